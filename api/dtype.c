@@ -1,5 +1,7 @@
 #include "dtype.h"
 
+#include "names.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -7,20 +9,21 @@
 static const struct {
     const char *name, *numpy_name;
     int bytes;
+    const char *precision_name; /* in NumPy, and for reals also in MATLAB */
 } SCALARS[] = {
-    [PENCIL_I8] = {"i8", "int8", 1},
-    [PENCIL_I16] = {"i16", "int16", 2},
-    [PENCIL_I32] = {"i32", "int32", 4},
-    [PENCIL_I64] = {"i64", "int64", 8},
-    [PENCIL_U8] = {"u8", "uint8", 1},
-    [PENCIL_U16] = {"u16", "uint16", 2},
-    [PENCIL_U32] = {"u32", "uint32", 4},
-    [PENCIL_U64] = {"u64", "uint64", 8},
-    [PENCIL_F16] = {"f16", "float16", 2},
-    [PENCIL_F32] = {"f32", "float32", 4},
-    [PENCIL_F64] = {"f64", "float64", 8},
-    [PENCIL_C64] = {"c64", "complex64", 8},
-    [PENCIL_C128] = {"c128", "complex128", 16},
+    [PENCIL_I8] = {"i8", "int8", 1, NULL},
+    [PENCIL_I16] = {"i16", "int16", 2, NULL},
+    [PENCIL_I32] = {"i32", "int32", 4, NULL},
+    [PENCIL_I64] = {"i64", "int64", 8, NULL},
+    [PENCIL_U8] = {"u8", "uint8", 1, NULL},
+    [PENCIL_U16] = {"u16", "uint16", 2, NULL},
+    [PENCIL_U32] = {"u32", "uint32", 4, NULL},
+    [PENCIL_U64] = {"u64", "uint64", 8, NULL},
+    [PENCIL_F16] = {"f16", "float16", 2, "half"},
+    [PENCIL_F32] = {"f32", "float32", 4, "single"},
+    [PENCIL_F64] = {"f64", "float64", 8, "double"},
+    [PENCIL_C64] = {"c64", "complex64", 8, "csingle"},
+    [PENCIL_C128] = {"c128", "complex128", 16, "cdouble"},
 };
 
 static const int LANES[] = {1, 2, 3, 4, 8, 16};
@@ -70,9 +73,9 @@ DtypeName dtype_name(pencil_dtype dtype) {
 /* The lanes that `text` gives after `scalar_name`, or 0 if it spells something else. */
 static int lanes_after(const char *text, const char *scalar_name) {
     static const char *const SUFFIXES[LANE_CHOICES] = {"1", "2", "3", "4", "8", "16"};
-    size_t length = strlen(scalar_name);
-    if (strncasecmp(text, scalar_name, length) != 0)
+    if (!scalar_name || strncasecmp(text, scalar_name, strlen(scalar_name)) != 0)
         return 0;
+    size_t length = strlen(scalar_name);
     if (text[length] == '\0')
         return 1;
     for (int i = 1; i < LANE_CHOICES; i++)
@@ -81,17 +84,56 @@ static int lanes_after(const char *text, const char *scalar_name) {
     return 0;
 }
 
-bool dtype_parse(const char *text, pencil_dtype *dtype) {
+static bool parse_name(const char *text, pencil_dtype *dtype) {
     for (pencil_scalar scalar = PENCIL_I8; scalar <= PENCIL_C128; scalar++) {
         pencil_dtype parsed = {scalar, lanes_after(text, SCALARS[scalar].name)};
         if (parsed.lanes == 0)
             parsed.lanes = lanes_after(text, SCALARS[scalar].numpy_name);
+        if (parsed.lanes == 0)
+            parsed.lanes = lanes_after(text, SCALARS[scalar].precision_name);
         if (dtype_is_valid(parsed)) {
             *dtype = parsed;
             return true;
         }
     }
     return false;
+}
+
+/* Letter case matters here: NumPy's "<U8" is text. */
+static bool parse_numpy_code(const char *text, pencil_dtype *dtype) {
+    const char *unmarked = text + (text[0] && strchr("<=|", text[0]));
+    for (pencil_scalar scalar = PENCIL_I8; scalar <= PENCIL_C128; scalar++) {
+        char code[16];
+        snprintf(code, sizeof code, "%c%d", scalar_kind(scalar), scalar_bytes(scalar));
+        if (strcmp(unmarked, code) == 0) {
+            *dtype = (pencil_dtype){scalar, 1};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool dtype_parse(const char *text, pencil_dtype *dtype) {
+    return parse_name(text, dtype) || parse_numpy_code(text, dtype);
+}
+
+const char *dtype_advice(const char *text) {
+    static const struct {
+        const char *names[4], *advice;
+    } REFUSED[] = {
+        {{"float", "real"}, "f32 or f64, since languages differ on its size"},
+        {{"complex"}, "c64 or c128, since languages differ on its size"},
+        {{"int", "long", "integer"}, "i32 or i64, since languages differ on its size"},
+        {{"uint", "ulong"}, "u32 or u64, since languages differ on its size"},
+        {{"bool", "logical", "|b1"}, "u8, which holds true and false as 1 and 0"},
+    };
+    for (size_t i = 0; i < sizeof REFUSED / sizeof *REFUSED; i++)
+        if (name_index(REFUSED[i].names, text) >= 0)
+            return REFUSED[i].advice;
+    /* Dropping the mark would load a big-endian file as noise. */
+    if (text[0] == '>')
+        return "it with '<', since fields are little-endian; load and save take byte_order \"big\"";
+    return NULL;
 }
 
 pencil_dtype dtype_as_lanes(pencil_dtype dtype) {

@@ -21,8 +21,13 @@ bool dtype_equal(pencil_dtype a, pencil_dtype b);
 int dtype_bytes(pencil_dtype dtype);
 DtypeName dtype_name(pencil_dtype dtype);
 
-/* Reads "f32x3", "f32_3" or NumPy's "float32", in any letter case. */
+/* Reads "f32x3", "f32_3", or NumPy's and MATLAB's "float32" and "single", in any letter case; and
+   NumPy's codes, which count bytes, such as "<f4" and "f4". A bare "i8", "u8" or "f16" is our own
+   name, and counts bits. */
 bool dtype_parse(const char *text, pencil_dtype *dtype);
+
+/* What to give instead of a well-known name that dtype_parse() refuses, and why; or NULL. */
+const char *dtype_advice(const char *text);
 
 /* The same bytes with a complex number seen as two real lanes. */
 pencil_dtype dtype_as_lanes(pencil_dtype dtype);

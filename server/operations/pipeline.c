@@ -49,20 +49,20 @@ static pencil_status blame(json_t *step, size_t index, pencil_status status) {
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
     json_t *steps = ((Pipeline *)arguments)->steps = read_any(reader, "steps");
     TRY(reader_finish(reader));
-    if (json_array_size(steps) == 0)
+    if (list_length(steps) == 0)
         return REFUSE(steps ? PENCIL_INVALID : (pencil_status)MISSING_KEY, "steps",
                       "steps is %s; give an array of operations, as in [{\"barrier\": {}}]",
                       steps ? phrase_value(steps).text : "missing");
-    if (json_array_size(steps) > MAX_PIPELINE_STEPS)
+    if (list_length(steps) > MAX_PIPELINE_STEPS)
         return REFUSE(LIMIT_EXCEEDED, "steps", "the pipeline has %zu steps; give at most %d",
-                      json_array_size(steps), MAX_PIPELINE_STEPS);
-    for (size_t i = 0; i < json_array_size(steps); i++) {
+                      list_length(steps), MAX_PIPELINE_STEPS);
+    for (size_t i = 0; i < list_length(steps); i++) {
         const Operation *operation;
         void *decoded = NULL;
-        pencil_status status = decode_step(json_array_get(steps, i), cluster, &operation, &decoded);
+        pencil_status status = decode_step(list_item(steps, i), cluster, &operation, &decoded);
         free(decoded);
         if (status != PENCIL_OK)
-            return blame(json_array_get(steps, i), i, status);
+            return blame(list_item(steps, i), i, status);
     }
     return PENCIL_OK;
 }
@@ -102,16 +102,16 @@ static pencil_status run_step(Run *run, json_t *step, int64_t *values) {
 
 static pencil_status run_pipeline(Run *run, const void *arguments) {
     json_t *steps = ((const Pipeline *)arguments)->steps;
-    int64_t total = (int64_t)json_array_size(steps), values = 0;
+    int64_t total = (int64_t)list_length(steps), values = 0;
     run_report(run, json_pack("{s[]}", "steps"));
     run_report_progress(run, 0, total);
     for (int64_t i = 0; i < total; i++) {
-        pencil_status status = run_step(run, json_array_get(steps, i), &values);
+        pencil_status status = run_step(run, list_item(steps, i), &values);
         if (status != PENCIL_OK) {
             json_t *evidence = json_pack("{sI}", "step", (json_int_t)i);
             json_object_update_new(evidence, run->evidence);
             run->evidence = evidence;
-            return blame(json_array_get(steps, i), i, status);
+            return blame(list_item(steps, i), i, status);
         }
         run_report_progress(run, i + 1, total);
     }

@@ -13,6 +13,14 @@
 
 #define EXACT_DOUBLES 0x1p53
 
+size_t list_length(const json_t *list) {
+    return json_is_array(list) ? json_array_size(list) : list && !json_is_null(list);
+}
+
+json_t *list_item(const json_t *list, size_t index) {
+    return json_is_array(list) ? json_array_get(list, index) : (json_t *)list;
+}
+
 bool whole_number(const json_t *value, int64_t *number) {
     double real = json_real_value(value);
     if (json_is_integer(value))
@@ -84,13 +92,13 @@ static size_t form_size(const Form *form) {
     return items * form->size;
 }
 
-/* Every item of an array, which must have `least` to `most` of them. */
-static bool parse_items(const Form *item, const json_t *array, int least, int most, void *out) {
-    size_t length = json_array_size(array);
-    if (!json_is_array(array) || length < (size_t)least || length > (size_t)most)
+/* Every item of a list, which must have `least` to `most` of them. */
+static bool parse_items(const Form *item, const json_t *list, int least, int most, void *out) {
+    size_t length = list_length(list);
+    if (length < (size_t)least || length > (size_t)most)
         return false;
     for (size_t i = 0; i < length; i++)
-        if (!parse(item, json_array_get(array, i), (char *)out + i * form_size(item)))
+        if (!parse(item, list_item(list, i), (char *)out + i * form_size(item)))
             return false;
     return true;
 }
@@ -118,15 +126,16 @@ static void describe_fixed(const Form *form, Phrase *phrase) {
     phrase_append(phrase, "%s", form->description);
 }
 
-/* A form without parameters, whose parser is parse_NAME(value, out). */
-#define FIXED_FORM(FORM, name, type, text)                                                         \
+/* A form without parameters, whose parser is parse_NAME(value, out). Its description comes last,
+   followed by any other members. */
+#define FIXED_FORM(FORM, name, type, ...)                                                          \
     static bool apply_##name(const Form *form, const json_t *value, void *out) {                   \
         (void)form;                                                                                \
         return parse_##name(value, out);                                                           \
     }                                                                                              \
     const Form *const FORM = &(const Form) {                                                       \
         .rules = &(const FormRules){apply_##name, describe_fixed}, .size = sizeof(type),           \
-        .description = (text)                                                                      \
+        .description = __VA_ARGS__                                                                 \
     }
 
 static bool parse_boolean(const json_t *value, bool *out) {
@@ -156,13 +165,17 @@ static bool parse_dtype(const json_t *value, pencil_dtype *out) {
     return json_is_string(value) && dtype_parse(json_string_value(value), out);
 }
 
+static const char *advise_dtype(const json_t *value) {
+    return json_is_string(value) ? dtype_advice(json_string_value(value)) : NULL;
+}
+
 static bool parse_axis(const json_t *value, int *out) {
     return parse(CHOICE(AXIS_NAMES), value, out) || parse(INTEGER(int, 0, 2), value, out);
 }
 
 static bool parse_axes(const json_t *value, bool out[3]) {
     int axes[3] = {-1, -1, -1};
-    if (!parse(AXIS, value, axes) && !parse_items(AXIS, value, 1, 3, axes))
+    if (!parse_items(AXIS, value, 1, 3, axes))
         return false;
     memset(out, 0, 3 * sizeof *out);
     for (int i = 0; i < 3 && axes[i] >= 0; i++) {
@@ -184,7 +197,8 @@ static bool parse_order(const json_t *value, int out[3]) {
 static bool parse_sizes(const json_t *value, int64_t out[3]) {
     const Form *size = INTEGER(int64_t, 0, MAX_AXIS_POINTS);
     out[1] = out[2] = 1;
-    return parse_items(size, value, 1, 3, out) || parse(TUPLE(3, size), value, out);
+    return json_is_array(value) ? parse_items(size, value, 1, 3, out)
+                                : parse(TUPLE(3, size), value, out);
 }
 
 static bool parse_process_grid(const json_t *value, int out[2]) {
@@ -198,7 +212,8 @@ FIXED_FORM(NAME, name, Name,
            "'-'");
 FIXED_FORM(DTYPE, dtype, pencil_dtype,
            "i8, i16, i32, i64, u8, u16, u32, u64, f16, f32 or f64, alone or with 2, 3, 4, 8 or 16 "
-           "lanes as in f32x3; or c64 or c128");
+           "lanes as in f32x3; or c64 or c128",
+           .advise = advise_dtype);
 FIXED_FORM(AXIS, axis, int, "\"x\", \"y\" or \"z\", or 0, 1 or 2");
 FIXED_FORM(AXES, axes, bool[3], "one to three different axes, as in [\"x\",\"z\"]");
 FIXED_FORM(ORDER, order, int[3], "the letters x, y and z once each, as in \"zyx\"");
@@ -226,7 +241,9 @@ pencil_status form_parse(const Form *form, const char *key, const json_t *value,
         return PENCIL_OK;
     Phrase expected = {""};
     form->rules->describe(form, &expected);
-    return FAIL_PARAM(key, "%s is %s; give %s", key, phrase_value(value).text, expected.text);
+    const char *advice = form->advise ? form->advise(value) : NULL;
+    return FAIL_PARAM(key, "%s is %s; give %s", key, phrase_value(value).text,
+                      advice ? advice : expected.text);
 }
 
 pencil_status name_parse(const char *key, const char *text, Name *name) {

@@ -25,6 +25,7 @@ struct Form {
     int64_t min, max;
     const char *const *words;
     const char *description;
+    const char *(*advise)(const json_t *value); /* optional: what to give for this very value */
     const Form *item;
     int count;
 };
@@ -59,6 +60,11 @@ extern const Form *const INDICES;      /* int64_t[3], a position or a count of p
 
 /* Refuses a value that does not have the form, naming `key` and what would work. */
 pencil_status form_parse(const Form *form, const char *key, const json_t *value, void *out);
+
+/* For every list in a request. MATLAB writes a list of one as its only item, so a value that is
+   no array is a list of itself. A null or absent list is empty. */
+size_t list_length(const json_t *list);
+json_t *list_item(const json_t *list, size_t index);
 
 /* An integer, also where it is written 64.0. */
 bool whole_number(const json_t *value, int64_t *number);

@@ -71,7 +71,8 @@ static pencil_status refuse_unknown(const Reader *reader, const char *key) {
     else if (strlen(choices.text) + 8 < sizeof advice.text)
         phrase_append(&advice, "use %s", choices.text);
     else
-        phrase_append(&advice, "/v1/openapi.yaml lists those that this request takes");
+        phrase_append(&advice, "/v1/openapi.yaml lists the %d that this request takes",
+                      reader->known_count);
     return REFUSE(UNKNOWN_KEY, key, "unknown %s \"%.64s\"; %s",
                   reader->is_query ? "query parameter" : "key", key, advice.text);
 }

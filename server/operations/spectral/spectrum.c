@@ -23,14 +23,13 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     TRY(reader_finish(reader));
     if (!fields)
         return REFUSE(MISSING_KEY, "fields", "fields is missing; give names, as in [\"u\",\"v\"]");
-    size_t count = json_is_array(fields) ? json_array_size(fields) : 1;
+    size_t count = list_length(fields);
     if (count < 1 || count > MAX_SPECTRUM_FIELDS)
         return FAIL_PARAM("fields", "fields has %zu names; give 1 to %d", count,
                           MAX_SPECTRUM_FIELDS);
     spectrum->count = (int)count;
     for (size_t i = 0; i < count; i++)
-        TRY(form_parse(NAME, "fields", json_is_array(fields) ? json_array_get(fields, i) : fields,
-                       &spectrum->fields[i]));
+        TRY(form_parse(NAME, "fields", list_item(fields, i), &spectrum->fields[i]));
     return check_fft_library(cluster, "");
 }
 

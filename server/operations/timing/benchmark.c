@@ -12,6 +12,19 @@ typedef struct {
     int cases;
 } Benchmark;
 
+/* An array lists the values to try, except that two numbers can only be one process grid. */
+static bool is_one_process_grid(const char *key, const json_t *values) {
+    return strcmp(key, "pdims") == 0 && json_is_number(json_array_get(values, 0));
+}
+
+static size_t count_choices(const char *key, const json_t *values) {
+    return is_one_process_grid(key, values) ? 1 : list_length(values);
+}
+
+static json_t *choice_at(const char *key, json_t *values, size_t index) {
+    return is_one_process_grid(key, values) ? values : list_item(values, index);
+}
+
 static pencil_status count_cases(json_t *sweep, int *cases) {
     if (sweep && !json_is_object(sweep))
         return FAIL_PARAM("sweep",
@@ -23,10 +36,10 @@ static pencil_status count_cases(json_t *sweep, int *cases) {
     json_object_foreach(sweep, key, values) {
         if (strcmp(key, "sweep") == 0)
             return FAIL_PARAM("sweep", "a sweep cannot hold a sweep; give all its keys in one");
-        if (json_array_size(values) == 0)
+        if (count_choices(key, values) == 0)
             return FAIL_PARAM("sweep", "in sweep, %.64s is %s; give an array of the values to try",
                               key, phrase_value(values).text);
-        product *= (double)json_array_size(values);
+        product *= (double)count_choices(key, values);
     }
     if (product > MAX_SWEEP_CASES)
         return REFUSE(LIMIT_EXCEEDED, "sweep", "the sweep has %.15g cases; give at most %d",
@@ -41,10 +54,10 @@ static json_t *sweep_point(const Benchmark *benchmark, int index) {
     size_t run_length = (size_t)benchmark->cases;
     const char *key;
     json_object_foreach(benchmark->sweep, key, values) {
-        size_t choices = json_array_size(values);
+        size_t choices = count_choices(key, values);
         run_length /= choices;
         if (json_object_set(point, key,
-                            json_array_get(values, (size_t)index / run_length % choices)) != 0) {
+                            choice_at(key, values, (size_t)index / run_length % choices)) != 0) {
             json_decref(point);
             return NULL;
         }

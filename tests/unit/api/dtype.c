@@ -24,13 +24,15 @@ TEST(every_type_has_its_own_name_and_the_size_that_it_spells) {
 }
 
 TEST(types_are_read_in_other_spellings) {
-    static const char *const SPELLINGS[][2] = {{"F32X3", "f32x3"},
-                                               {"f32_3", "f32x3"},
-                                               {"float64", "f64"},
-                                               {"Complex128", "c128"},
-                                               {"uint8x16", "u8x16"}};
-    static const char *const WRONG[] = {"",      "f",    "f128",   "f32x",  "f32x5",
-                                        "c64x2", " f32", "f32x3 ", "i8x160"};
+    static const char *const SPELLINGS[][2] = {
+        {"F32X3", "f32x3"},    {"f32_3", "f32x3"}, {"float64", "f64"},    {"Complex128", "c128"},
+        {"uint8x16", "u8x16"}, {"double", "f64"},  {"Single_3", "f32x3"}, {"half", "f16"},
+        {"cdouble", "c128"},   {"<f8", "f64"},     {"f8", "f64"},         {"=c8", "c64"},
+        {"|u1", "u8"},         {"<i8", "i64"},     {"i8", "i8"},          {"<u8", "u64"},
+        {"u8", "u8"},          {"f16", "f16"}};
+    static const char *const WRONG[] = {"",     "f",      "f128",   "f32x",  "f32x5", "c64x2",
+                                        " f32", "f32x3 ", "i8x160", "float", "int",   "<",
+                                        ">f8",  "<<f8",   "<f16",   "<f64",  "<U8"};
     pencil_dtype dtype;
     for (int i = 0; i < LENGTH(SPELLINGS); i++) {
         assert_true(dtype_parse(SPELLINGS[i][0], &dtype));
