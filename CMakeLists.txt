@@ -3,7 +3,9 @@ project(pencild VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Pencil decompositions of 3-D grids on GPU clusters, over HTTP")
 
 set(PENCIL_CUDA AUTO CACHE STRING "Build the CUDA device: ON, OFF, or AUTO for where nvcc is found")
-set(PENCIL_SANITIZE "" CACHE STRING "Sanitizers for the C code, such as address,undefined")
+set(PENCIL_FORTRAN AUTO CACHE STRING
+    "Build the Fortran module: ON, OFF, or AUTO for where a compiler is found")
+set(PENCIL_SANITIZE "" CACHE STRING "Sanitizers for C and Fortran, such as address,undefined")
 option(PENCIL_WERROR "Treat warnings as errors" OFF)
 option(PENCIL_TESTS "Build the tests, which need cmocka" OFF)
 
@@ -16,6 +18,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON) # a build folder can be carried to another machine
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-fno-semantic-interposition>")
@@ -62,6 +65,34 @@ if(PENCIL_CUDA AND CMAKE_CUDA_COMPILER)
   message(STATUS "CUDA ${CUDAToolkit_VERSION}, for ${CMAKE_CUDA_ARCHITECTURES}")
 else()
   message(STATUS "Building without CUDA: pencild will run on CPUs only")
+endif()
+
+# gfortran cannot link what Clang's sanitizers have instrumented.
+if(PENCIL_FORTRAN STREQUAL "AUTO" AND PENCIL_SANITIZE AND NOT CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  set(PENCIL_FORTRAN OFF)
+endif()
+if(PENCIL_FORTRAN)
+  include(CheckLanguage)
+  check_language(Fortran)
+  if(NOT CMAKE_Fortran_COMPILER AND NOT PENCIL_FORTRAN STREQUAL "AUTO")
+    unset(CMAKE_Fortran_COMPILER CACHE) # so that the next run looks again
+    message(FATAL_ERROR "PENCIL_FORTRAN is ON, but no working compiler was found; set FC to one")
+  endif()
+endif()
+if(PENCIL_FORTRAN AND CMAKE_Fortran_COMPILER)
+  set(PENCIL_HAS_FORTRAN ON)
+  enable_language(Fortran)
+  set(gfortran_flags -std=f2018 -pedantic -Wall -Wextra -Wimplicit-interface)
+  if(PENCIL_WERROR)
+    list(APPEND gfortran_flags -Werror)
+  endif()
+  if(PENCIL_SANITIZE)
+    list(APPEND gfortran_flags -fsanitize=${PENCIL_SANITIZE} -fno-sanitize-recover=all -g
+         -fcheck=bounds,pointer)
+  endif()
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:${gfortran_flags}>")
+else()
+  message(STATUS "Building without Fortran: the module will be installed as source only")
 endif()
 
 find_package(MPI REQUIRED COMPONENTS C)

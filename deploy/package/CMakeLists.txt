@@ -5,18 +5,44 @@ include(CMakePackageConfigHelpers)
 # cuDecomp's names go in folders that no compiler or loader searches by itself.
 set(cudecomp_includedir ${CMAKE_INSTALL_INCLUDEDIR}/pencil-cudecomp)
 set(cudecomp_libdir ${CMAKE_INSTALL_LIBDIR}/pencil-cudecomp)
+set(cudecomp_prefix ${CMAKE_INSTALL_DATADIR}/pencil-cudecomp)
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/pencil)
 
 # Clusters keep MPI outside the loader's default path.
 set_target_properties(pencild pencil cudecomp PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-set_target_properties(cudecomp PROPERTIES INSTALL_RPATH "$ORIGIN/..")
+# libpencil lies one folder up, or, in a folder from make-prefix, beside it.
+set_target_properties(cudecomp PROPERTIES INSTALL_RPATH "$ORIGIN/..;$ORIGIN")
+
+function(install_link name target destination)
+  file(CREATE_LINK ${target} ${CMAKE_CURRENT_BINARY_DIR}/${name} SYMBOLIC)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION ${destination})
+endfunction()
 
 install(TARGETS pencild)
 install(TARGETS pencil EXPORT pencil INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS cudecomp EXPORT pencil LIBRARY DESTINATION ${cudecomp_libdir}
         INCLUDES DESTINATION ${cudecomp_includedir})
-file(CREATE_LINK libcudecomp-pencil.so ${CMAKE_CURRENT_BINARY_DIR}/libcudecomp.so SYMBOLIC)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/libcudecomp.so DESTINATION ${cudecomp_libdir})
+install_link(libcudecomp.so libcudecomp-pencil.so ${cudecomp_libdir})
+
+# A compiled module suits one compiler only, so its source is always installed.
+set(pkgconfig_modules pencil pencil-cudecomp)
+install(FILES ${PROJECT_SOURCE_DIR}/api/fortran/cudecomp.F90 DESTINATION ${cudecomp_includedir})
+if(PENCIL_HAS_FORTRAN)
+  set_target_properties(cudecomp_fort PROPERTIES INSTALL_RPATH "$ORIGIN"
+                        INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS cudecomp_fort LIBRARY DESTINATION ${cudecomp_libdir})
+  install_link(libcudecomp_fort.so libcudecomp_fort-pencil.so ${cudecomp_libdir})
+  install(FILES $<TARGET_PROPERTY:cudecomp_fort,Fortran_MODULE_DIRECTORY>/cudecomp.mod
+          DESTINATION ${cudecomp_includedir})
+  list(APPEND pkgconfig_modules pencil-cudecomp-fort)
+endif()
+
+# For builds that expect cuDecomp in one folder with include/ and lib/.
+foreach(name include lib)
+  file(RELATIVE_PATH target /${cudecomp_prefix} /${cudecomp_${name}dir})
+  install_link(${name} ${target} ${cudecomp_prefix})
+endforeach()
+install(PROGRAMS make-prefix DESTINATION ${cudecomp_prefix})
 
 set(headers ${PROJECT_SOURCE_DIR}/api/include)
 install(FILES ${headers}/pencil.h ${headers}/pencil_types.h TYPE INCLUDE)
@@ -32,7 +58,7 @@ install(FILES pencil-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/pencil-config-vers
         DESTINATION ${config_dir})
 
 file(RELATIVE_PATH pkgconfig_to_prefix /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
-foreach(name pencil pencil-cudecomp)
+foreach(name ${pkgconfig_modules})
   configure_file(${name}.pc.in ${name}.pc @ONLY)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endforeach()
@@ -46,6 +72,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
 # Loaded at run time, so dpkg-shlibdeps does not see them.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfftw3-double3, libfftw3-single3")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopenmpi-dev, curl, jq")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopenmpi-dev, gfortran, curl, jq")
 set(CPACK_OUTPUT_CONFIG_FILE ${PROJECT_BINARY_DIR}/CPackConfig.cmake)
 include(CPack)

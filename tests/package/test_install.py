@@ -3,61 +3,12 @@
 import dataclasses
 import re
 import shlex
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
+from commands import check_fortran_example, run
 
-from harness import REPOSITORY
 from harness.service import Service
-
-
-def run(*command, **how):
-    done = subprocess.run(
-        list(map(str, command)), text=True, capture_output=True, timeout=900, check=False, **how
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def unpack(generator, machine, folder):
-    run("cpack", "-G", generator, "-B", folder / "made", cwd=machine.build_dir)
-    if generator == "DEB":
-        (package,) = (folder / "made").glob("*.deb")
-        assert "libmicrohttpd12" in run("dpkg-deb", "--field", package, "Depends")
-        assert "libfftw3-double3" in run("dpkg-deb", "--field", package, "Recommends")
-        run("dpkg-deb", "--extract", package, folder)
-        return folder / "usr"
-    (package,) = (folder / "made").glob("*.tar.gz")
-    shutil.unpack_archive(package, folder)
-    return folder / package.name.removesuffix(".tar.gz")
-
-
-def install_fresh_clone(folder):
-    source, build = folder / "source", folder / "build"
-    run("git", "clone", REPOSITORY.as_uri(), source)
-    run("cmake", "-S", source, "-B", build, "-DCMAKE_CUDA_ARCHITECTURES=90")
-    run("cmake", "--build", build, "--parallel", 2)
-    run("cmake", "--install", build, "--prefix", folder / "installed")
-    shutil.rmtree(source)
-    shutil.rmtree(build)
-    return folder / "installed"
-
-
-@pytest.fixture(
-    scope="module", params=["TGZ", "DEB", pytest.param("clone", marks=pytest.mark.extra)]
-)
-def prefix(request, machine, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("package")
-    if request.param == "clone":
-        return install_fresh_clone(folder).rename(folder / "moved")
-    return unpack(request.param, machine, folder).rename(folder / "moved")
-
-
-@pytest.fixture
-def examples(prefix):
-    return prefix / "share/doc/pencild/docs/examples"
 
 
 def check_examples(machine, folder):
@@ -86,6 +37,7 @@ def test_examples_build_with_find_package(machine, prefix, examples, tmp_path):
     run("cmake", "-S", examples, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path)
     check_examples(machine, tmp_path)
+    check_fortran_example(machine, tmp_path / "with_cudecomp_fortran")
 
 
 def test_examples_build_with_pkg_config_as_c_and_cpp(machine, prefix, examples, tmp_path):
@@ -115,7 +67,8 @@ def test_a_library_exports_what_its_header_declares(prefix, library, headers, st
 
 
 def test_nothing_shadows_a_real_cudecomp(prefix):
-    named = [path for path in prefix.rglob("*cudecomp*") if path.suffix not in (".c", ".pc")]
+    never_searched = (".c", ".f90", ".pc")
+    named = [path for path in prefix.rglob("*cudecomp*") if path.suffix not in never_searched]
     assert named
     assert all("pencil-cudecomp" in path.relative_to(prefix).parts for path in named)
 
