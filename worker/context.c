@@ -73,6 +73,7 @@ pencil_status pencil_context_create(MPI_Comm comm, const pencil_context_options 
         return status;
     }
     created->team = team;
+    created->passes.reason = "";
     status = set_up(created, options ? options : &(pencil_context_options){0});
     if (status == PENCIL_OK)
         *context = created;
@@ -100,8 +101,10 @@ void pencil_context_destroy(pencil_context *context) {
     if (!context)
         return;
     pencil_error cause = *pencil_last_error();
-    /* Peers may still be waiting for this rank's events. */
-    team_tally(&context->team, queue_settle(&context->queue), NULL);
+    pencil_status settled = queue_settle(&context->queue);
+    exports_close(&context->pool.exports);
+    /* Peers may still be waiting for this rank's events, or mapping the caller's memory. */
+    team_tally(&context->team, settled, NULL);
     while (context->pool.lent) {
         Buffer *buffer = context->pool.lent;
         context->pool.lent = buffer->next;
@@ -159,6 +162,19 @@ pencil_status pencil_last_report(const pencil_context *context, pencil_report *r
     REQUIRE(context);
     REQUIRE(report);
     *report = context->report;
+    return PENCIL_OK;
+}
+
+pencil_status pencil_last_passes(const pencil_context *context, pencil_passes *passes) {
+    REQUIRE(context);
+    REQUIRE(passes);
+    *passes = context->passes;
+    return PENCIL_OK;
+}
+
+pencil_status pencil_time_streams(pencil_context *context, bool enabled) {
+    REQUIRE(context);
+    context->times_streams = enabled;
     return PENCIL_OK;
 }
 

@@ -26,7 +26,9 @@ struct pencil_context {
 
     char device_reason[480], mapping_reason[480], auto_reason[560];
     uint64_t seeds_used; /* by benchmarks */
+    bool times_streams;
     pencil_report report;
+    pencil_passes passes;
 };
 
 struct pencil_grid {

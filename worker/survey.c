@@ -93,6 +93,10 @@ static pencil_status open_pool(pencil_context *context, int64_t limit) {
                            .host = context->host,
                            .ranks_on_device = sharers,
                            .limit = limit > 0 ? limit : share};
+    context->pool.exports =
+        (Exports){.team = &context->team,
+                  .queue = &context->queue,
+                  .switched_off = environment_says("PENCIL_CALLER_MAPPING", "off")};
     return PENCIL_OK;
 }
 

@@ -63,6 +63,12 @@ typedef struct {
     int slowest_rank;
 } pencil_report;
 
+/* How often the latest transpose or halo update copied an element, at most, on any rank. */
+typedef struct {
+    int count;          /* 1 or 2 when peers are read directly; 3 with messages */
+    const char *reason; /* why not 1, or empty; it lives as long as the library */
+} pencil_passes;
+
 /* Local. "MAJOR.MINOR.PATCH". */
 const char *pencil_version(void);
 
@@ -78,6 +84,11 @@ pencil_status pencil_context_describe(const pencil_context *context, pencil_cont
 
 /* Local. */
 pencil_status pencil_last_report(const pencil_context *context, pencil_report *report);
+pencil_status pencil_last_passes(const pencil_context *context, pencil_passes *passes);
+
+/* Local. While enabled, a transpose or halo update on a stream waits for it before and after its
+   work, so that pencil_last_report() has the time of that work. */
+pencil_status pencil_time_streams(pencil_context *context, bool enabled);
 
 /* Local. PENCIL_OK, or PENCIL_UNAVAILABLE with the reason. */
 pencil_status pencil_check_transpose_backend(const pencil_context *context,
@@ -103,11 +114,12 @@ pencil_status pencil_malloc(pencil_context *context, int64_t bytes, void **data)
 pencil_status pencil_free(pencil_context *context, void *data);
 
 /* Local. Lets transposes and halo updates overwrite this device memory instead of allocating a
-   workspace, until it is withdrawn with NULL. `direct` can use it only if it is from
-   pencil_malloc(). Two pencils are enough. */
+   workspace, until it is withdrawn with NULL. `direct` can use it only if peers can map it:
+   see pencil_field_wrap(). Two pencils are enough. */
 pencil_status pencil_offer_workspace(pencil_context *context, void *data, int64_t bytes);
 
-/* Collective. Returns spare buffers and workspaces to the system. */
+/* Collective. Returns spare buffers and workspaces to the system, and has the peers unmap the
+   caller's memory. */
 pencil_status pencil_trim(pencil_context *context);
 
 /* Grids */
@@ -143,7 +155,11 @@ pencil_status pencil_field_create(pencil_grid *grid, const pencil_field_settings
 /* Local. A field in the caller's memory, laid out as pencil_grid_pencil() says and aligned to
    its scalar. With CUDA that is device, managed or pinned memory. An empty pencil may be NULL.
    Ranks may differ in their padding, and unless they update them in their halos; `direct` then
-   takes two passes. */
+   takes two passes.
+
+   Peers map memory from cudaMalloc() when they first need to read it, and keep it mapped. Once the
+   caller has freed it, it returns to the device at the next transpose, halo update, allocation,
+   pencil_free() or pencil_trim(). Other memory, unless from pencil_malloc(), takes two passes. */
 pencil_status pencil_field_wrap(pencil_grid *grid, const pencil_field_settings *settings,
                                 void *data, pencil_field **field);
 

@@ -208,7 +208,7 @@ typedef struct {
     pencil_grid_settings grid;
     pencil_dtype dtype;
     int warmup, trials;
-    bool callers_memory; /* time wrapped fields in memory that peers cannot map */
+    bool callers_memory; /* time wrapped fields, in memory like cudaMalloc's or malloc's */
     pencil_transpose_step transposes[PENCIL_CYCLE_STEPS];
     int halo_axis;
     int64_t halo[3], halo_padding[3];

@@ -5,6 +5,8 @@
 #include "fourier.h"
 #include "launch.cuh"
 
+#include <cuda.h>
+
 constexpr int64_t REDUCE_PARTIALS = 1 << 18;
 
 /* Device memory that kernels need, taken when the device opens. */
@@ -16,6 +18,7 @@ struct Scratch {
 struct CudaDevice : Device {
     Scratch *scratch;
     cudaEvent_t partials_free; /* makes reductions on different streams take turns */
+    decltype(&cuPointerGetAttributes) query_pointer;
 };
 
 pencil_status cuda_free_bytes(Device *device, int64_t *bytes);
@@ -24,6 +27,8 @@ void cuda_release(Device *device, Allocation *allocation);
 pencil_status cuda_share(Device *device, const Allocation *allocation, ShareHandle *handle);
 pencil_status cuda_map(Device *device, const ShareHandle *handle, int64_t bytes, char **data);
 void cuda_unmap(Device *device, char *data, int64_t bytes);
+Provenance cuda_trace(Device *device, const void *data);
+pencil_status load_pointer_query(CudaDevice *gpu);
 
 pencil_status cuda_copy_boxes(Device *device, Stream stream, const BoxCopy *boxes, int count,
                               int element_bytes);

@@ -113,6 +113,7 @@ static const DeviceOps CUDA_OPS = {
     .share = cuda_share,
     .map = cuda_map,
     .unmap = cuda_unmap,
+    .trace = cuda_trace,
     .create_stream = create_stream,
     .destroy_stream = destroy_stream,
     .synchronize = synchronize,
@@ -150,6 +151,7 @@ static pencil_status prepare(CudaDevice *gpu, int ordinal) {
     gpu->fourier = &CUDA_FOURIER;
     gpu->is_cuda = true;
     TRY(describe(gpu, ordinal));
+    TRY(load_pointer_query(gpu));
     TRY(preload_row_kernel());
     TRY(preload_tile_kernel());
     TRY(preload_convert_kernel());

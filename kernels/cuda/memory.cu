@@ -1,5 +1,6 @@
 /* Device memory that other processes map through CUDA IPC, and pinned host memory. */
 #include "cuda_device.cuh"
+#include "library.h"
 
 #include <string.h>
 
@@ -73,4 +74,30 @@ pencil_status cuda_map(Device *, const ShareHandle *handle, int64_t, char **data
 void cuda_unmap(Device *, char *data, int64_t) {
     if (data)
         cuda_discard(cudaIpcCloseMemHandle(data));
+}
+
+/* The runtime has no call that gives an allocation's extent or serial number. */
+pencil_status load_pointer_query(CudaDevice *gpu) {
+    const Symbol symbols[] = {{"cuPointerGetAttributes", &gpu->query_pointer}, {}};
+    return load_library("libcuda.so.1", NULL, symbols);
+}
+
+Provenance cuda_trace(Device *device, const void *data) {
+    CUpointer_attribute asked[] = {
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+        CU_POINTER_ATTRIBUTE_BUFFER_ID,        CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE};
+    unsigned type = 0, is_managed = 0, is_shareable = 0;
+    Provenance found = {};
+    void *answers[] = {&type,         &is_managed,  &found.allocation.data, &found.allocation.bytes,
+                       &found.serial, &is_shareable};
+    CUresult result = static_cast<CudaDevice *>(device)->query_pointer(
+        sizeof asked / sizeof *asked, asked, answers, (CUdeviceptr)data);
+    if (result != CUDA_SUCCESS)
+        found.origin = ORIGIN_UNSHAREABLE;
+    else if (is_managed)
+        found.origin = ORIGIN_MANAGED;
+    else if (type == CU_MEMORYTYPE_DEVICE)
+        found.origin = is_shareable ? ORIGIN_SHAREABLE : ORIGIN_UNSHAREABLE;
+    return found;
 }

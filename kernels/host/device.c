@@ -23,6 +23,11 @@ static pencil_status free_bytes(UNUSED Device *device, int64_t *bytes) {
     return memory_available("", bytes);
 }
 
+/* What malloc() gives is private to its process. */
+static Provenance trace(UNUSED Device *device, UNUSED const void *data) {
+    return (Provenance){.origin = ORIGIN_HOST};
+}
+
 static pencil_status create_stream(UNUSED Device *device, Stream *stream) {
     *stream = NULL;
     return PENCIL_OK;
@@ -76,6 +81,7 @@ static const DeviceOps HOST_OPS = {
     .share = host_share,
     .map = host_map,
     .unmap = host_unmap,
+    .trace = trace,
     .create_stream = create_stream,
     .destroy_stream = destroy_nothing,
     .synchronize = synchronize,

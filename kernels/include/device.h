@@ -34,6 +34,20 @@ typedef struct {
     int descriptor; /* private to the device */
 } Allocation;
 
+typedef enum {
+    ORIGIN_HOST,
+    ORIGIN_MANAGED,
+    ORIGIN_UNSHAREABLE, /* such as cudaMallocAsync's and cuMemMap's */
+    ORIGIN_SHAREABLE
+} Origin;
+
+/* Where a pointer that the caller allocated comes from. */
+typedef struct {
+    Origin origin;
+    Allocation allocation; /* if shareable: the whole of it, for `share` and never for `release` */
+    uint64_t serial;       /* no other allocation of this process has had it or will */
+} Provenance;
+
 /* Moves count[0] x count[1] x count[2] elements. Strides are in bytes, not negative, in any order,
    and need not be multiples of the element's size. Pointers and strides are only known to be
    multiples of the scalar's size. The source may be a peer's mapping or pinned memory. */
@@ -76,6 +90,7 @@ typedef struct {
     pencil_status (*share)(Device *device, const Allocation *allocation, ShareHandle *handle);
     pencil_status (*map)(Device *device, const ShareHandle *handle, int64_t bytes, char **data);
     void (*unmap)(Device *device, char *data, int64_t bytes);
+    Provenance (*trace)(Device *device, const void *data); /* accepts any address */
 
     pencil_status (*create_stream)(Device *device, Stream *stream); /* not tied to stream 0 */
     void (*destroy_stream)(Device *device, Stream stream);

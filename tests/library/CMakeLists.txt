@@ -10,7 +10,8 @@ endif()
 
 add_executable(test_pencil test_pencil.c pencil_movements.c)
 target_link_libraries(test_pencil library_test_support pencil)
-add_executable(test_cudecomp test_cudecomp.c cudecomp_recorded.c cudecomp_refusals.c)
+add_executable(test_cudecomp test_cudecomp.c cudecomp_leniency.c cudecomp_recorded.c
+  cudecomp_refusals.c cudecomp_report.c)
 target_link_libraries(test_cudecomp library_test_support cudecomp PkgConfig::RECORDED)
 
 function(add_mpi_test name label ranks program)

@@ -152,6 +152,7 @@ static void replay_case(Replay *replay, int transpose_backend, int halo_backend)
     for (MemoryKind kind = 0; kind < MEMORY_KINDS; kind++)
         if (on_gpu || kind != MANAGED_MEMORY)
             replay_on_memory(replay, kind, work);
+    replay_on_memory(replay, DEVICE_MEMORY, CUDECOMP_WORKSPACE_AUTO);
     free(replay->host);
     OK(cudecompFree(replay->handle, replay->grid, work));
     OK(cudecompGridDescDestroy(replay->handle, replay->grid));

@@ -89,6 +89,7 @@ void bad_configurations_are_refused(void) {
     REFUSES_CONFIG(memcpy(config.transpose_mem_order, REPEATED, sizeof REPEATED));
     REFUSES_CONFIG(memcpy(config.transpose_mem_order, BEYOND, sizeof BEYOND));
     REFUSES_CONFIG(memset(config.transpose_mem_order, 0, sizeof BEYOND));
+    REFUSES_CONFIG(config.transpose_mem_order[1][1] = 0);
     REFUSES_CONFIG(config.gdims[0] += world_rank);
     REFUSES_CONFIG(config.rank_order = world_rank == 1 ? 3 : 0);
     REFUSES_CONFIG(setenv("PENCIL_BACKEND", "fastest", true));
@@ -123,7 +124,6 @@ void bad_tuning_options_are_refused(void) {
     REFUSES_OPTIONS(options.dtype = 0);
     REFUSES_OPTIONS(options.grid_mode = 2);
     REFUSES_OPTIONS(options.halo_axis = 3);
-    REFUSES_OPTIONS(options.n_trials = 0);
     REFUSES_OPTIONS(options.halo_extents[1] = -1);
     REFUSES_OPTIONS(options.transpose_output_padding[2][0] = INT32_MAX);
     REFUSES_OPTIONS(options.allow_uneven_decompositions = false);
@@ -197,8 +197,6 @@ void bad_arguments_are_refused(void) {
             CYCLE[i](handle, grid, missing, data, work, CUDECOMP_FLOAT, NULL, NULL, NULL, NULL, 0));
         REFUSED(
             CYCLE[i](handle, grid, data, missing, work, CUDECOMP_FLOAT, NULL, NULL, NULL, NULL, 0));
-        REFUSED(
-            CYCLE[i](handle, grid, data, data, missing, CUDECOMP_FLOAT, NULL, NULL, NULL, NULL, 0));
         REFUSED(CYCLE[i](handle, grid, data, data, work, 1, NULL, NULL, NULL, NULL, 0));
         REFUSED(CYCLE[i](handle, grid, data, data, work, CUDECOMP_FLOAT, bad, NULL, NULL, NULL, 0));
         REFUSED(CYCLE[i](handle, grid, data, data, work, CUDECOMP_FLOAT, NULL, bad, NULL, NULL, 0));
@@ -206,7 +204,6 @@ void bad_arguments_are_refused(void) {
         REFUSED(CYCLE[i](handle, grid, data, data, work, CUDECOMP_FLOAT, NULL, NULL, NULL, bad, 0));
         HaloUpdate update = UPDATES[i % 3];
         REFUSED(update(handle, grid, missing, work, CUDECOMP_FLOAT, ONE, NULL, 0, NULL, 0));
-        REFUSED(update(handle, grid, data, missing, CUDECOMP_FLOAT, ONE, NULL, 0, NULL, 0));
         REFUSED(update(handle, grid, data, work, 1, ONE, NULL, 0, NULL, 0));
         REFUSED(update(handle, grid, data, work, CUDECOMP_FLOAT, NULL, NULL, 0, NULL, 0));
         REFUSED(update(handle, grid, data, work, CUDECOMP_FLOAT, bad, NULL, 0, NULL, 0));

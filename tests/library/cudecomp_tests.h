@@ -30,4 +30,9 @@ void bad_configurations_are_refused(void);
 void bad_tuning_options_are_refused(void);
 void bad_arguments_are_refused(void);
 
+void what_is_tuned_or_unused_is_not_checked(void);
+void any_negative_memory_order_is_unset(void);
+
+void the_report_names_each_kind_of_call(void);
+
 #endif

@@ -49,7 +49,7 @@ void wrapped_fields_transpose_in_any_memory(void) {
 
 void direct_needs_no_workspace_for_library_memory(void) {
     start((pencil_context_options){0});
-    char *memory, *own = device_alloc(1 << 17, false);
+    char *memory, *own = device_alloc(1 << 17, true);
     OK(pencil_malloc(context, 1 << 18, (void **)&memory));
     pencil_field *mapped, *unmapped, *to;
     OK(pencil_field_wrap(grid, &(pencil_field_settings){.dtype = I32}, memory + 4L * world_rank,

@@ -14,12 +14,12 @@ static cudecompResult_t read_memory_orders(const cudecompGridDescConfig_t *confi
                                            int orders[3][3]) {
     int unset = 0;
     for (int i = 0; i < 9; i++)
-        unset += config->transpose_mem_order[i / 3][i % 3] == -1;
+        unset += config->transpose_mem_order[i / 3][i % 3] < 0;
     for (int axis = 0; axis < 3; axis++) {
         const int32_t *given = config->transpose_mem_order[axis];
         if (unset < 9 && (unset > 0 || given[0] == given[1]))
-            return INVALID(
-                "transpose_mem_order must be all -1, or a permutation of 0, 1, 2 for each pencil");
+            return INVALID("transpose_mem_order must be all negative, or a permutation of 0, 1, 2 "
+                           "for each pencil");
         int first = config->transpose_axis_contiguous[axis] ? axis : 0;
         for (int i = 0; i < 3; i++)
             orders[axis][i] = unset == 9 ? (first + i) % 3 : given[i];
@@ -37,10 +37,23 @@ static cudecompResult_t read_rank_order(cudecompRankOrder_t given, pencil_rank_o
     return CUDECOMP_RESULT_SUCCESS;
 }
 
-/* DIRECT must work on any cluster, so it is the engine's `auto`. The other values are the same. */
-static cudecompResult_t read_backends(const cudecompGridDescConfig_t *config,
+static bool can_use_halo_backend(cudecompHandle_t handle, unsigned backend) {
+    return backend >= 1 && backend < CUDECOMP_HALO_COMM_DIRECT &&
+           pencil_check_halo_backend(handle->context, backend) == PENCIL_OK;
+}
+
+/* DIRECT must work on any cluster, so it is the engine's `auto`. The other values are the same.
+   A backend that is about to be tuned may hold anything: solvers pass 0 there. */
+static cudecompResult_t read_backends(cudecompHandle_t handle,
+                                      const cudecompGridDescConfig_t *config,
+                                      const cudecompGridDescAutotuneOptions_t *options,
                                       pencil_grid_settings *settings, bool *overridden) {
     unsigned transpose = config->transpose_comm_backend, halo = config->halo_comm_backend;
+    if (options && options->autotune_transpose_backend)
+        transpose = CUDECOMP_TRANSPOSE_COMM_DIRECT;
+    /* This one stays if the options give no halo to time. */
+    if (options && options->autotune_halo_backend && !can_use_halo_backend(handle, halo))
+        halo = CUDECOMP_HALO_COMM_DIRECT;
     if (transpose < 1 || transpose > CUDECOMP_TRANSPOSE_COMM_DIRECT)
         return INVALID("%d is not a cudecompTransposeCommBackend_t", (int)transpose);
     if (halo < 1 || halo > CUDECOMP_HALO_COMM_DIRECT)
@@ -54,7 +67,7 @@ static cudecompResult_t read_backends(const cudecompGridDescConfig_t *config,
     return CUDECOMP_RESULT_SUCCESS;
 }
 
-static cudecompResult_t read_config(const cudecompGridDescConfig_t *config,
+static cudecompResult_t read_config(cudecompHandle_t handle, const cudecompGridDescConfig_t *config,
                                     const cudecompGridDescAutotuneOptions_t *options,
                                     pencil_grid_settings *settings, pencil_tuning *tuning,
                                     bool *tunes) {
@@ -65,7 +78,7 @@ static cudecompResult_t read_config(const cudecompGridDescConfig_t *config,
     CHECK(read_memory_orders(config, settings->mem_order));
     CHECK(read_rank_order(config->rank_order, &settings->rank_order));
     bool overridden;
-    CHECK(read_backends(config, settings, &overridden));
+    CHECK(read_backends(handle, config, options, settings, &overridden));
     if ((config->pdims[0] == 0) != (config->pdims[1] == 0))
         return INVALID("pdims must be both set, or both 0 to have them tuned");
     if (config->pdims[0] == 0 && !options)
@@ -94,8 +107,9 @@ cudecompResult_t cudecompGridDescCreate(cudecompHandle_t handle, cudecompGridDes
     pencil_grid_settings settings;
     pencil_tuning tuning;
     bool tunes = false;
-    cudecompResult_t result = grid_desc ? read_config(config, options, &settings, &tuning, &tunes)
-                                        : INVALID("grid_desc is NULL");
+    cudecompResult_t result = grid_desc
+                                  ? read_config(handle, config, options, &settings, &tuning, &tunes)
+                                  : INVALID("grid_desc is NULL");
     if (result != CUDECOMP_RESULT_SUCCESS)
         return refuse_on_all(handle, result);
     if (tunes)
@@ -127,6 +141,7 @@ cudecompResult_t cudecompGridDescDestroy(cudecompHandle_t handle, cudecompGridDe
     while (*link != grid_desc)
         link = &(*link)->next;
     *link = grid_desc->next;
+    finish_report(handle, grid_desc);
     pencil_grid_destroy(grid_desc->grid);
     free(grid_desc);
     return CUDECOMP_RESULT_SUCCESS;

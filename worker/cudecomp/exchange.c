@@ -18,7 +18,6 @@ static cudecompResult_t wrap(cudecompGridDesc_t grid_desc, cudecompDataType_t dt
 
 static cudecompResult_t offer(cudecompHandle_t handle, void *work, int64_t elements,
                               cudecompDataType_t dtype) {
-    NEED(work);
     int64_t bytes;
     CHECK(cudecompGetDataTypeSize(dtype, &bytes));
     return result_of(pencil_offer_workspace(handle->context, work, elements * bytes));
@@ -38,6 +37,8 @@ static cudecompResult_t transpose(cudecompHandle_t handle, cudecompGridDesc_t gr
     result = result == CUDECOMP_RESULT_SUCCESS
                  ? result_of(pencil_transpose(from, to, PENCIL_TRANSPOSE_AUTO, stream))
                  : refuse_on_all(handle, result);
+    if (result == CUDECOMP_RESULT_SUCCESS)
+        report_transpose(handle, grid_desc, input.axis, output.axis, dtype);
     pencil_field_destroy(from);
     pencil_field_destroy(to);
     pencil_offer_workspace(handle->context, NULL, 0);
@@ -85,6 +86,8 @@ static cudecompResult_t update_halos(cudecompHandle_t handle, cudecompGridDesc_t
     result = result == CUDECOMP_RESULT_SUCCESS
                  ? result_of(pencil_update_halos(field, &options, stream))
                  : refuse_on_all(handle, result);
+    if (result == CUDECOMP_RESULT_SUCCESS)
+        report_halo_update(handle, grid_desc, input.axis, dim, dtype);
     pencil_field_destroy(field);
     pencil_offer_workspace(handle->context, NULL, 0);
     return result;

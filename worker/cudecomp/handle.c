@@ -85,6 +85,7 @@ cudecompResult_t cudecompInit(cudecompHandle_t *handle, MPI_Comm comm) {
     *created = (struct cudecompHandle){context, info.rank, info.ranks, .next = live_handles};
     *handle = live_handles = created;
     pthread_mutex_unlock(&handles_lock);
+    start_reports(created);
     return CUDECOMP_RESULT_SUCCESS;
 }
 

@@ -8,13 +8,15 @@
 struct cudecompGridDesc {
     pencil_grid *grid;
     cudecompGridDescConfig_t config;
-    int64_t widest[3][3]; /* per pencil and axis, the most points of any rank */
+    int64_t widest[3][3];      /* per pencil and axis, the most points of any rank */
+    struct CallTally *tallies; /* for the performance report */
     struct cudecompGridDesc *next;
 };
 
 struct cudecompHandle {
     pencil_context *context;
     int rank, ranks;
+    bool reports;
     struct cudecompGridDesc *descriptors;
     struct cudecompHandle *next;
 };
@@ -49,5 +51,14 @@ pencil_field_settings field_settings(pencil_dtype dtype, int axis, const int32_t
 cudecompResult_t read_tuning(const cudecompGridDescAutotuneOptions_t *options, bool keeps_backends,
                              const pencil_grid_settings *settings, pencil_tuning *tuning,
                              bool *tunes);
+
+/* The performance report. All are local, and do nothing unless the environment asks for it. Each
+   call is noted right after it has succeeded; finishing prints the report and frees it. */
+void start_reports(cudecompHandle_t handle);
+void report_transpose(cudecompHandle_t handle, cudecompGridDesc_t grid_desc, int from_axis,
+                      int to_axis, cudecompDataType_t dtype);
+void report_halo_update(cudecompHandle_t handle, cudecompGridDesc_t grid_desc, int axis, int dim,
+                        cudecompDataType_t dtype);
+void finish_report(cudecompHandle_t handle, cudecompGridDesc_t grid_desc);
 
 #endif

@@ -57,6 +57,7 @@ pencil_status pencil_free(pencil_context *context, void *data) {
             ? FAIL_PARAM("data", "this pointer did not come from this context's allocator")
             : PENCIL_OK,
         &id));
+    TRY(exports_collect(&pool->exports));
     if (id.word[0] == 0)
         return PENCIL_OK;
     Buffer **link = find_link(pool, data, id.word[0]), *buffer = *link;
@@ -81,6 +82,7 @@ pencil_status pencil_offer_workspace(pencil_context *context, void *data, int64_
 
 pencil_status pencil_trim(pencil_context *context) {
     REQUIRE(context);
+    TRY(exports_withdraw(&context->pool.exports, NULL));
     pool_trim(&context->pool);
     return team_vote(&context->team, PENCIL_OK, NULL);
 }

@@ -111,6 +111,7 @@ static pencil_status try_charged(Pool *pool, BufferKind kind, int64_t bytes, con
 /* Tries for `wanted` bytes, and where room is short trims the pool and makes do with `needed`. */
 static pencil_status create_charged(Pool *pool, BufferKind kind, int64_t wanted, int64_t needed,
                                     const char *what, Buffer **buffer) {
+    TRY(exports_collect(&pool->exports));
     pencil_status status = try_charged(pool, kind, wanted, what, buffer);
     if (status != PENCIL_NO_MEMORY)
         return status;

@@ -5,8 +5,7 @@
 #ifndef PENCIL_POOL_H
 #define PENCIL_POOL_H
 
-#include "queue.h"
-#include "team/team.h"
+#include "exports.h"
 
 typedef enum {
     BUFFER_DEVICE,
@@ -15,11 +14,6 @@ typedef enum {
     BUFFER_SYMMETRIC, /* NVSHMEM's heap: the same size on every rank */
     BUFFER_KINDS
 } BufferKind;
-
-typedef struct {
-    char *data;
-    int64_t bytes;
-} Mapping;
 
 typedef struct Buffer {
     Allocation allocation;
@@ -44,6 +38,7 @@ typedef struct {
     int spare_count;
     Buffer *workspaces[BUFFER_KINDS];
     Buffer *lent;
+    Exports exports;
     struct {
         void *(*allocate)(size_t bytes);
         void (*release)(void *data);

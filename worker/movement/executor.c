@@ -11,9 +11,10 @@ enum {
     LONGEST_MESSAGE,
     MOST_PEERS,
     PEERS_READ,
-    MIRRORS,
+    MIRRORS, /* a Detour */
     NEEDS_POOLED_MIRROR,
     STREAM_BUSY,
+    EXPORT_NEWS,
     MOVEMENT_FINGERPRINT,
     STRIDES_FINGERPRINT = MOVEMENT_FINGERPRINT + 2,
 };
@@ -25,7 +26,8 @@ typedef struct {
     Plan *plan;
     Stream stream;
     bool blocks;
-    Ballot all; /* what the ranks have, at most */
+    bool strides_differ; /* among the ranks' sources */
+    Ballot all;          /* what the ranks have, at most */
     Source source;
     Rounds rounds;
 } Execution;
@@ -34,21 +36,29 @@ static pencil_status plan_locally(Execution *run) {
     pencil_context *context = run->context;
     const Order *order = run->order;
     TRY(queue_enter(&context->queue, order->stream, &run->stream));
+    if (context->times_streams)
+        TRY(DEVICE_CALL(context, synchronize, run->stream));
+    exports_drop_freed(&context->pool.exports);
     PlanKey key = {order->movement, run->backend.reads_node,
                    order->sends_to_self && !run->backend.reads_node};
-    TRY(order->once ? plan_create(&key, &context->team, &run->plan)
-                    : plan_cache_get(&context->plans, &key, &context->team, &run->plan));
+    return order->once ? plan_create(&key, &context->team, &run->plan)
+                       : plan_cache_get(&context->plans, &key, &context->team, &run->plan);
+}
+
+static pencil_status fill_ballot(Execution *run) {
+    pencil_context *context = run->context;
     const Plan *plan = run->plan;
-    run->source = source_examine(context, order, plan, false);
+    run->source = source_examine(context, run->order, plan, run->strides_differ);
     bool idle = true;
     if (plan->exposed.count > 0 && !run->blocks)
         TRY(queue_is_idle(&context->queue, run->stream, &idle));
     run->all = (Ballot){{[LONGEST_MESSAGE] = plan->longest_message,
                          [MOST_PEERS] = max64(plan->incoming.count, plan->outgoing.count),
                          [PEERS_READ] = plan->exposed.count > 0,
-                         [MIRRORS] = run->source.mirrors,
+                         [MIRRORS] = run->source.detour,
                          [NEEDS_POOLED_MIRROR] = run->source.needs_pool,
-                         [STREAM_BUSY] = !idle}};
+                         [STREAM_BUSY] = !idle,
+                         [EXPORT_NEWS] = exports_have_news(&context->pool.exports)}};
     const int64_t way[] = {run->backend.transport, run->backend.pipelined, run->backend.one_by_one};
     ballot_put_fingerprint(&run->all, MOVEMENT_FINGERPRINT,
                            fingerprint(plan->movement_fingerprint, way, sizeof way));
@@ -78,18 +88,41 @@ static pencil_status prepare_rounds(Execution *run) {
     return rounds_prepare(rounds, run->source.offered);
 }
 
+/* Usually one vote. Ranks look at their sources again if it shows that their strides differ, or
+   after news of their exports, since a peer may have failed to map one. */
+static pencil_status agree_on_sources(Execution *run) {
+    Team *team = &run->context->team;
+    TRY(team_object(team, plan_locally(run)));
+    for (;;) {
+        TRY(team_vote(team, fill_ballot(run), &run->all));
+        if (!ballot_is_unanimous(&run->all, MOVEMENT_FINGERPRINT))
+            return FAIL(PENCIL_INVALID,
+                        "the ranks asked for different things; all must give the same axes, type, "
+                        "box and backend, and in a halo update the same halos");
+        if (!run->strides_differ && run->all.word[PEERS_READ] &&
+            !ballot_is_unanimous(&run->all, STRIDES_FINGERPRINT))
+            run->strides_differ = true;
+        else if (run->all.word[EXPORT_NEWS])
+            TRY(exports_publish(&run->context->pool.exports));
+        else
+            return PENCIL_OK;
+    }
+}
+
+static pencil_passes count_passes(const Execution *run) {
+    if (run->all.word[LONGEST_MESSAGE] > 0)
+        return (pencil_passes){3, run->backend.reads_node
+                                      ? "messages to other nodes are packed, sent and unpacked"
+                                      : "this backend packs, sends and unpacks messages"};
+    Detour detour = (Detour)run->all.word[MIRRORS];
+    return (pencil_passes){detour == DETOUR_NONE ? 1 : 2, detour_reason(detour)};
+}
+
 static pencil_status prepare(Execution *run) {
     pencil_context *context = run->context;
-    int64_t *any = run->all.word;
-    TRY(team_vote(&context->team, plan_locally(run), &run->all));
-    if (!ballot_is_unanimous(&run->all, MOVEMENT_FINGERPRINT))
-        return FAIL(PENCIL_INVALID,
-                    "the ranks asked for different things; all must give the same axes, type, box "
-                    "and backend, and in a halo update the same halos");
-    if (any[PEERS_READ] && !ballot_is_unanimous(&run->all, STRIDES_FINGERPRINT)) {
-        run->source = source_examine(context, run->order, run->plan, true);
-        any[MIRRORS] = any[NEEDS_POOLED_MIRROR] = true;
-    }
+    const int64_t *any = run->all.word;
+    TRY(agree_on_sources(run));
+    context->passes = count_passes(run);
     TRY(source_prepare(&run->source, any[PEERS_READ], any[MIRRORS], any[NEEDS_POOLED_MIRROR]));
     if (any[PEERS_READ] && !run->blocks)
         TRY(fences_open(context));
@@ -132,9 +165,12 @@ static pencil_status move(Execution *run) {
         outcome_note(&outcome,
                      fence_await(context, FENCE_FINISHED, run->stream, &run->plan->exposed));
     }
-    if (run->blocks && rounds->count > 0 && rounds->transport->watch)
+    bool waits = run->blocks || context->times_streams;
+    if (waits && rounds->count > 0 && rounds->transport->watch)
         outcome_note(&outcome, rounds->transport->watch(rounds->state, run->stream));
     outcome_note(&outcome, queue_leave(&context->queue, order->stream));
+    if (waits)
+        outcome_note(&outcome, queue_settle(&context->queue));
     pencil_status status = context_finish(context, outcome_status(&outcome), start_ns);
     return rounds->count > 0 ? review_transport(context, run->backend.transport, status) : status;
 }

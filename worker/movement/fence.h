@@ -15,7 +15,8 @@ typedef struct {
 
 /* Where a rank's source lies, in terms that its peers understand. */
 typedef struct {
-    int64_t buffer_id, offset;
+    int64_t id; /* a buffer's, or below zero: -1 less the slot of one of that rank's exports */
+    int64_t offset;
     int64_t is_packed; /* it is a mirror, and the offset is that of the reader's first box */
 } Location;
 

@@ -21,11 +21,40 @@ static bool changes_nothing(const Order *order, const Plan *plan, int node_rank)
            memcmp(move->from_stride, move->to_stride, sizeof move->to_stride) == 0;
 }
 
-static Buffer *mappable_buffer(const pencil_context *context, const Operand *operand) {
-    if (operand->on_host)
-        return NULL;
-    return operand->buffer ? operand->buffer
-                           : context_lent_buffer(context, operand->data, operand->bytes);
+const char *detour_reason(Detour detour) {
+    static const char *const REASONS[DETOUR_COUNT] = {
+        [DETOUR_NONE] = "",
+        [DETOUR_TABLE_FULL] = "too many other allocations are mapped already",
+        [DETOUR_MAPPING_FAILED] = "a peer failed to map the input",
+        [DETOUR_UNSHAREABLE] = "the input is stream-ordered or other memory that CUDA cannot share",
+        [DETOUR_MANAGED] = "the input is managed memory, which peers cannot map",
+        [DETOUR_HOST_MEMORY] = "the input is host memory, which peers cannot map",
+        [DETOUR_SWITCHED_OFF] = "PENCIL_CALLER_MAPPING is off",
+        [DETOUR_STRIDES_DIFFER] = "the ranks differ in the input's halos or padding",
+        [DETOUR_IN_PLACE] = "it is in place",
+    };
+    return REASONS[detour];
+}
+
+static Readable readable_buffer(const Buffer *buffer) {
+    return (Readable){buffer->id, buffer->allocation.data};
+}
+
+static Detour find_readable(pencil_context *context, const Operand *memory, Readable *readable) {
+    if (memory->on_host)
+        return DETOUR_HOST_MEMORY;
+    const Buffer *buffer =
+        memory->buffer ? memory->buffer : context_lent_buffer(context, memory->data, memory->bytes);
+    if (buffer) {
+        *readable = readable_buffer(buffer);
+        return DETOUR_NONE;
+    }
+    Exports *exports = &context->pool.exports;
+    int slot = 0;
+    Detour detour = exports_find(exports, memory->data, memory->bytes, &slot);
+    if (detour == DETOUR_NONE)
+        *readable = (Readable){-1 - slot, exports->own[slot].allocation.data};
+    return detour;
 }
 
 static int64_t mirror_bytes(const Source *source) {
@@ -37,17 +66,24 @@ Source source_examine(pencil_context *context, const Order *order, const Plan *p
     Source source = {.context = context,
                      .order = order,
                      .plan = plan,
-                     .readable = mappable_buffer(context, &order->from),
                      .rests = changes_nothing(order, plan, context->team.node_rank),
                      .offered = context->offered};
     bool is_read = plan->exposed.count > 0;
     source.overlaps = !source.rests && operands_overlap(order);
-    source.mirrors = source.overlaps || (is_read && (!source.readable || strides_differ));
+    if (source.overlaps)
+        source.detour = DETOUR_IN_PLACE;
+    else if (is_read && strides_differ)
+        source.detour = DETOUR_STRIDES_DIFFER;
+    else if (is_read)
+        source.detour = find_readable(context, &order->from, &source.readable);
+    source.mirrors = source.detour != DETOUR_NONE;
     if (!source.mirrors)
         return source;
     int64_t bytes = mirror_bytes(&source);
-    source.readable = context_lent_buffer(context, source.offered.data, bytes);
-    source.needs_pool = source.offered.bytes < bytes || (is_read && !source.readable);
+    Operand workspace = {.data = source.offered.data, .bytes = bytes};
+    source.needs_pool =
+        source.offered.bytes < bytes ||
+        (is_read && find_readable(context, &workspace, &source.readable) != DETOUR_NONE);
     if (!source.needs_pool && bytes > 0) {
         source.mirror = source.offered.data;
         source.offered = (Mapping){source.mirror + bytes, source.offered.bytes - bytes};
@@ -67,6 +103,13 @@ static const Buffer *buffer_by_id(const Source *source, int64_t id) {
     return lent;
 }
 
+static const char *peer_address(const Source *source, int peer, const Location *theirs) {
+    const Mapping *mapping = theirs->id < 0
+                                 ? &source->context->pool.exports.peers[peer][-1 - theirs->id]
+                                 : &buffer_by_id(source, theirs->id)->peers[peer];
+    return mapping->data + theirs->offset;
+}
+
 static pencil_status exchange_locations(const Source *source) {
     Team *team = &source->context->team;
     Location *heard = source->context->locations, *told = heard + team->node_size;
@@ -76,8 +119,8 @@ static pencil_status exchange_locations(const Source *source) {
         const Move *move = &exposed->moves[i];
         const char *start =
             source->mirrors ? source->mirror + move->packed_offset : source->order->from.data;
-        told[move->peer] = (Location){source->readable->id,
-                                      start - source->readable->allocation.data, source->mirrors};
+        told[move->peer] =
+            (Location){source->readable.id, start - source->readable.data, source->mirrors};
     }
     MPI_Request request;
     TRY(MPI_CALL(MPI_Ialltoall, told, sizeof *told, MPI_BYTE, heard, sizeof *heard, MPI_BYTE,
@@ -104,7 +147,7 @@ pencil_status source_prepare(Source *source, bool peers_read, bool mirrors, bool
         TRY(pool_acquire_workspace(&source->context->pool, BUFFER_MIRROR,
                                    source->needs_pool ? mirror_bytes(source) : 0, &source->pooled));
     if (source->needs_pool) {
-        source->readable = source->pooled;
+        source->readable = readable_buffer(source->pooled);
         source->mirror = source->pooled->allocation.data;
     }
     return peers_read ? locate_peers(source, mirrors) : PENCIL_OK;
@@ -161,7 +204,7 @@ pencil_status source_read_boxes(const Source *source, Stream stream) {
         bool is_packed = source->overlaps;
         if (move.peer != source->context->team.node_rank) {
             const Location *theirs = &source->context->locations[move.peer];
-            from = buffer_by_id(source, theirs->buffer_id)->peers[move.peer].data + theirs->offset;
+            from = peer_address(source, move.peer, theirs);
             is_packed = theirs->is_packed;
         }
         if (is_packed)

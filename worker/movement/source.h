@@ -6,22 +6,33 @@
 
 #include "executor.h"
 
+/* An allocation of this rank's that its peers have mapped, or can. */
+typedef struct {
+    int64_t id; /* as in a Location */
+    const char *data;
+} Readable;
+
 typedef struct {
     pencil_context *context;
     const Order *order;
     const Plan *plan;
-    Buffer *readable; /* the mappable buffer that peers will read from this rank */
-    bool rests;       /* the destination already holds the whole result */
-    bool overlaps;    /* all that is read comes from the mirror, not only the peers' boxes */
+    Readable readable; /* what peers will read from this rank */
+    Detour detour;
+    bool rests;    /* the destination already holds the whole result */
+    bool overlaps; /* all that is read comes from the mirror, not only the peers' boxes */
     bool mirrors, needs_pool;
     char *mirror;
     Buffer *pooled;  /* the pool's mirror, where any rank needs it */
     Mapping offered; /* what is left of the caller's workspace */
 } Source;
 
-/* Local. `strides_differ` says that ranks have different halos or padding. */
+/* Local. `strides_differ` says that ranks have different halos or padding. May add news to the
+   exports. */
 Source source_examine(pencil_context *context, const Order *order, const Plan *plan,
                       bool strides_differ);
+
+/* In words, for the caller. */
+const char *detour_reason(Detour detour);
 
 /* Collective. The arguments say what any rank does or needs. */
 pencil_status source_prepare(Source *source, bool peers_read, bool mirrors, bool needs_pool);

@@ -9,7 +9,7 @@
 #include <mpi.h>
 #include <stdatomic.h>
 
-enum { BALLOT_WORDS = 10 };
+enum { BALLOT_WORDS = 11 };
 
 /* Numbers that travel with a vote. Each comes back as the largest that any rank gave. */
 typedef struct {

@@ -72,7 +72,7 @@ static const StepKind SWAPPING = {seed_unshared_input, share_input, run_swapping
                                   verify_transpose};
 static const StepKind OVERLAPPING = {seed_input, seed_input, run_transpose, verify_transpose};
 
-/* Memory that peers cannot map, as the caller's own would be. */
+/* The fields are not told of their buffer, so peers reach it as they would the caller's own. */
 static pencil_status allocate_as_callers(Step *step, bool in_place) {
     int64_t input_bytes = round_up(step->input.layout.bytes, 256),
             output_bytes = step->output.layout.bytes;
@@ -165,5 +165,8 @@ pencil_status open_copy_step(Step *step, pencil_context *context, const pencil_w
 void close_step(Step *step) {
     field_release(&step->input);
     field_release(&step->output);
-    pool_release(&step->input.context->pool, step->shared);
+    Pool *pool = &step->input.context->pool;
+    if (step->shared)
+        exports_withdraw(&pool->exports, step->shared->allocation.data);
+    pool_release(pool, step->shared);
 }

@@ -88,7 +88,7 @@ typedef struct {
     cudecompRankOrder_t rank_order;
     cudecompTransposeCommBackend_t transpose_comm_backend;
     bool transpose_axis_contiguous[3];
-    int32_t transpose_mem_order[3][3]; /* per pencil, its axes fastest first; all -1: unset */
+    int32_t transpose_mem_order[3][3]; /* per pencil, its axes fastest first; all < 0: unset */
     cudecompHaloCommBackend_t halo_comm_backend;
 } cudecompGridDescConfig_t;
 
@@ -147,8 +147,10 @@ cudecompResult_t cudecompGridDescCreate(cudecompHandle_t handle, cudecompGridDes
                                         cudecompGridDescConfig_t *config,
                                         const cudecompGridDescAutotuneOptions_t *options);
 
-/* Local. */
+/* Local. With CUDECOMP_ENABLE_PERFORMANCE_REPORT=1, rank 0 prints the descriptor's calls. */
 cudecompResult_t cudecompGridDescDestroy(cudecompHandle_t handle, cudecompGridDesc_t grid_desc);
+
+/* Local. */
 cudecompResult_t cudecompGetGridDescConfig(cudecompHandle_t handle, cudecompGridDesc_t grid_desc,
                                            cudecompGridDescConfig_t *config);
 cudecompResult_t cudecompGetPencilInfo(cudecompHandle_t handle, cudecompGridDesc_t grid_desc,
@@ -173,10 +175,13 @@ const char *cudecompTransposeCommBackendToString(cudecompTransposeCommBackend_t 
 const char *cudecompHaloCommBackendToString(cudecompHaloCommBackend_t backend);
 
 /* Collective; ranks may ask for different sizes, but not for 0. The memory belongs to the handle.
-   DIRECT reads an input that lies in it in one pass, and any other in two. */
+ */
 cudecompResult_t cudecompMalloc(cudecompHandle_t handle, cudecompGridDesc_t grid_desc,
                                 void **buffer, size_t bytes);
 cudecompResult_t cudecompFree(cudecompHandle_t handle, cudecompGridDesc_t grid_desc, void *buffer);
+
+/* As `work`, has the library allocate what workspace it needs. */
+#define CUDECOMP_WORKSPACE_AUTO NULL
 
 /* Collective, and ordered on `stream`. With input == output they work in place; otherwise the
    output's halos and padding are left alone. */
