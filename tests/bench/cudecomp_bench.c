@@ -3,7 +3,7 @@
 
        mpirun -n 4 cudecomp_bench POINTS ROWS [BACKEND]
 
-   The grid is POINTS^3 doubles, axis-contiguous and out of place, on ROWS x (ranks / ROWS).
+   The grid is POINTS^3 doubles, axis-contiguous, on ROWS x (ranks / ROWS).
    BACKEND is a cudecompTransposeCommBackend_t by number, 1 if left out. Every step is verified. */
 #include <cudecomp.h>
 
@@ -23,6 +23,7 @@ typedef struct {
     cudaStream_t stream;
     void *buffers[2], *work;
     double *host;
+    bool in_place;
 } Bench;
 
 static const int AXES[STEPS + 1] = {0, 1, 2, 1, 0};
@@ -52,10 +53,15 @@ static void visit_points(const Bench *bench, int axis, bool writes) {
     check(matches, "every point has the right value");
 }
 
+static void *input_of(const Bench *bench, int step) {
+    return bench->buffers[bench->in_place ? 0 : step % 2];
+}
+
 static void run_step(const Bench *bench, int step) {
     __typeof__(&cudecompTransposeXToY) transposes[STEPS] = {
         cudecompTransposeXToY, cudecompTransposeYToZ, cudecompTransposeZToY, cudecompTransposeYToX};
-    void *from = bench->buffers[step % 2], *to = bench->buffers[1 - step % 2];
+    void *from = input_of(bench, step),
+         *to = step == COPY ? bench->buffers[1] : input_of(bench, step + 1);
     if (step == COPY)
         CHECK(cudaMemcpyAsync(to, from, bench->pencils[0].size * sizeof(double),
                               cudaMemcpyDeviceToDevice, bench->stream));
@@ -69,12 +75,19 @@ static int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Wall clock on the slowest rank, from a barrier. */
+/* Wall clock on the slowest rank, from a barrier. In place, the second buffer keeps the input. */
 static double median_ms(const Bench *bench, int step) {
     double ms[WARMUP + TRIALS];
-    CHECK(cudaMemsetAsync(bench->buffers[1 - step % 2], 0xff, bench->bytes, bench->stream));
-    CHECK(cudaStreamSynchronize(bench->stream));
+    void *const *buffers = bench->buffers;
+    CHECK(bench->in_place
+              ? cudaMemcpyAsync(buffers[1], buffers[0], bench->bytes, cudaMemcpyDeviceToDevice,
+                                bench->stream)
+              : cudaMemsetAsync(buffers[1 - step % 2], 0xff, bench->bytes, bench->stream));
     for (int trial = 0; trial < WARMUP + TRIALS; trial++) {
+        if (bench->in_place)
+            CHECK(cudaMemcpyAsync(buffers[0], buffers[1], bench->bytes, cudaMemcpyDeviceToDevice,
+                                  bench->stream));
+        CHECK(cudaStreamSynchronize(bench->stream));
         MPI_Barrier(MPI_COMM_WORLD);
         double start = MPI_Wtime();
         run_step(bench, step);
@@ -85,7 +98,8 @@ static double median_ms(const Bench *bench, int step) {
     return ms[WARMUP + TRIALS / 2];
 }
 
-static void time_cycle(Bench *bench, bool from_library, int rank) {
+static void time_cycle(Bench *bench, bool from_library, bool in_place, int rank) {
+    bench->in_place = in_place;
     for (int i = 0; i < 2; i++)
         CHECK(from_library ? (int)cudecompMalloc(bench->handle, bench->grid, &bench->buffers[i],
                                                  bench->bytes)
@@ -95,14 +109,15 @@ static void time_cycle(Bench *bench, bool from_library, int rank) {
     double ms[STEPS + 1], cycle_ms = 0;
     for (int step = 0; step < STEPS; step++) {
         cycle_ms += ms[step] = median_ms(bench, step);
-        CHECK(cudaMemcpy(bench->host, bench->buffers[1 - step % 2], bench->bytes,
+        CHECK(cudaMemcpy(bench->host, input_of(bench, step + 1), bench->bytes,
                          cudaMemcpyDeviceToHost));
         visit_points(bench, AXES[step + 1], false);
     }
     ms[COPY] = median_ms(bench, COPY);
     if (rank == 0)
-        printf("%-14s XY %.3f  YZ %.3f  ZY %.3f  YX %.3f  copy %.3f ms  copy fraction %.3f\n",
-               from_library ? "cudecompMalloc" : "cudaMalloc", ms[0], ms[1], ms[2], ms[3], ms[COPY],
+        printf("%-14s %-12s XY %.3f  YZ %.3f  ZY %.3f  YX %.3f  copy %.3f ms  copy fraction %.3f\n",
+               from_library ? "cudecompMalloc" : "cudaMalloc",
+               in_place ? "in place" : "out of place", ms[0], ms[1], ms[2], ms[3], ms[COPY],
                STEPS * ms[COPY] / cycle_ms);
     for (int i = 0; i < 2; i++)
         CHECK(from_library ? (int)cudecompFree(bench->handle, bench->grid, bench->buffers[i])
@@ -156,8 +171,9 @@ int main(int argc, char **argv) {
     if (rank == 0)
         printf("%s^3 f64 on %d x %d with %s\n", argv[1], rows, ranks / rows,
                cudecompTransposeCommBackendToString(config.transpose_comm_backend));
-    time_cycle(&bench, true, rank);
-    time_cycle(&bench, false, rank);
+    time_cycle(&bench, true, false, rank);
+    time_cycle(&bench, false, false, rank);
+    time_cycle(&bench, false, true, rank);
     CHECK(cudaFreeHost(bench.host));
     CHECK(cudecompFree(bench.handle, bench.grid, bench.work));
     CHECK(cudecompGridDescDestroy(bench.handle, bench.grid));

@@ -4,7 +4,7 @@ pkg_check_modules(RECORDED REQUIRED IMPORTED_TARGET jansson zlib)
 add_library(library_test_support STATIC support.c)
 target_link_libraries(library_test_support PUBLIC MPI::MPI_C m)
 if(PENCIL_HAS_CUDA)
-  target_compile_definitions(library_test_support PRIVATE PENCIL_HAS_CUDA)
+  target_compile_definitions(library_test_support PUBLIC PENCIL_HAS_CUDA)
   target_link_libraries(library_test_support PUBLIC CUDA::cudart_static)
 endif()
 
@@ -13,6 +13,12 @@ target_link_libraries(test_pencil library_test_support pencil)
 add_executable(test_cudecomp test_cudecomp.c cudecomp_leniency.c cudecomp_recorded.c
   cudecomp_refusals.c cudecomp_report.c)
 target_link_libraries(test_cudecomp library_test_support cudecomp PkgConfig::RECORDED)
+# This one watches the device's table, so it links the engine itself.
+add_executable(test_own_memory test_own_memory.c own_memory.c)
+target_link_libraries(test_own_memory library_test_support pencil_engine)
+if(PENCIL_SANITIZE MATCHES "address|leak")
+  target_link_libraries(test_own_memory sanitized_mpi)
+endif()
 
 function(add_mpi_test name label ranks program)
   add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
@@ -23,5 +29,7 @@ endfunction()
 
 add_mpi_test(library_pencil library 4 test_pencil)
 add_mpi_test(library_cudecomp library 8 test_cudecomp)
+add_mpi_test(library_own_memory library 4 test_own_memory)
+add_mpi_test(library_own_memory_cuda gpu 4 test_own_memory --cuda)
 add_mpi_test(library_pencil_cuda gpu 4 test_pencil --cuda)
 add_mpi_test(library_cudecomp_cuda gpu 8 test_cudecomp --cuda)
