@@ -22,7 +22,7 @@ struct pencil_context {
     Mapping offered;     /* the caller's workspace */
     int ranks_per_device;
     int64_t max_message_bytes;
-    bool maps_peers, cuda_aware_mpi, stages_mpi;
+    bool maps_peers, cuda_aware_mpi, stages_mpi, fences_on_host;
 
     char device_reason[480], mapping_reason[480], auto_reason[560];
     uint64_t seeds_used; /* by benchmarks */

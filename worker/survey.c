@@ -132,6 +132,15 @@ static pencil_status choose_staging(pencil_context *context) {
     return PENCIL_OK;
 }
 
+static pencil_status choose_fences(pencil_context *context) {
+    Ballot on_host = {
+        {environment_says("PENCIL_FENCES", "host") ||
+         (context->ranks_per_device > 1 && !environment_says("PENCIL_FENCES", "events"))}};
+    TRY(team_vote(&context->team, PENCIL_OK, &on_host));
+    context->fences_on_host = on_host.word[0];
+    return PENCIL_OK;
+}
+
 static pencil_status survey_backends(pencil_context *context) {
     context->maps_peers = try_peer_mapping(context) == PENCIL_OK;
     if (!context->maps_peers)
@@ -139,6 +148,7 @@ static pencil_status survey_backends(pencil_context *context) {
                  "rank %d cannot map its peers' memory: %s", pencil_last_error()->rank,
                  pencil_last_error()->message);
     TRY(choose_staging(context));
+    TRY(choose_fences(context));
     TRY(probe_transports(context));
     Backend automatic = transpose_backend(context, PENCIL_TRANSPOSE_AUTO);
     char name[24];

@@ -33,3 +33,9 @@ add_mpi_test(library_own_memory library 4 test_own_memory)
 add_mpi_test(library_own_memory_cuda gpu 4 test_own_memory --cuda)
 add_mpi_test(library_pencil_cuda gpu 4 test_pencil --cuda)
 add_mpi_test(library_cudecomp_cuda gpu 8 test_cudecomp --cuda)
+
+# Ranks that share a GPU would otherwise never use the events that ranks with a GPU each do.
+foreach(program pencil cudecomp own_memory)
+  add_mpi_test(library_${program}_events gpu 4 test_${program} --cuda)
+  set_property(TEST library_${program}_events APPEND PROPERTY ENVIRONMENT PENCIL_FENCES=events)
+endforeach()

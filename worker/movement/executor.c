@@ -25,7 +25,7 @@ typedef struct {
     Backend backend;
     Plan *plan;
     Stream stream;
-    bool blocks;
+    bool blocks;         /* the host waits for the work, and so needs no shared events */
     bool strides_differ; /* among the ranks' sources */
     Ballot all;          /* what the ranks have, at most */
     Source source;
@@ -50,7 +50,7 @@ static pencil_status fill_ballot(Execution *run) {
     const Plan *plan = run->plan;
     run->source = source_examine(context, run->order, plan, run->strides_differ);
     bool idle = true;
-    if (plan->exposed.count > 0 && !run->blocks)
+    if (plan->exposed.count > 0 && !queue_blocks(&context->queue, run->order->stream))
         TRY(queue_is_idle(&context->queue, run->stream, &idle));
     run->all = (Ballot){{[LONGEST_MESSAGE] = plan->longest_message,
                          [MOST_PEERS] = max64(plan->incoming.count, plan->outgoing.count),
@@ -123,6 +123,7 @@ static pencil_status prepare(Execution *run) {
     const int64_t *any = run->all.word;
     TRY(agree_on_sources(run));
     context->passes = count_passes(run);
+    run->blocks |= any[PEERS_READ] && context->fences_on_host;
     TRY(source_prepare(&run->source, any[PEERS_READ], any[MIRRORS], any[NEEDS_POOLED_MIRROR]));
     if (any[PEERS_READ] && !run->blocks)
         TRY(fences_open(context));

@@ -1,6 +1,7 @@
 /* Direct reads lie between two fences, "sources ready" and "reads finished". A blocking call makes
    each of a wait and a barrier. On a caller's stream they are shared events instead: every rank
-   records its own, a barrier shows that all have, and each stream then waits for its peers'. */
+   records its own, a barrier shows that all have, and each stream then waits for its peers'.
+   Where ranks share a GPU, calls on a stream wait too, since each event would cost a turn on it. */
 #ifndef PENCIL_FENCE_H
 #define PENCIL_FENCE_H
 
