@@ -5,11 +5,12 @@ info:
   summary: Pencil decompositions of 3-D grids on GPU clusters, over HTTP.
   description: |
     Triples are in x, y, z order whatever the memory order, and indices start at 0. A memory order
-    is three letters, fastest first. In requests, enumerated values ignore letter case, a bare value
-    stands for a whole triple, `64.0` is 64, and null is the same as leaving a key out. A body is
-    read as JSON whatever its Content-Type, and an empty one is `{}`. Unknown and repeated keys and
-    query parameters are refused. Every GET also answers HEAD. Every reply has an `X-Request-Id`,
-    which is also in the log.
+    is three letters, fastest first. In requests, a bare value stands for a whole triple or for a
+    list of one, and `64.0` is 64. Two rules hold for every request and are not repeated in the
+    schemas: enumerated words ignore letter case, and null is the same as leaving a key out. A body
+    is read as JSON whatever its Content-Type, and an empty one is `{}`. Unknown and repeated keys
+    and query parameters are refused, except by the routes that need no token. Every GET also
+    answers HEAD. Every reply has an `X-Request-Id`, which is also in the log.
 servers:
   - url: http://127.0.0.1:8080
 security:
@@ -241,7 +242,7 @@ paths:
         - $ref: "#/components/parameters/start"
         - $ref: "#/components/parameters/count"
       responses:
-        "200": {$ref: "#/components/responses/Array"}
+        "200": {$ref: "#/components/responses/ArrayData"}
         default: {$ref: "#/components/responses/Problem"}
     put:
       operationId: uploadField
@@ -257,7 +258,7 @@ paths:
             The grid of a field that this creates. By default it is the one with the field's name,
             which is made with default settings if there is none.
           schema: {$ref: "#/components/schemas/Name"}
-      requestBody: {$ref: "#/components/requestBodies/Array"}
+      requestBody: {$ref: "#/components/requestBodies/ArrayData"}
       responses:
         "200": {$ref: "#/components/responses/Field"}
         "201": {$ref: "#/components/responses/Field"}
@@ -279,12 +280,12 @@ paths:
         - $ref: "#/components/parameters/start"
         - $ref: "#/components/parameters/count"
       responses:
-        "200": {$ref: "#/components/responses/Array"}
+        "200": {$ref: "#/components/responses/ArrayData"}
         default: {$ref: "#/components/responses/Problem"}
     put:
       operationId: uploadPencil
       summary: Replace one rank's buffer
-      requestBody: {$ref: "#/components/requestBodies/Array"}
+      requestBody: {$ref: "#/components/requestBodies/ArrayData"}
       responses:
         "200": {$ref: "#/components/responses/Field"}
         default: {$ref: "#/components/responses/Problem"}
@@ -297,6 +298,7 @@ paths:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
+        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/TransposeRequest"}}
       responses:
@@ -311,6 +313,7 @@ paths:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
+        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/HaloRequest"}}
       responses:
@@ -325,6 +328,7 @@ paths:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
+        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/PatternRequest"}}
       responses:
@@ -339,6 +343,7 @@ paths:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
+        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/PatternRequest"}}
       responses:
@@ -353,6 +358,7 @@ paths:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
+        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/CopyRequest"}}
       responses:
@@ -367,6 +373,7 @@ paths:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
+        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/ReduceRequest"}}
       responses:
@@ -395,6 +402,7 @@ paths:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
+        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/BenchmarkRequest"}}
       responses:
@@ -409,6 +417,7 @@ paths:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
+        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/AutotuneRequest"}}
       responses:
@@ -423,6 +432,7 @@ paths:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
+        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/LoadRequest"}}
       responses:
@@ -437,6 +447,7 @@ paths:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
+        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/SaveRequest"}}
       responses:
@@ -451,6 +462,7 @@ paths:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
+        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/FftRequest"}}
       responses:
@@ -465,6 +477,7 @@ paths:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
+        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/SpectrumRequest"}}
       responses:
@@ -479,6 +492,7 @@ paths:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
+        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/PoissonRequest"}}
       responses:
@@ -493,6 +507,7 @@ paths:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
+        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/PipelineRequest"}}
       responses:
@@ -611,7 +626,7 @@ components:
       name: fortran_order
       in: query
       description: For `npy`, download in Fortran's order. An uploaded file states its own.
-      schema: {type: boolean, default: false}
+      schema: {$ref: "#/components/schemas/Flag", default: false}
     order:
       name: order
       in: query
@@ -638,7 +653,7 @@ components:
       schema: {$ref: "#/components/schemas/CountsInput"}
 
   requestBodies:
-    Array:
+    ArrayData:
       required: true
       content:
         application/octet-stream: {}
@@ -666,7 +681,7 @@ components:
       description: The field.
       content:
         application/json: {schema: {$ref: "#/components/schemas/Field"}}
-    Array:
+    ArrayData:
       description: The array, with its `Content-Length`.
       content:
         application/octet-stream: {}
@@ -688,6 +703,9 @@ components:
         text/csv: {schema: {type: string}}
 
   schemas:
+    # For generators: extend a schema with allOf, since they drop properties beside a $ref, and tell
+    # variants apart with oneOf and a const, since they ignore if and then.
+
     # Values, as replies give them.
 
     Count: {type: integer, minimum: 0}
@@ -720,12 +738,21 @@ components:
     Measure:
       description: A time or a rate.
       anyOf: [{type: number, minimum: 0}, {enum: [nan, inf]}]
-    Values:
-      description: A number; `[re, im]` or a vector's lanes; or arrays of those.
+    Scalar: {anyOf: [{type: number}, {enum: [nan, inf, -inf]}]}
+    Element:
+      description: A number, `[re, im]`, or a vector's lanes.
       anyOf:
-        - type: number
-        - enum: [nan, inf, -inf]
-        - {type: array, items: {$ref: "#/components/schemas/Values"}}
+        - $ref: "#/components/schemas/Scalar"
+        - {type: array, items: {$ref: "#/components/schemas/Scalar"}}
+    Values:
+      description: An element, or arrays of elements along one or two axes.
+      anyOf:
+        - $ref: "#/components/schemas/Scalar"
+        - type: array
+          items:
+            anyOf:
+              - $ref: "#/components/schemas/Scalar"
+              - {type: array, items: {$ref: "#/components/schemas/Element"}}
 
     # Values, as requests may give them.
 
@@ -764,7 +791,16 @@ components:
       anyOf: [{type: number, exclusiveMinimum: 0}, {$ref: "#/components/schemas/Lengths"}]
     DtypeInput:
       type: string
-      description: A name from `/v1/dtypes`, NumPy's such as `float64`, or `f32_3` for `f32x3`.
+      description: |
+        A name from `/v1/dtypes`, or `f32_3` for `f32x3`; NumPy's or MATLAB's, such as `float64` and
+        `double`; or NumPy's code, such as `<f8` and `f8`. A bare `i8` or `u8` has 8 bits, and `<i8`
+        or `<u8` 8 bytes.
+    Digits:
+      type: string
+      pattern: "^[0-9]+$"
+      description: A whole number, for languages whose own numbers would round it.
+    ScalarInput:
+      anyOf: [{$ref: "#/components/schemas/Scalar"}, {$ref: "#/components/schemas/Digits"}]
 
     # Requests.
 
@@ -809,6 +845,7 @@ components:
           description: Cells at the high end, after the halo.
           default: 0
     DecomposeRequest:
+      type: object
       allOf: [{$ref: "#/components/schemas/GridKeys"}, {$ref: "#/components/schemas/CellKeys"}]
       unevaluatedProperties: false
       required: [gdims]
@@ -826,7 +863,8 @@ components:
           description: A page has at most 16384 ranks. 0 gives only the totals.
           default: 1024
     FieldRequest:
-      $ref: "#/components/schemas/CellKeys"
+      type: object
+      allOf: [{$ref: "#/components/schemas/CellKeys"}]
       unevaluatedProperties: false
       required: [grid]
       properties:
@@ -892,10 +930,16 @@ components:
             [-1, 1). By default `constant` if there is a `value`, `random` if there is a `seed`, and
             otherwise `index`.
           enum: [index, random, constant]
-        seed: {type: integer, minimum: 0, maximum: 18446744073709551615, default: 0}
+        seed:
+          default: 0
+          anyOf:
+            - {type: integer, minimum: 0, maximum: 18446744073709551615}
+            - $ref: "#/components/schemas/Digits"
         value:
-          $ref: "#/components/schemas/Values"
           description: A bare number fills every lane, or the real part.
+          anyOf:
+            - $ref: "#/components/schemas/ScalarInput"
+            - {type: array, minItems: 1, items: {$ref: "#/components/schemas/ScalarInput"}}
     CopyRequest:
       type: object
       additionalProperties: false
@@ -934,6 +978,7 @@ components:
             on a grid of the same name.
     BarrierRequest: {type: object, additionalProperties: false}
     WorkloadKeys:
+      type: object
       allOf: [{$ref: "#/components/schemas/GridKeys"}, {$ref: "#/components/schemas/CellKeys"}]
       properties:
         workload:
@@ -959,17 +1004,21 @@ components:
           maximum: 1000000
           description: By default 10 in a benchmark, and 5 in an autotune.
     BenchmarkRequest:
-      $ref: "#/components/schemas/WorkloadKeys"
+      type: object
+      allOf: [{$ref: "#/components/schemas/WorkloadKeys"}]
       unevaluatedProperties: false
       properties:
         sweep:
           type: object
           description: |
-            Arrays of values for any of the other keys. Every combination is a case, the last key
-            changing fastest. All are checked before the first runs, and there may be 4096.
-          additionalProperties: {type: array, minItems: 1}
+            The values to try, or one value, for any of the other keys. Every combination is a case,
+            the last key changing fastest. All are checked before the first runs, and there may be
+            4096. `"gdims": [8, 4, 2]` is three cubes, and `"pdims": [2, 4]` one process grid.
+          additionalProperties:
+            anyOf: [{type: array, minItems: 1}, {type: string}, {type: number}, {type: boolean}]
     AutotuneRequest:
-      $ref: "#/components/schemas/WorkloadKeys"
+      type: object
+      allOf: [{$ref: "#/components/schemas/WorkloadKeys"}]
       description: |
         Non-zero `pdims` and named backends stay as given. Where an option is given under both
         cuDecomp's name and `benchmark`'s, cuDecomp's wins.
@@ -1052,7 +1101,8 @@ components:
           enum: [little, big]
           default: little
     LoadRequest:
-      $ref: "#/components/schemas/FileKeys"
+      type: object
+      allOf: [{$ref: "#/components/schemas/FileKeys"}]
       unevaluatedProperties: false
       properties:
         grid:
@@ -1062,7 +1112,8 @@ components:
           $ref: "#/components/schemas/DtypeInput"
           description: Of a new field from a raw file; `f64` by default.
     SaveRequest:
-      $ref: "#/components/schemas/FileKeys"
+      type: object
+      allOf: [{$ref: "#/components/schemas/FileKeys"}]
       description: >-
         The bytes of `offset` and `trailer` are those of the old file, or else zeros. With either,
         an old file whose end would be lost is a 422.
@@ -1114,12 +1165,34 @@ components:
       required: [steps]
       properties:
         steps:
-          description: Each names any other operation. All forms are checked before the first runs.
-          type: array
-          minItems: 1
-          maxItems: 1024
-          items:
-            {type: object, minProperties: 1, maxProperties: 1, additionalProperties: {type: object}}
+          description: All forms are checked before the first runs.
+          anyOf:
+            - type: array
+              minItems: 1
+              maxItems: 1024
+              items: {$ref: "#/components/schemas/PipelineStep"}
+            - $ref: "#/components/schemas/PipelineStep"
+    PipelineStep:
+      type: object
+      description: One operation, with its request.
+      additionalProperties: false
+      minProperties: 1
+      maxProperties: 1
+      properties:
+        transpose: {$ref: "#/components/schemas/TransposeRequest"}
+        halo: {$ref: "#/components/schemas/HaloRequest"}
+        fill: {$ref: "#/components/schemas/PatternRequest"}
+        verify: {$ref: "#/components/schemas/PatternRequest"}
+        copy: {$ref: "#/components/schemas/CopyRequest"}
+        reduce: {$ref: "#/components/schemas/ReduceRequest"}
+        barrier: {$ref: "#/components/schemas/BarrierRequest"}
+        benchmark: {$ref: "#/components/schemas/BenchmarkRequest"}
+        autotune: {$ref: "#/components/schemas/AutotuneRequest"}
+        load: {$ref: "#/components/schemas/LoadRequest"}
+        save: {$ref: "#/components/schemas/SaveRequest"}
+        fft: {$ref: "#/components/schemas/FftRequest"}
+        spectrum: {$ref: "#/components/schemas/SpectrumRequest"}
+        poisson: {$ref: "#/components/schemas/PoissonRequest"}
 
     # Resources.
 
@@ -1138,7 +1211,8 @@ components:
         transpose_backend: {$ref: "#/components/schemas/TransposeBackend"}
         halo_backend: {$ref: "#/components/schemas/HaloBackend"}
     Grid:
-      $ref: "#/components/schemas/GridSettings"
+      type: object
+      allOf: [{$ref: "#/components/schemas/GridSettings"}]
       unevaluatedProperties: false
       required: [name]
       properties:
@@ -1218,17 +1292,17 @@ components:
       type: object
       description: Of pencild, and of the libraries in use.
       required: [pencild]
+      properties: {pencild: {type: string}}
       additionalProperties: {type: string}
-    Backends:
-      type: array
-      items:
-        type: object
-        additionalProperties: false
-        required: [name, available, reason]
-        properties:
-          name: {type: string}
-          available: {type: boolean}
-          reason: {type: [string, "null"], description: Why it is not available.}
+    Backend:
+      type: object
+      additionalProperties: false
+      required: [name, available, reason]
+      properties:
+        name: {type: string}
+        available: {type: boolean}
+        reason: {type: [string, "null"], description: Why it is not available.}
+    Backends: {type: array, items: {$ref: "#/components/schemas/Backend"}}
     Cluster:
       type: object
       additionalProperties: false
@@ -1263,7 +1337,7 @@ components:
               memory_limit: {$ref: "#/components/schemas/Count"}
         transpose_backends: {$ref: "#/components/schemas/Backends"}
         halo_backends: {$ref: "#/components/schemas/Backends"}
-        fft: {$ref: "#/components/schemas/Backends/items", description: "`cufft` or `fftw`."}
+        fft: {$ref: "#/components/schemas/Backend", description: "`cufft` or `fftw`."}
         has_data_dir: {type: boolean, description: Whether `load` and `save` are allowed.}
         versions: {$ref: "#/components/schemas/Versions"}
         limits:
@@ -1272,6 +1346,20 @@ components:
                      pipeline_steps, sweep_cases, result_numbers, names, connections, message_bytes,
                      op_timeout_s, idle_timeout_s]
           additionalProperties: {type: number}
+          properties:
+            json_body_bytes: {type: number}
+            axis_points: {type: number}
+            decompose_ranks: {type: number}
+            queued_jobs: {type: number}
+            remembered_jobs: {type: number}
+            pipeline_steps: {type: number}
+            sweep_cases: {type: number}
+            result_numbers: {type: number}
+            names: {type: number}
+            connections: {type: number}
+            message_bytes: {type: number}
+            op_timeout_s: {type: number}
+            idle_timeout_s: {type: number}
 
     # Jobs.
 
@@ -1295,7 +1383,7 @@ components:
         op: {$ref: "#/components/schemas/OperationName"}
         state: {$ref: "#/components/schemas/JobState"}
         created: {type: string, format: date-time}
-        request: {type: object}
+        request: {type: object, additionalProperties: true, description: As it was sent.}
         timing:
           type: object
           additionalProperties: false
@@ -1306,7 +1394,6 @@ components:
         progress: {$ref: "#/components/schemas/Progress", unevaluatedProperties: false}
         machine: {$ref: "#/components/schemas/Machine"}
         result:
-          type: object
           description: A job that failed or was cancelled keeps what it had, such as earlier cases.
         error: {$ref: "#/components/schemas/Problem"}
         abridged: {const: true, description: A listing has left out a long result.}
@@ -1316,36 +1403,22 @@ components:
           then: {required: [result]}
         - if: {properties: {state: {enum: [failed, cancelled]}}}
           then: {required: [error]}
-        - if: {properties: {op: {const: transpose}}}
-          then: {properties: {result: {$ref: "#/components/schemas/TransposeResult"}}}
-        - if: {properties: {op: {const: halo}}}
-          then: {properties: {result: {$ref: "#/components/schemas/HaloResult"}}}
-        - if: {properties: {op: {const: fill}}}
-          then: {properties: {result: {$ref: "#/components/schemas/FillResult"}}}
-        - if: {properties: {op: {const: verify}}}
-          then: {properties: {result: {$ref: "#/components/schemas/VerifyResult"}}}
-        - if: {properties: {op: {const: copy}}}
-          then: {properties: {result: {$ref: "#/components/schemas/CopyResult"}}}
-        - if: {properties: {op: {const: reduce}}}
-          then: {properties: {result: {$ref: "#/components/schemas/ReduceResult"}}}
-        - if: {properties: {op: {const: barrier}}}
-          then: {properties: {result: {$ref: "#/components/schemas/BarrierResult"}}}
-        - if: {properties: {op: {const: benchmark}}}
-          then: {properties: {result: {$ref: "#/components/schemas/BenchmarkResult"}}}
-        - if: {properties: {op: {const: autotune}}}
-          then: {properties: {result: {$ref: "#/components/schemas/AutotuneResult"}}}
-        - if: {properties: {op: {const: load}}}
-          then: {properties: {result: {$ref: "#/components/schemas/FileResult"}}}
-        - if: {properties: {op: {const: save}}}
-          then: {properties: {result: {$ref: "#/components/schemas/FileResult"}}}
-        - if: {properties: {op: {const: fft}}}
-          then: {properties: {result: {$ref: "#/components/schemas/FftResult"}}}
-        - if: {properties: {op: {const: spectrum}}}
-          then: {properties: {result: {$ref: "#/components/schemas/SpectrumResult"}}}
-        - if: {properties: {op: {const: poisson}}}
-          then: {properties: {result: {$ref: "#/components/schemas/PoissonResult"}}}
-        - if: {properties: {op: {const: pipeline}}}
-          then: {properties: {result: {$ref: "#/components/schemas/PipelineResult"}}}
+        - oneOf:
+            - properties: {op: {const: transpose}, result: {$ref: "#/components/schemas/TransposeResult"}}
+            - properties: {op: {const: halo}, result: {$ref: "#/components/schemas/HaloResult"}}
+            - properties: {op: {const: fill}, result: {$ref: "#/components/schemas/FillResult"}}
+            - properties: {op: {const: verify}, result: {$ref: "#/components/schemas/VerifyResult"}}
+            - properties: {op: {const: copy}, result: {$ref: "#/components/schemas/CopyResult"}}
+            - properties: {op: {const: reduce}, result: {$ref: "#/components/schemas/ReduceResult"}}
+            - properties: {op: {const: barrier}, result: {$ref: "#/components/schemas/BarrierResult"}}
+            - properties: {op: {const: benchmark}, result: {$ref: "#/components/schemas/BenchmarkResult"}}
+            - properties: {op: {const: autotune}, result: {$ref: "#/components/schemas/AutotuneResult"}}
+            - properties: {op: {const: load}, result: {$ref: "#/components/schemas/FileResult"}}
+            - properties: {op: {const: save}, result: {$ref: "#/components/schemas/FileResult"}}
+            - properties: {op: {const: fft}, result: {$ref: "#/components/schemas/FftResult"}}
+            - properties: {op: {const: spectrum}, result: {$ref: "#/components/schemas/SpectrumResult"}}
+            - properties: {op: {const: poisson}, result: {$ref: "#/components/schemas/PoissonResult"}}
+            - properties: {op: {const: pipeline}, result: {$ref: "#/components/schemas/PipelineResult"}}
     Machine:
       type: object
       description: What a benchmark or an autotune ran on.
@@ -1479,7 +1552,7 @@ components:
       additionalProperties: false
       required: [mean_removed, lengths, operator, convention, ms]
       properties:
-        mean_removed: {$ref: "#/components/schemas/Values"}
+        mean_removed: {$ref: "#/components/schemas/Element"}
         lengths: {$ref: "#/components/schemas/Lengths"}
         operator: {$ref: "#/components/schemas/Laplacian"}
         convention: {type: string}
@@ -1489,7 +1562,24 @@ components:
       additionalProperties: false
       required: [steps]
       properties:
-        steps: {type: array, items: {type: object}, description: Of the steps that succeeded.}
+        steps:
+          type: array
+          description: Of the steps that succeeded.
+          items:
+            anyOf:
+              - $ref: "#/components/schemas/TransposeResult"
+              - $ref: "#/components/schemas/HaloResult"
+              - $ref: "#/components/schemas/FillResult"
+              - $ref: "#/components/schemas/VerifyResult"
+              - $ref: "#/components/schemas/CopyResult"
+              - $ref: "#/components/schemas/ReduceResult"
+              - $ref: "#/components/schemas/BarrierResult"
+              - $ref: "#/components/schemas/BenchmarkResult"
+              - $ref: "#/components/schemas/AutotuneResult"
+              - $ref: "#/components/schemas/FileResult"
+              - $ref: "#/components/schemas/FftResult"
+              - $ref: "#/components/schemas/SpectrumResult"
+              - $ref: "#/components/schemas/PoissonResult"
     Skip:
       type: object
       required: [workload, pdims, backend, reason]
@@ -1500,7 +1590,8 @@ components:
         reason: {type: string}
     Cases: {type: array, items: {$ref: "#/components/schemas/Case", unevaluatedProperties: false}}
     Case:
-      $ref: "#/components/schemas/GridSettings"
+      type: object
+      allOf: [{$ref: "#/components/schemas/GridSettings"}]
       description: |
         Times are wall clock on the slowest rank, from a barrier until every rank's output is
         complete. The `transpose_` options are there where the plain keys do not already say them.
@@ -1547,8 +1638,13 @@ components:
         ms:
           type: object
           required: [min, median, mean, max, std]
-          maxProperties: 5
-          additionalProperties: {$ref: "#/components/schemas/Measure"}
+          additionalProperties: false
+          properties:
+            min: {$ref: "#/components/schemas/Measure"}
+            median: {$ref: "#/components/schemas/Measure"}
+            mean: {$ref: "#/components/schemas/Measure"}
+            max: {$ref: "#/components/schemas/Measure"}
+            std: {$ref: "#/components/schemas/Measure"}
         gb_per_s:
           {$ref: "#/components/schemas/Measure", description: Read plus written over the median.}
         slowest_rank: {$ref: "#/components/schemas/Count"}
@@ -1558,20 +1654,30 @@ components:
         A line of NDJSON, or the `data` of a server-sent event whose name is `event` and whose id
         counts from 1. The last is always `end`. After ten silent seconds comes `keep_alive`, which
         in server-sent events is a comment.
-      type: object
-      required: [event]
-      properties:
-        event: {enum: [progress, case, skipped, keep_alive, end]}
-      unevaluatedProperties: false
-      allOf:
-        - if: {properties: {event: {const: progress}}}
-          then: {$ref: "#/components/schemas/Progress"}
-        - if: {properties: {event: {const: case}}}
-          then: {$ref: "#/components/schemas/Case"}
-        - if: {properties: {event: {const: skipped}}}
-          then: {$ref: "#/components/schemas/Skip"}
-        - if: {properties: {event: {const: end}}}
-          then: {required: [job], properties: {job: {$ref: "#/components/schemas/Job"}}}
+      oneOf:
+        - type: object
+          allOf: [{$ref: "#/components/schemas/Progress"}]
+          unevaluatedProperties: false
+          required: [event]
+          properties: {event: {const: progress}}
+        - type: object
+          allOf: [{$ref: "#/components/schemas/Case"}]
+          unevaluatedProperties: false
+          required: [event]
+          properties: {event: {const: case}}
+        - type: object
+          allOf: [{$ref: "#/components/schemas/Skip"}]
+          unevaluatedProperties: false
+          required: [event]
+          properties: {event: {const: skipped}}
+        - type: object
+          additionalProperties: false
+          required: [event]
+          properties: {event: {const: keep_alive}}
+        - type: object
+          additionalProperties: false
+          required: [event, job]
+          properties: {event: {const: end}, job: {$ref: "#/components/schemas/Job"}}
     Problem:
       type: object
       description: RFC 9457.
@@ -1608,5 +1714,5 @@ components:
         bytes_free: {$ref: "#/components/schemas/Count"}
         mismatches: {$ref: "#/components/schemas/Count", description: From `verify`.}
         first: {$ref: "#/components/schemas/Triple", description: The first point that differs.}
-        expected: {$ref: "#/components/schemas/Values"}
-        actual: {$ref: "#/components/schemas/Values"}
+        expected: {$ref: "#/components/schemas/Element"}
+        actual: {$ref: "#/components/schemas/Element"}
