@@ -1,4 +1,4 @@
-"""A client of one service, which holds every reply against the specification."""
+"""A client of one service, which holds replies and accepted requests against the specification."""
 
 import contextlib
 import functools
@@ -107,7 +107,7 @@ class Client(contextlib.AbstractContextManager):
         headers = {"Authorization": f"Bearer {self.service.token}", **(headers or {})}
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body, default=lambda value: value.tolist()).encode()
-        self.sent = method, path
+        self.sent, self.sent_body = (method, path), body or b""
         # A refusal may come before the body is through.
         with contextlib.suppress(BrokenPipeError, ConnectionResetError):
             present = {key: value for key, value in headers.items() if value is not None}
@@ -116,6 +116,7 @@ class Client(contextlib.AbstractContextManager):
     def begin(self, method, path, length, first_part=b"", headers=None):
         """Sends the head of a request with a body of that length, and the start of that body."""
         self.send(method, path, first_part, {"Content-Length": str(length), **(headers or {})})
+        self.sent_body = None
 
     def lines(self, response):
         """A stream's lines as they come. Keep-alives would hold off the socket's own time-out."""
@@ -136,6 +137,8 @@ class Client(contextlib.AbstractContextManager):
             raise
         if self.check_replies:
             specification.check_reply(*self.sent, reply)
+            if reply.status < 300:
+                specification.check_request(*self.sent, self.sent_body)
         assert expect in (None, reply.status), f"{self.sent}: {reply}"
         return reply
 
@@ -157,6 +160,8 @@ class Client(contextlib.AbstractContextManager):
             headers = http.client.parse_headers(io.BytesIO(rest))
             reply = Reply(int(first.split()[1]), headers, body.read_bytes())
         specification.check_reply(method, path, reply)
+        if reply.status < 300:
+            specification.check_request(method, path, None)
         return reply
 
     def get(self, path, **query):

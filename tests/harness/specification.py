@@ -1,8 +1,10 @@
-"""Holds replies against api/openapi.yaml."""
+"""Holds replies, and the requests that were accepted, against api/openapi.yaml."""
 
 import functools
+import json
 import re
 import threading
+import urllib.parse
 
 import jsonschema
 import yaml
@@ -10,6 +12,7 @@ import yaml
 from harness import REPOSITORY
 
 PATH = REPOSITORY / "api/openapi.yaml"
+KEYWORDS = jsonschema.Draft202012Validator.VALIDATORS
 STREAMS = ("application/x-ndjson", "text/event-stream")
 
 # A validator keeps state while it follows references.
@@ -27,8 +30,46 @@ def resolve(node):
     return node
 
 
-def validator_of(schema):
-    return jsonschema.Draft202012Validator({**schema, "components": document()["components"]})
+def one_of_by_tag(validator, variants, value, schema):
+    """oneOf, without the cost and the noise of variants that a constant member rules out."""
+
+    def may_fit(variant):
+        return not isinstance(value, dict) or all(
+            value[key] == member["const"]
+            for key, member in variant.get("properties", {}).items()
+            if key in value and "const" in member
+        )
+
+    left = list(filter(may_fit, variants))
+    if len(left) == 1:
+        return validator.descend(value, left[0])
+    return KEYWORDS["oneOf"](validator, variants, value, schema)
+
+
+def in_any_case(keyword):
+    def check(validator, expected, value, schema):
+        word = value.lower() if isinstance(value, str) else value
+        return KEYWORDS[keyword](validator, expected, word, schema)
+
+    return check
+
+
+ReplyValidator = jsonschema.validators.extend(
+    jsonschema.Draft202012Validator, {"oneOf": one_of_by_tag}
+)
+
+# The specification states two rules once for all requests: this one, and that of without_nulls().
+RequestValidator = jsonschema.validators.extend(
+    ReplyValidator, {keyword: in_any_case(keyword) for keyword in ("enum", "const")}
+)
+
+
+def without_nulls(members):
+    return {key: value for key, value in members if value is not None}
+
+
+def validator_of(schema, kind=ReplyValidator):
+    return kind({**schema, "components": document()["components"]})
 
 
 @functools.cache
@@ -86,3 +127,68 @@ def check_reply(method, path, reply):
     elif reply.media_type in STREAMS:
         for event in reply.events:
             check_event(event)
+
+
+def body_schema(template, method):
+    """Of the JSON body. None where the body is an array's bytes."""
+    operation = document()["paths"][template][method.lower()]
+    if "requestBody" not in operation:
+        return {"type": "object", "additionalProperties": False}
+    return resolve(operation["requestBody"])["content"].get("application/json", {}).get("schema")
+
+
+def query_schema(template, method):
+    """The query parameters as the members of an object."""
+    item = document()["paths"][template]
+    declared = map(resolve, item.get("parameters", []) + item[method.lower()].get("parameters", []))
+    members = {each["name"]: each["schema"] for each in declared if each["in"] == "query"}
+    return {"type": "object", "additionalProperties": False, "properties": members}
+
+
+@functools.cache
+def request_validator(schema_of, template, method):
+    schema = schema_of(template, method)
+    return schema and validator_of(schema, RequestValidator)
+
+
+def query_value(text):
+    """Numbers and booleans, with commas between those of an array; anything else is a string."""
+    try:
+        values = json.loads(f"[{text.lower()}]")
+    except ValueError:
+        return text
+    return values[0] if len(values) == 1 else values
+
+
+# These two are cached because tests repeat their requests, and validating one takes longer than
+# the service does to answer it.
+@functools.lru_cache(4096)
+def check_query(template, method, query):
+    validator = request_validator(query_schema, template, method)
+    for key, text in urllib.parse.parse_qsl(query, keep_blank_values=True):
+        # A name may look like a number.
+        with validating:
+            fits_as_text = validator.is_valid({key: text})
+        if not fits_as_text:
+            validate(validator, {key: query_value(text)}, f"the query of {method} {template}")
+
+
+@functools.lru_cache(4096)
+def check_body(template, method, body):
+    value = json.loads(body.decode("utf-8-sig").strip() or "{}", object_pairs_hook=without_nulls)
+    validator = request_validator(body_schema, template, method)
+    validate(validator, value, f"the body of {method} {template}")
+
+
+def check_request(method, path, body):
+    """For a request that the service accepted. A body of None is one that the caller cannot see."""
+    path, _, query = path.partition("?")
+    template, method = find_route(path), "GET" if method == "HEAD" else method
+    if query:
+        check_query(template, method, query)
+    if (
+        body is not None
+        and method in ("POST", "PUT")
+        and request_validator(body_schema, template, method)
+    ):
+        check_body(template, method, body)
