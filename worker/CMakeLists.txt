@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c team/*.c memory/*.c movement/*.c operations/*.c
-  spectral/*.c tuning/*.c)
+  spectral/*.c tuning/*.c setup/*.c)
 add_library(pencil_engine OBJECT ${sources}
   transport/backends.c transport/mpi_a2a.c transport/mpi_p2p.c
   transport/nvshmem.c)
@@ -38,7 +38,7 @@ if(PENCIL_HAS_CUDA)
 endif()
 
 # The command loop. The server sees include/ and api/, and nothing of MPI or the engine.
-file(GLOB sources CONFIGURE_DEPENDS service/*.c)
+file(GLOB sources CONFIGURE_DEPENDS commands/*.c)
 add_library(pencil_worker STATIC ${sources})
 target_include_directories(pencil_worker PUBLIC include)
 target_link_libraries(pencil_worker PUBLIC pencil_api PRIVATE pencil_engine Threads::Threads)

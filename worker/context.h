@@ -1,25 +1,25 @@
-/* The engine's objects, behind the handles of pencil.h. */
+/* The engine's objects, behind the handles of pencil.h. The layers above keep their state in the
+   context too, behind pointers that only they can follow; setup/ makes all of it. */
 #ifndef PENCIL_CONTEXT_H
 #define PENCIL_CONTEXT_H
 
+#include "layout.h"
 #include "memory/pool.h"
-#include "movement/fence.h"
-#include "movement/plan.h"
 #include "pencil.h"
-#include "transport/transport.h"
 
 struct pencil_context {
     Team team;
     Device *device, *host;
     Queue queue;
     Pool pool;
-    PlanCache plans;
-    Fences fences;
-    Link links[TRANSPORT_COUNT];
+    struct PlanCache *plans;
+    struct Fences *fences;
+    struct Link *links;  /* by transport */
     Stream side_stream;  /* transfers overlap the kernels on the main one */
     Event packed, moved; /* join the two */
-    Location *locations; /* by node rank: the peers' sources, and then what this rank tells them */
-    Mapping offered;     /* the caller's workspace */
+    /* By node rank: the peers' sources, and then what this rank tells them. */
+    struct Location *locations;
+    Mapping offered; /* the caller's workspace */
     int ranks_per_device;
     int64_t max_message_bytes;
     bool maps_peers, cuda_aware_mpi, stages_mpi, fences_on_host;
@@ -58,10 +58,5 @@ struct pencil_field {
 
 /* Collective. Ends an operation that began at `start_ns`, and puts its time in the report. */
 pencil_status context_finish(pencil_context *context, pencil_status mine, int64_t start_ns);
-
-uint64_t grid_fingerprint(const pencil_grid_settings *grid);
-
-/* Local. The result of pencil_malloc() that holds all these bytes, or NULL. */
-Buffer *context_lent_buffer(const pencil_context *context, const char *data, int64_t bytes);
 
 #endif

@@ -12,7 +12,7 @@ typedef struct {
     char *data;
     int64_t count, stride;
     int64_t index, index_step;
-} Run;
+} LaneRun;
 
 typedef struct {
     const GridPattern *pattern;
@@ -23,7 +23,7 @@ typedef struct {
 } Walk;
 
 LANE_FUNCTION void make_lanes(pencil_pattern_kind kind, pencil_scalar scalar, uint64_t seed,
-                              int lanes, Run run, char *out) {
+                              int lanes, LaneRun run, char *out) {
     int64_t bytes = lane_bytes(scalar), number = run.index * lanes;
     if (lanes == 1) {
         for (int64_t i = 0; i < run.count; i++, number += run.index_step)
@@ -36,14 +36,14 @@ LANE_FUNCTION void make_lanes(pencil_pattern_kind kind, pencil_scalar scalar, ui
 }
 
 LANE_FUNCTION void make_scalars(pencil_scalar scalar, const pencil_pattern *pattern, int lanes,
-                                Run run, char *out) {
+                                LaneRun run, char *out) {
     if (pattern->kind == PENCIL_PATTERN_RANDOM)
         make_lanes(PENCIL_PATTERN_RANDOM, scalar, pattern->seed, lanes, run, out);
     else
         make_lanes(PENCIL_PATTERN_INDEX, scalar, 0, lanes, run, out);
 }
 
-static void make_values(const pencil_pattern *pattern, pencil_dtype dtype, Run run, char *out) {
+static void make_values(const pencil_pattern *pattern, pencil_dtype dtype, LaneRun run, char *out) {
     if (pattern->kind == PENCIL_PATTERN_CONSTANT) {
         int64_t bytes = dtype_bytes(dtype);
         for (int64_t i = 0; i < run.count; i++)
@@ -62,7 +62,7 @@ static void make_values(const pencil_pattern *pattern, pencil_dtype dtype, Run r
     }
 }
 
-static void fill_run(Walk *walk, Run run) {
+static void fill_run(Walk *walk, LaneRun run) {
     int64_t bytes = walk->element_bytes;
     if (run.stride == bytes) {
         memcpy(run.data, walk->values, (size_t)(run.count * bytes));
@@ -72,7 +72,7 @@ static void fill_run(Walk *walk, Run run) {
         memcpy(run.data + i * run.stride, walk->values + i * bytes, (size_t)bytes);
 }
 
-static void verify_run(Walk *walk, Run run) {
+static void verify_run(Walk *walk, LaneRun run) {
     int64_t bytes = walk->element_bytes;
     if (run.stride == bytes && memcmp(run.data, walk->values, (size_t)(run.count * bytes)) == 0)
         return;
@@ -83,13 +83,13 @@ static void verify_run(Walk *walk, Run run) {
         }
 }
 
-typedef void RunVisitor(Walk *walk, Run run);
+typedef void RunVisitor(Walk *walk, LaneRun run);
 
 /* `row` has the index of its image at coordinate 0. Runs end where the row wraps. */
-static void walk_row(Walk *walk, Run row, int64_t start, int64_t points, RunVisitor *visit) {
+static void walk_row(Walk *walk, LaneRun row, int64_t start, int64_t points, RunVisitor *visit) {
     const pencil_pattern *pattern = &walk->pattern->pattern;
     int64_t longest = RUN_BYTES / walk->element_bytes;
-    Run run = row;
+    LaneRun run = row;
     for (int64_t done = 0; done < row.count; done += run.count) {
         int64_t image = pattern_wrap(start + done, points);
         run.data = row.data + done * row.stride;
@@ -107,13 +107,13 @@ static MismatchTally walk_cells(const Cells *cells, const GridPattern *pattern, 
     if (volume(count) == 0)
         return walk.tally;
     if (pattern->pattern.kind == PENCIL_PATTERN_CONSTANT)
-        make_values(&pattern->pattern, cells->dtype, (Run){.count = RUN_BYTES / walk.element_bytes},
-                    walk.values);
+        make_values(&pattern->pattern, cells->dtype,
+                    (LaneRun){.count = RUN_BYTES / walk.element_bytes}, walk.values);
     int order[3];
     axes_by_stride(count, cells->stride, order);
     int fast = order[0], middle = order[1], slow = order[2];
     int64_t index_steps[3] = {1, gdims[0], gdims[0] * gdims[1]}, point[3] = {0};
-    Run row = {
+    LaneRun row = {
         .count = count[fast], .stride = cells->stride[fast], .index_step = index_steps[fast]};
     for (int64_t k = 0; k < count[slow]; k++)
         for (int64_t j = 0; j < count[middle]; j++) {
@@ -141,7 +141,7 @@ pencil_status host_verify(UNUSED Device *device, UNUSED Stream stream, const Cel
 void pattern_element(const GridPattern *pattern, pencil_dtype dtype, const int64_t point[3],
                      unsigned char *element) {
     _Alignas(uint64_t) char aligned[PENCIL_MAX_ELEMENT_BYTES];
-    Run run = {.count = 1, .index = pattern_index(pattern->gdims, point)};
+    LaneRun run = {.count = 1, .index = pattern_index(pattern->gdims, point)};
     make_values(&pattern->pattern, dtype, run, aligned);
     memcpy(element, aligned, (size_t)dtype_bytes(dtype));
 }

@@ -130,7 +130,8 @@ static ssize_t read_source(void *user, uint64_t position, char *bytes, size_t ro
     return length > 0 ? length : MHD_CONTENT_READER_END_OF_STREAM;
 }
 
-pencil_status reply_source(Exchange *exchange, const char *type, int64_t length, Source source) {
+pencil_status reply_source(Exchange *exchange, const char *type, int64_t length,
+                           BodySource source) {
     exchange->source = source;
     bool is_known = length != UNKNOWN_BODY_LENGTH;
     int64_t block = is_known ? min64(length + 1, ARRAY_BLOCK_BYTES) : EVENT_BLOCK_BYTES;

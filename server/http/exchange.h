@@ -21,7 +21,7 @@ typedef struct {
     void *state;
     pencil_status (*write)(void *state, const char *bytes, int64_t length);
     void (*close)(void *state);
-} Sink;
+} BodySink;
 
 /* Gives a reply's body as it is needed. `read` may block, and gives at least a byte or a failure;
    at the end of a body of unknown length it gives none. */
@@ -29,7 +29,7 @@ typedef struct {
     void *state;
     pencil_status (*read)(void *state, char *bytes, int64_t room, int64_t *length);
     void (*close)(void *state);
-} Source;
+} BodySource;
 
 typedef struct {
     Service *service;
@@ -38,7 +38,7 @@ typedef struct {
     json_t *query;                                           /* of strings */
     json_t *body;                                            /* for routes that take JSON */
     int64_t announced_length;
-    Sink sink;
+    BodySink sink;
 
     /* The rest is the HTTP layer's own. */
     struct MHD_Connection *connection;
@@ -46,7 +46,7 @@ typedef struct {
     const Route *route;
     char id[32], method[16], path[MAX_LOGGED_PATH];
     char *text; /* a JSON body so far */
-    Source source;
+    BodySource source;
     int status;
     pencil_error failure; /* for the log */
     int64_t received, discarded, sent, reply_length;
@@ -81,7 +81,7 @@ pencil_status reply_constant(Exchange *exchange, int status, const char *type, c
                              size_t length);
 
 /* Closes the source in the end, whatever happens. */
-pencil_status reply_source(Exchange *exchange, const char *type, int64_t length, Source source);
+pencil_status reply_source(Exchange *exchange, const char *type, int64_t length, BodySource source);
 
 /* Replaces any reply so far. */
 void reply_problem(Exchange *exchange, const pencil_error *error);

@@ -98,7 +98,7 @@ static pencil_status admit(Exchange *exchange, const char *method, const char *p
 static void close_sink(Exchange *exchange) {
     if (exchange->sink.close)
         exchange->sink.close(exchange->sink.state);
-    exchange->sink = (Sink){0};
+    exchange->sink = (BodySink){0};
 }
 
 static void refuse(Exchange *exchange) {
@@ -180,7 +180,7 @@ static enum MHD_Result take_body(Exchange *exchange, const char *bytes, int64_t 
     return exchange->discarded <= most ? MHD_YES : MHD_NO;
 }
 
-static pencil_status dispatch(Exchange *exchange) {
+static pencil_status call_handler(Exchange *exchange) {
     if (exchange->route->takes_json)
         TRY(document_parse(exchange->text, (size_t)exchange->received, &exchange->body));
     return exchange->route->handle(exchange);
@@ -215,7 +215,7 @@ enum MHD_Result lifecycle_step(void *service, struct MHD_Connection *connection,
     *length = 0;
     if (arrived > 0)
         return take_body(exchange, bytes, arrived);
-    if (exchange->status == 0 && dispatch(exchange) != PENCIL_OK)
+    if (exchange->status == 0 && call_handler(exchange) != PENCIL_OK)
         refuse(exchange);
     return send_reply(exchange);
 }

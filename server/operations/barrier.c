@@ -11,12 +11,12 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
 
 static pencil_status run_barrier(Run *run, const void *arguments) {
     (void)arguments;
-    int ranks = run->engine->cluster->ranks;
+    int ranks = run->dispatcher->cluster->ranks;
     double *waits = calloc((size_t)ranks, sizeof *waits);
     if (!waits)
         return FAIL_ALLOCATION("the result");
-    pencil_status status = engine_run(run->engine, &(Command){.kind = COMMAND_BARRIER},
-                                      &(CommandResult){.values = waits});
+    pencil_status status = dispatch(run->dispatcher, &(Command){.kind = COMMAND_BARRIER},
+                                    &(CommandResult){.values = waits});
     if (status == PENCIL_OK) {
         json_t *list = json_array();
         for (int rank = 0; rank < ranks; rank++)

@@ -23,32 +23,32 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
 }
 
 /* A whole copy of a real field's transform is such a transform too. */
-static void pass_on_real_nx(Engine *engine, const Field *field, const pencil_copy_box *box,
+static void pass_on_real_nx(Dispatcher *dispatcher, const Field *field, const pencil_copy_box *box,
                             Field *out) {
     int64_t points = volume(box->count);
     if (field->real_nx == 0 || points != volume(field->grid.settings.gdims) ||
         points != volume(out->grid.settings.gdims))
         return;
     out->real_nx = field->real_nx;
-    catalog_put(&engine->fields, out);
+    catalog_put(&dispatcher->fields, out);
 }
 
-static pencil_status move(Engine *engine, const Copy *copy, const Field *field,
+static pencil_status move(Dispatcher *dispatcher, const Copy *copy, const Field *field,
                           CommandResult *moved) {
     Command command = {.kind = COMMAND_COPY, .field = field->id, .copy = copy->box};
     const int64_t *gdims = field->grid.settings.gdims;
     for (int dim = 0; dim < 3 && !copy->has_count; dim++)
         command.copy.count[dim] = max64(0, gdims[dim] - copy->box.start[dim]);
     Field out = *field;
-    bool exists = catalog_find(&engine->fields, copy->out.text, &out);
+    bool exists = catalog_find(&dispatcher->fields, copy->out.text, &out);
     pencil_dtype dtype = copy->has_dtype ? copy->dtype : out.settings.dtype;
     TRY(check_copy(&field->grid.settings, field->settings.dtype, &out.grid.settings, dtype,
                    &command.copy));
     if (exists && dtype_equal(dtype, out.settings.dtype)) {
         command.out = out.id;
         command.out_settings = out.settings;
-        TRY(engine_run(engine, &command, moved));
-        pass_on_real_nx(engine, field, &command.copy, &out);
+        TRY(dispatch(dispatcher, &command, moved));
+        pass_on_real_nx(dispatcher, field, &command.copy, &out);
         return PENCIL_OK;
     }
     bool converts_itself = out.id == field->id && volume(command.copy.count) == volume(gdims);
@@ -60,17 +60,17 @@ static pencil_status move(Engine *engine, const Copy *copy, const Field *field,
                           dtype_name(out.settings.dtype).text);
     Draft draft;
     out.settings.dtype = dtype;
-    TRY(draft_on_grid(engine, &copy->out, &out.grid, &out.settings, &draft));
+    TRY(draft_on_grid(dispatcher, &copy->out, &out.grid, &out.settings, &draft));
     draft.field.real_nx = field->real_nx;
-    return draft_produce(engine, &draft, &command, moved);
+    return draft_produce(dispatcher, &draft, &command, moved);
 }
 
 static pencil_status run_copy(Run *run, const void *arguments) {
     const Copy *copy = arguments;
     Field field;
     CommandResult moved = {0};
-    TRY(catalog_get(&run->engine->fields, "field", copy->field.text, &field));
-    TRY(move(run->engine, copy, &field, &moved));
+    TRY(catalog_get(&run->dispatcher->fields, "field", copy->field.text, &field));
+    TRY(move(run->dispatcher, copy, &field, &moved));
     run_report_movement(run, moved.bytes, moved.ms);
     return PENCIL_OK;
 }

@@ -26,11 +26,11 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
 static pencil_status run_halo(Run *run, const void *arguments) {
     const Halo *halo = arguments;
     Field field;
-    TRY(catalog_get(&run->engine->fields, "field", halo->field.text, &field));
+    TRY(catalog_get(&run->dispatcher->fields, "field", halo->field.text, &field));
     TRY(check_halo(&field.grid.settings, &field.settings, &halo->options));
     Command command = {.kind = COMMAND_HALO, .field = field.id, .halo = halo->options};
     CommandResult moved = {0};
-    TRY(engine_run(run->engine, &command, &moved));
+    TRY(dispatch(run->dispatcher, &command, &moved));
     json_object_set_new(run->result, "backend", json_string(moved.backend));
     run_report_movement(run, moved.bytes, moved.ms);
     return PENCIL_OK;

@@ -4,13 +4,13 @@
 #ifndef PENCILD_OPERATION_H
 #define PENCILD_OPERATION_H
 
-#include "engine/store.h"
+#include "dispatch/store.h"
 #include "jobs/history.h"
 #include "request/reader.h"
 
 /* What a running operation may use, and where it leaves its outcome. */
 typedef struct {
-    Engine *engine;
+    Dispatcher *dispatcher;
     Database *history;
     int64_t memory_limit; /* as the command line gave it, or 0 */
     Job *job;             /* for events, and to see that it was cancelled */

@@ -34,11 +34,11 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
 
 static pencil_status apply(Run *run, CommandKind kind, const PatternArguments *request,
                            Field *field, CommandResult *result) {
-    TRY(catalog_get(&run->engine->fields, "field", request->field.text, field));
+    TRY(catalog_get(&run->dispatcher->fields, "field", request->field.text, field));
     Command command = {.kind = kind, .field = field->id, .pattern = request->pattern};
     if (request->value)
         TRY(element_parse("value", request->value, field->settings.dtype, command.pattern.value));
-    return engine_run(run->engine, &command, result);
+    return dispatch(run->dispatcher, &command, result);
 }
 
 static pencil_status run_fill(Run *run, const void *arguments) {

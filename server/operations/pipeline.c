@@ -85,7 +85,7 @@ static pencil_status run_step(Run *run, json_t *step, int64_t *values) {
                       MAX_RESULT_NUMBERS);
     const Operation *operation;
     void *arguments;
-    TRY(decode_step(step, run->engine->cluster, &operation, &arguments));
+    TRY(decode_step(step, run->dispatcher->cluster, &operation, &arguments));
     Run inner = *run;
     inner.is_step = true;
     inner.result = json_object();

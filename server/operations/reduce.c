@@ -61,7 +61,7 @@ static pencil_status reduce_to_json(Run *run, const Reduced *reduced, const Comm
     result->values = malloc((size_t)(volume(reduced->shape) * dtype_bytes(reduced->dtype)));
     if (!result->values)
         return FAIL_ALLOCATION("the result");
-    pencil_status status = engine_run(run->engine, command, result);
+    pencil_status status = dispatch(run->dispatcher, command, result);
     if (status == PENCIL_OK)
         json_object_set_new(run->result, "value",
                             values_json(reduced, result->values, 0, dtype_bytes(reduced->dtype)));
@@ -69,14 +69,15 @@ static pencil_status reduce_to_json(Run *run, const Reduced *reduced, const Comm
     return status;
 }
 
-static pencil_status reduce_to_field(Engine *engine, const Name *name, const Reduced *reduced,
-                                     Command *command, CommandResult *result) {
+static pencil_status reduce_to_field(Dispatcher *dispatcher, const Name *name,
+                                     const Reduced *reduced, Command *command,
+                                     CommandResult *result) {
     Field out;
-    if (!catalog_find(&engine->fields, name->text, &out)) {
+    if (!catalog_find(&dispatcher->fields, name->text, &out)) {
         Draft draft;
-        TRY(draft_with_grid(engine, name, reduced->shape,
+        TRY(draft_with_grid(dispatcher, name, reduced->shape,
                             &(pencil_field_settings){.dtype = reduced->dtype}, &draft));
-        return draft_produce(engine, &draft, command, result);
+        return draft_produce(dispatcher, &draft, command, result);
     }
     TRY(check_out_fits(&out, "gdims", phrase_triple(out.grid.settings.gdims).text,
                        phrase_triple(reduced->shape).text));
@@ -84,14 +85,14 @@ static pencil_status reduce_to_field(Engine *engine, const Name *name, const Red
                        dtype_name(reduced->dtype).text));
     command->out = out.id;
     command->out_settings = out.settings;
-    return engine_run(engine, command, result);
+    return dispatch(dispatcher, command, result);
 }
 
 static pencil_status run_reduce(Run *run, const void *arguments) {
     const Reduce *reduce = arguments;
     const pencil_reduction *reduction = &reduce->reduction;
     Field field;
-    TRY(catalog_get(&run->engine->fields, "field", reduce->field.text, &field));
+    TRY(catalog_get(&run->dispatcher->fields, "field", reduce->field.text, &field));
     TRY(check_reduction(field.settings.dtype, reduction));
     Reduced reduced = {.dtype = dtype_reduced(field.settings.dtype, reduction->op),
                        .nested = {reduction->keep[0] || reduction->per_rank, reduction->keep[1],
@@ -100,7 +101,7 @@ static pencil_status run_reduce(Run *run, const void *arguments) {
     Command command = {.kind = COMMAND_REDUCE, .field = field.id, .reduction = *reduction};
     CommandResult result = {0};
     if (reduce->out.text[0]) {
-        TRY(reduce_to_field(run->engine, &reduce->out, &reduced, &command, &result));
+        TRY(reduce_to_field(run->dispatcher, &reduce->out, &reduced, &command, &result));
         json_object_set_new(run->result, "out", json_string(reduce->out.text));
     } else {
         TRY(reduce_to_json(run, &reduced, &command, &result));

@@ -34,10 +34,10 @@ static pencil_status check_out(const Field *out, const Field *field, int to) {
     return check_out_fits(out, "axis", AXIS_NAMES[out->settings.axis], AXIS_NAMES[to]);
 }
 
-static pencil_status move(Engine *engine, const Transpose *transpose, const Field *field,
+static pencil_status move(Dispatcher *dispatcher, const Transpose *transpose, const Field *field,
                           CommandResult *moved) {
     Field out = *field;
-    bool exists = catalog_find(&engine->fields, transpose->out.text, &out);
+    bool exists = catalog_find(&dispatcher->fields, transpose->out.text, &out);
     if (out.id != field->id)
         TRY(check_out(&out, field, transpose->to));
     out.real_nx = field->real_nx;
@@ -54,13 +54,13 @@ static pencil_status move(Engine *engine, const Transpose *transpose, const Fiel
                        .transpose_backend = transpose->backend};
     if (!exists) {
         Draft draft;
-        TRY(draft_on_grid(engine, &transpose->out, &field->grid, &out.settings, &draft));
+        TRY(draft_on_grid(dispatcher, &transpose->out, &field->grid, &out.settings, &draft));
         draft.field.real_nx = out.real_nx;
-        return draft_produce(engine, &draft, &command, moved);
+        return draft_produce(dispatcher, &draft, &command, moved);
     }
     TRY(field_check(&out.grid.settings, &out.settings));
-    TRY(engine_run(engine, &command, moved));
-    catalog_put(&engine->fields, &out);
+    TRY(dispatch(dispatcher, &command, moved));
+    catalog_put(&dispatcher->fields, &out);
     return PENCIL_OK;
 }
 
@@ -68,8 +68,8 @@ static pencil_status run_transpose(Run *run, const void *arguments) {
     const Transpose *transpose = arguments;
     Field field;
     CommandResult moved = {0};
-    TRY(catalog_get(&run->engine->fields, "field", transpose->field.text, &field));
-    TRY(move(run->engine, transpose, &field, &moved));
+    TRY(catalog_get(&run->dispatcher->fields, "field", transpose->field.text, &field));
+    TRY(move(run->dispatcher, transpose, &field, &moved));
     int64_t bytes = volume(field.grid.settings.gdims) * dtype_bytes(field.settings.dtype);
     run_report(run, json_pack("{ss ss ss}", "from", AXIS_NAMES[field.settings.axis], "to",
                               AXIS_NAMES[transpose->to], "backend", moved.backend));

@@ -17,10 +17,10 @@ static pencil_status decode(Exchange *exchange, ArrayDirection direction,
                             TransferRequest *request) {
     Service *service = exchange->service;
     *request = (TransferRequest){
-        .engine = &service->engine, .arena = &service->arena, .socket = exchange->socket};
+        .dispatcher = &service->dispatcher, .arena = &service->arena, .socket = exchange->socket};
     int rank;
     TRY(name_parse("name", exchange->arguments[0], &request->field));
-    TRY(parse_rank(exchange->arguments[1], service->engine.cluster->ranks, &rank));
+    TRY(parse_rank(exchange->arguments[1], service->dispatcher.cluster->ranks, &rank));
     Reader reader = exchange_query(exchange);
     read_array_options(&reader, direction, rank, &request->options);
     if (direction == ARRAY_INCOMING && rank == WHOLE_FIELD)
@@ -48,7 +48,7 @@ pencil_status get_data(Exchange *exchange) {
         return status;
     }
     TRY(reply_source(exchange, "application/octet-stream", download_length(download),
-                     (Source){download, read_download, close_download}));
+                     (BodySource){download, read_download, close_download}));
     Phrase disposition = {""};
     phrase_append(&disposition, "attachment; filename=\"%s.%s\"", request.field.text,
                   request.options.format == FORMAT_NPY ? "npy" : "raw");
@@ -69,7 +69,7 @@ pencil_status open_data_sink(Exchange *exchange) {
     TRY(decode(exchange, ARRAY_INCOMING, &request));
     Upload *upload;
     pencil_status status = upload_open(&request, exchange->announced_length, &upload);
-    exchange->sink = (Sink){upload, write_upload, close_upload};
+    exchange->sink = (BodySink){upload, write_upload, close_upload};
     return status;
 }
 

@@ -120,6 +120,6 @@ pencil_status decompose(json_t *request, int service_ranks, char **answer) {
 
 pencil_status post_decompose(Exchange *exchange) {
     char *answer;
-    TRY(decompose(exchange->body, exchange->service->engine.cluster->ranks, &answer));
+    TRY(decompose(exchange->body, exchange->service->dispatcher.cluster->ranks, &answer));
     return reply_json_text(exchange, 200, JSON_TYPE, answer);
 }

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 typedef struct {
-    Engine *engine;
+    Dispatcher *dispatcher;
     Field field;
     bool created;
 } FieldCreation;
@@ -44,7 +44,7 @@ pencil_status reply_field(Exchange *exchange, const Field *field, bool created) 
 }
 
 static pencil_status print_all_fields(FILE *out, const void *exchange) {
-    Catalog *fields = &((const Exchange *)exchange)->service->engine.fields;
+    Catalog *fields = &((const Exchange *)exchange)->service->dispatcher.fields;
     fputs("{\"fields\":[", out);
     Field field = {0};
     for (int i = 0; catalog_next(fields, field.name.text, &field); i++) {
@@ -61,33 +61,34 @@ pencil_status list_fields(Exchange *exchange) {
 
 pencil_status get_field(Exchange *exchange) {
     Field field;
-    TRY(catalog_get(&exchange->service->engine.fields, "", exchange->arguments[0], &field));
+    TRY(catalog_get(&exchange->service->dispatcher.fields, "", exchange->arguments[0], &field));
     return reply_field(exchange, &field, false);
 }
 
 static pencil_status create_in_turn(void *argument) {
     FieldCreation *creation = argument;
-    return store_put_field(creation->engine, &creation->field, &creation->created);
+    return store_put_field(creation->dispatcher, &creation->field, &creation->created);
 }
 
 pencil_status put_field(Exchange *exchange) {
-    FieldCreation creation = {.engine = &exchange->service->engine};
+    FieldCreation creation = {.dispatcher = &exchange->service->dispatcher};
     TRY(name_parse("name", exchange->arguments[0], &creation.field.name));
     Reader reader = {.object = exchange->body};
     require_key(&reader, "grid", NAME, &creation.field.grid.name);
     read_field_settings(&reader, &creation.field.settings);
     TRY(reader_finish(&reader));
-    TRY(inbox_call(&creation.engine->inbox, IN_TURN, create_in_turn, &creation, exchange->socket));
+    TRY(inbox_call(&creation.dispatcher->inbox, IN_TURN, create_in_turn, &creation,
+                   exchange->socket));
     return reply_field(exchange, &creation.field, creation.created);
 }
 
 static pencil_status delete_in_turn(void *argument) {
     Exchange *exchange = argument;
-    return store_delete_field(&exchange->service->engine, exchange->arguments[0]);
+    return store_delete_field(&exchange->service->dispatcher, exchange->arguments[0]);
 }
 
 pencil_status delete_field(Exchange *exchange) {
-    Inbox *inbox = &exchange->service->engine.inbox;
+    Inbox *inbox = &exchange->service->dispatcher.inbox;
     TRY(inbox_call(inbox, IN_TURN, delete_in_turn, exchange, exchange->socket));
     return reply_constant(exchange, 204, NULL, "", 0);
 }

@@ -24,7 +24,7 @@ pencil_status get_health(Exchange *exchange) {
 }
 
 pencil_status get_readiness(Exchange *exchange) {
-    if (exchange->service->engine.inbox.phase != INBOX_OPEN)
+    if (exchange->service->dispatcher.inbox.phase != INBOX_OPEN)
         return REFUSE(SHUTTING_DOWN, "", "the service is shutting down");
     return reply_fixed(exchange, 200, JSON_TYPE, "{\"status\":\"ready\"}\n");
 }
@@ -50,11 +50,11 @@ pencil_status get_dtypes(Exchange *exchange) {
     return reply_json(exchange, 200, json_pack("{so}", "dtypes", dtypes));
 }
 
-static json_t *workers_json(const Engine *engine) {
+static json_t *workers_json(const Dispatcher *dispatcher) {
     json_t *workers = json_array();
-    for (int rank = 0; rank < engine->cluster->ranks; rank++) {
-        const RankFacts *facts = &engine->cluster->workers[rank];
-        RankMemory memory = worker_memory(engine->worker, rank);
+    for (int rank = 0; rank < dispatcher->cluster->ranks; rank++) {
+        const RankFacts *facts = &dispatcher->cluster->workers[rank];
+        RankMemory memory = worker_memory(dispatcher->worker, rank);
         json_array_append_new(
             workers, json_pack("{si so sI so sI sI sI}", "rank", rank, "host",
                                foreign_text_json(facts->host), "pid", (json_int_t)facts->pid,
@@ -81,13 +81,13 @@ static json_t *limits_json(const Service *service) {
                      "pipeline_steps", MAX_PIPELINE_STEPS, "sweep_cases", MAX_SWEEP_CASES,
                      "result_numbers", MAX_RESULT_NUMBERS, "names", MAX_NAMES, "connections",
                      MAX_CONNECTIONS, "message_bytes",
-                     (json_int_t)service->engine.cluster->max_message_bytes, "op_timeout_s",
+                     (json_int_t)service->dispatcher.cluster->max_message_bytes, "op_timeout_s",
                      service->options.op_timeout, "idle_timeout_s", service->options.idle_timeout);
 }
 
 pencil_status get_cluster(Exchange *exchange) {
     Service *service = exchange->service;
-    const ClusterFacts *cluster = service->engine.cluster;
+    const ClusterFacts *cluster = service->dispatcher.cluster;
     return reply_json(
         exchange, 200,
         json_pack("{si si ss ss? si sb ss? si so so so s{ss sb ss?} sb so so}", "ranks",
@@ -96,26 +96,26 @@ pencil_status get_cluster(Exchange *exchange) {
                   cluster->ranks_per_device, "cuda_aware_mpi", cluster->cuda_aware_mpi,
                   "auto_backend", cluster->auto_reason, "queued_jobs",
                   scheduler_queue_depth(&service->scheduler), "workers",
-                  workers_json(&service->engine), "transpose_backends",
+                  workers_json(&service->dispatcher), "transpose_backends",
                   backends_json(TRANSPOSE_BACKEND_NAMES, cluster->transpose_unavailable),
                   "halo_backends", backends_json(HALO_BACKEND_NAMES, cluster->halo_unavailable),
                   "fft", "name", cluster->fft_library, "available", !cluster->fft_unavailable,
                   "reason", cluster->fft_unavailable, "has_data_dir",
-                  worker_data_dir(service->engine.worker)[0] != '\0', "versions",
-                  engine_versions_json(&service->engine), "limits", limits_json(service)));
+                  worker_data_dir(service->dispatcher.worker)[0] != '\0', "versions",
+                  dispatcher_versions_json(&service->dispatcher), "limits", limits_json(service)));
 }
 
-static void print_memory(FILE *out, const Engine *engine) {
+static void print_memory(FILE *out, const Dispatcher *dispatcher) {
     static const char *const GAUGES[][2] = {
         {"memory_used_bytes", "Memory of a rank that fields and open transfers hold."},
         {"memory_pooled_bytes", "Memory of a rank that spare buffers and workspaces hold."},
         {"memory_limit_bytes", "Memory that a rank may use."}};
     for (int i = 0; i < COUNT_OF(GAUGES); i++) {
         metrics_print_heading(out, GAUGES[i][0], "gauge", GAUGES[i][1]);
-        for (int rank = 0; rank < engine->cluster->ranks; rank++) {
-            RankMemory memory = worker_memory(engine->worker, rank);
+        for (int rank = 0; rank < dispatcher->cluster->ranks; rank++) {
+            RankMemory memory = worker_memory(dispatcher->worker, rank);
             int64_t values[] = {memory.used, memory.pooled,
-                                engine->cluster->workers[rank].memory_limit};
+                                dispatcher->cluster->workers[rank].memory_limit};
             fprintf(out, "pencild_%s{rank=\"%d\"} %" PRId64 "\n", GAUGES[i][0], rank, values[i]);
         }
     }
@@ -123,18 +123,18 @@ static void print_memory(FILE *out, const Engine *engine) {
 
 static pencil_status print_metrics(FILE *out, const void *subject) {
     Service *service = ((const Exchange *)subject)->service;
-    Engine *engine = &service->engine;
-    WorkerCounters counters = worker_counters(engine->worker);
+    Dispatcher *dispatcher = &service->dispatcher;
+    WorkerCounters counters = worker_counters(dispatcher->worker);
     metrics_print(out);
-    print_memory(out, engine);
+    print_memory(out, dispatcher);
     metrics_print_value(out, "queue_depth", "gauge", "Jobs that are waiting for their turn.",
                         scheduler_queue_depth(&service->scheduler));
     metrics_print_value(out, "open_requests", "gauge", "HTTP requests that have not ended.",
                         service->requests_open);
     metrics_print_value(out, "grids", "gauge", "Grids that exist.",
-                        (int64_t)catalog_count(&engine->grids));
+                        (int64_t)catalog_count(&dispatcher->grids));
     metrics_print_value(out, "fields", "gauge", "Fields that exist.",
-                        (int64_t)catalog_count(&engine->fields));
+                        (int64_t)catalog_count(&dispatcher->fields));
     metrics_print_value(out, "plan_cache_hits_total", "counter", "Plans that were reused.",
                         counters.plan_hits);
     metrics_print_value(out, "plan_cache_misses_total", "counter", "Plans that were built.",

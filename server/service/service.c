@@ -32,7 +32,7 @@ void service_stop(Service *service, bool in_a_hurry) {
         service->in_a_hurry = true;
         service_retract(service);
     }
-    inbox_drain(&service->engine.inbox);
+    inbox_drain(&service->dispatcher.inbox);
     scheduler_cancel_all(&service->scheduler, in_a_hurry);
 }
 
@@ -81,7 +81,7 @@ static pencil_status start_threads(Service *service, Supervisor *supervisor) {
 static pencil_status write_connection_file(Service *service) {
     char *text = document_finish(json_pack(
         "{so ss si si}", "url", foreign_text_json(service->listener.url), "token",
-        service->access.token, "pid", (int)getpid(), "ranks", service->engine.cluster->ranks));
+        service->access.token, "pid", (int)getpid(), "ranks", service->dispatcher.cluster->ranks));
     if (!text)
         return FAIL_ALLOCATION("the connection file");
     pencil_status status =
@@ -92,7 +92,7 @@ static pencil_status write_connection_file(Service *service) {
 
 static pencil_status advertise(Service *service) {
     const Options *options = &service->options;
-    const ClusterFacts *cluster = service->engine.cluster;
+    const ClusterFacts *cluster = service->dispatcher.cluster;
     log_line("pencild %s: %d rank%s on %d node%s, device %s: %s", PENCIL_VERSION, cluster->ranks,
              cluster->ranks == 1 ? "" : "s", cluster->nodes, cluster->nodes == 1 ? "" : "s",
              DEVICE_NAMES[cluster->device], cluster->device_reason);
@@ -119,7 +119,7 @@ static void let_requests_end(Service *service) {
     while (service->requests_open > 0 &&
            clock_seconds() - started <
                (service->in_a_hurry ? HURRIED_GRACE_SECONDS : GRACE_SECONDS))
-        inbox_make_way(&service->engine.inbox, 0.005);
+        inbox_make_way(&service->dispatcher.inbox, 0.005);
 }
 
 static int report(pencil_status status) {
@@ -134,9 +134,9 @@ static int report(pencil_status status) {
 }
 
 static int serve(Service *service, Worker *worker) {
-    Engine *engine = &service->engine;
-    engine_init(engine, worker);
-    scheduler_init(&service->scheduler, engine, service->history,
+    Dispatcher *dispatcher = &service->dispatcher;
+    dispatcher_init(dispatcher, worker);
+    scheduler_init(&service->scheduler, dispatcher, service->history,
                    service->options.worker.memory_limit);
     arena_init(&service->arena);
     Supervisor supervisor = {0};
@@ -145,18 +145,18 @@ static int serve(Service *service, Worker *worker) {
         status = advertise(service);
     int exit_status = report(status);
     if (status == PENCIL_OK)
-        inbox_serve(&engine->inbox);
+        inbox_serve(&dispatcher->inbox);
 
     service_stop(service, false);
     let_requests_end(service);
     service_retract(service);
-    inbox_close(&engine->inbox, NULL);
+    inbox_close(&dispatcher->inbox, NULL);
     daemon_stop(&service->daemon);
-    if (report(engine_run(engine, &(Command){.kind = COMMAND_STOP}, NULL)) != EXIT_SUCCESS)
+    if (report(dispatch(dispatcher, &(Command){.kind = COMMAND_STOP}, NULL)) != EXIT_SUCCESS)
         exit_status = EXIT_FAILURE;
     supervisor_stop(&supervisor);
     scheduler_free(&service->scheduler);
-    engine_free(engine);
+    dispatcher_free(dispatcher);
     log_line("stopped");
     return exit_status;
 }

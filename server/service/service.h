@@ -5,7 +5,7 @@
 
 #include "http/access.h"
 #include "http/daemon.h"
-#include "service/scheduler.h"
+#include "scheduler/scheduler.h"
 #include "transfers/arena.h"
 
 struct Service {
@@ -13,7 +13,7 @@ struct Service {
     Listener listener;
     Access access;
     Database *history;
-    Engine engine;
+    Dispatcher dispatcher;
     Scheduler scheduler;
     Arena arena;
     Daemon daemon;

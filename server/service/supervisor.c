@@ -45,11 +45,11 @@ void supervisor_catch_signals(void) {
     signal(SIGPIPE, SIG_IGN);
 }
 
-/* For when engine_abandon() has succeeded. */
+/* For when dispatcher_abandon() has succeeded. */
 static _Noreturn void end_without_the_ranks(Service *service, pencil_error why) {
     log_line("%s", why.message);
     service_retract(service);
-    inbox_close(&service->engine.inbox, &why);
+    inbox_close(&service->dispatcher.inbox, &why);
     scheduler_fail_all(&service->scheduler, &why);
     double deadline =
         clock_seconds() + (service->in_a_hurry ? HURRIED_REPLIES_SECONDS : LAST_REPLIES_SECONDS);
@@ -59,13 +59,14 @@ static _Noreturn void end_without_the_ranks(Service *service, pencil_error why) 
 }
 
 static void give_up_on(Service *service, int64_t command) {
-    int rank = worker_stuck_rank(service->engine.worker);
-    if (!engine_abandon(&service->engine, command))
+    int rank = worker_stuck_rank(service->dispatcher.worker);
+    if (!dispatcher_abandon(&service->dispatcher, command))
         return;
     Phrase culprit = {""};
     if (rank >= 0)
-        phrase_append(&culprit, "rank %d on %s", rank, service->engine.cluster->workers[rank].host);
-    else if (service->engine.cluster->nodes > 1)
+        phrase_append(&culprit, "rank %d on %s", rank,
+                      service->dispatcher.cluster->workers[rank].host);
+    else if (service->dispatcher.cluster->nodes > 1)
         phrase_append(&culprit, "a rank, or the network between the nodes,");
     else
         phrase_append(&culprit, "a rank");
@@ -85,8 +86,8 @@ typedef struct {
 } Watch;
 
 static void watch_ranks(Service *service, Watch *watch) {
-    Watch now = {service->engine.running_command, worker_counters(service->engine.worker).progress,
-                 clock_seconds(), 0};
+    Watch now = {service->dispatcher.running_command,
+                 worker_counters(service->dispatcher.worker).progress, clock_seconds(), 0};
     /* A long gap means that this process was suspended too, which is no rank's fault. */
     if (now.command != 0 && now.command == watch->command && now.progress == watch->progress)
         now.still_seconds =
@@ -97,7 +98,7 @@ static void watch_ranks(Service *service, Watch *watch) {
 }
 
 static void end_if_still_busy(Service *service) {
-    if (!engine_abandon(&service->engine, service->engine.running_command))
+    if (!dispatcher_abandon(&service->dispatcher, service->dispatcher.running_command))
         return;
     record_failure((pencil_status)INTERRUPTED, "",
                    "the service was terminated before the job could end; SIGUSR1 would have let it "

@@ -17,15 +17,15 @@ static pencil_status take_snapshot(void *argument) {
     Download *download = argument;
     const TransferRequest *request = &download->request;
     Field *field = &download->snapshot;
-    TRY(catalog_get(&request->engine->fields, "", request->field.text, field));
+    TRY(catalog_get(&request->dispatcher->fields, "", request->field.text, field));
     TRY(array_of_field(&request->options, &field->grid.settings, &field->settings,
                        &download->array));
     Command snapshot = {.kind = COMMAND_SNAPSHOT,
                         .grid = field->grid.id,
                         .field = field->id,
-                        .out = engine_new_id(request->engine),
+                        .out = dispatcher_new_id(request->dispatcher),
                         .out_settings = field->settings};
-    TRY(engine_run(request->engine, &snapshot, NULL));
+    TRY(dispatch(request->dispatcher, &snapshot, NULL));
     field->id = snapshot.out;
     download->has_snapshot = true;
     return PENCIL_OK;
@@ -33,8 +33,8 @@ static pencil_status take_snapshot(void *argument) {
 
 static pencil_status delete_snapshot(void *argument) {
     Download *download = argument;
-    engine_tidy(download->request.engine,
-                &(Command){.kind = COMMAND_DELETE_FIELD, .field = download->snapshot.id});
+    dispatch_tidy(download->request.dispatcher,
+                  &(Command){.kind = COMMAND_DELETE_FIELD, .field = download->snapshot.id});
     return PENCIL_OK;
 }
 
@@ -42,7 +42,7 @@ static void release_snapshot(Download *download) {
     pump_close(&download->pump);
     pencil_error first = *pencil_last_error();
     if (download->has_snapshot)
-        inbox_call(&download->request.engine->inbox, BETWEEN_TURNS, delete_snapshot, download,
+        inbox_call(&download->request.dispatcher->inbox, BETWEEN_TURNS, delete_snapshot, download,
                    NO_SOCKET);
     download->has_snapshot = false;
     restore_failure(&first);
@@ -53,13 +53,13 @@ pencil_status download_open(const TransferRequest *request, Download **opened) {
     if (!download)
         return FAIL_ALLOCATION("a download");
     download->request = *request;
-    TRY(inbox_call(&request->engine->inbox, IN_TURN, take_snapshot, download, request->socket));
+    TRY(inbox_call(&request->dispatcher->inbox, IN_TURN, take_snapshot, download, request->socket));
     if (request->options.format == FORMAT_NPY) {
         NpyHeader header = array_npy_header(&request->options, &download->array);
         npy_format(&header, download->header);
         download->header_bytes = NPY_WRITTEN_BYTES;
     }
-    return pump_open(&download->pump, request->engine, request->arena, COMMAND_READ_PIECE,
+    return pump_open(&download->pump, request->dispatcher, request->arena, COMMAND_READ_PIECE,
                      &download->snapshot, &download->array);
 }
 

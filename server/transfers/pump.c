@@ -10,20 +10,21 @@
 
 /* Where the array's slowest axis is the field's fastest, a piece touches only a little of each row
    of the field, so it has to be large to fill whole cache lines. */
-static int64_t preferred_piece_bytes(const Engine *engine, const Field *field, const Array *array) {
+static int64_t preferred_piece_bytes(const Dispatcher *dispatcher, const Field *field,
+                                     const Array *array) {
     int fastest = field->grid.settings.mem_order[field->settings.axis][0];
     if (array->order[2] == fastest)
         return MAX_PIECE_BYTES;
-    return engine->cluster->device == PENCIL_DEVICE_CUDA ? GPU_PIECE_BYTES : CPU_PIECE_BYTES;
+    return dispatcher->cluster->device == PENCIL_DEVICE_CUDA ? GPU_PIECE_BYTES : CPU_PIECE_BYTES;
 }
 
 static pencil_status run_piece(void *argument) {
     PumpBuffer *buffer = argument;
-    return engine_run(buffer->engine, &buffer->command, NULL);
+    return dispatch(buffer->dispatcher, &buffer->command, NULL);
 }
 
 static char *buffer_bytes(const Pump *pump, const PumpBuffer *buffer) {
-    return worker_arena(pump->engine->worker) + buffer->command.piece.offset;
+    return worker_arena(pump->dispatcher->worker) + buffer->command.piece.offset;
 }
 
 /* Gives the buffer the next piece. False if there is none. */
@@ -39,7 +40,7 @@ static bool plan_piece(Pump *pump, PumpBuffer *buffer) {
 }
 
 static pencil_status post(Pump *pump, PumpBuffer *buffer) {
-    TRY(inbox_post(&pump->engine->inbox, &buffer->task));
+    TRY(inbox_post(&pump->dispatcher->inbox, &buffer->task));
     buffer->posted = true;
     return PENCIL_OK;
 }
@@ -48,21 +49,22 @@ static pencil_status await(Pump *pump, PumpBuffer *buffer) {
     if (!buffer->posted)
         return PENCIL_OK;
     buffer->posted = false;
-    return inbox_wait(&pump->engine->inbox, &buffer->task, NO_SOCKET);
+    return inbox_wait(&pump->dispatcher->inbox, &buffer->task, NO_SOCKET);
 }
 
 static pencil_status read_ahead(Pump *pump, PumpBuffer *buffer) {
     return plan_piece(pump, buffer) ? post(pump, buffer) : PENCIL_OK;
 }
 
-pencil_status pump_open(Pump *pump, Engine *engine, Arena *arena, CommandKind kind,
+pencil_status pump_open(Pump *pump, Dispatcher *dispatcher, Arena *arena, CommandKind kind,
                         const Field *field, const Array *array) {
-    *pump = (Pump){.engine = engine, .arena = arena, .array = *array, .total = array_bytes(array)};
-    TRY(arena_lease(arena, 2 * min64(pump->total, preferred_piece_bytes(engine, field, array)),
+    *pump = (Pump){
+        .dispatcher = dispatcher, .arena = arena, .array = *array, .total = array_bytes(array)};
+    TRY(arena_lease(arena, 2 * min64(pump->total, preferred_piece_bytes(dispatcher, field, array)),
                     &pump->lease));
     for (PumpBuffer *buffer = pump->buffers; buffer < pump->buffers + 2; buffer++) {
         buffer->task = (Task){.run = run_piece, .argument = buffer, .lane = BETWEEN_TURNS};
-        buffer->engine = engine;
+        buffer->dispatcher = dispatcher;
         buffer->command = (Command){.kind = kind, .field = field->id};
         if (kind == COMMAND_READ_PIECE)
             TRY(read_ahead(pump, buffer));

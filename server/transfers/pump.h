@@ -5,19 +5,19 @@
 #define PENCILD_PUMP_H
 
 #include "arrays/array.h"
-#include "engine/engine.h"
+#include "dispatch/dispatcher.h"
 #include "transfers/arena.h"
 
 typedef struct {
     Task task;
-    Engine *engine;
+    Dispatcher *dispatcher;
     Command command;
     int64_t bytes, used; /* of the piece, and of those the ones that the HTTP thread has handled */
     bool posted;
 } PumpBuffer;
 
 typedef struct {
-    Engine *engine;
+    Dispatcher *dispatcher;
     Arena *arena;
     Lease lease;
     Array array;
@@ -27,7 +27,7 @@ typedef struct {
 } Pump;
 
 /* `kind` is COMMAND_WRITE_PIECE or COMMAND_READ_PIECE. Reading starts at once. */
-pencil_status pump_open(Pump *pump, Engine *engine, Arena *arena, CommandKind kind,
+pencil_status pump_open(Pump *pump, Dispatcher *dispatcher, Arena *arena, CommandKind kind,
                         const Field *field, const Array *array);
 
 /* Both take `length` bytes, which must not be more than are left. */

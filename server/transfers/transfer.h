@@ -7,7 +7,7 @@
 #include "transfers/pump.h"
 
 typedef struct {
-    Engine *engine;
+    Dispatcher *dispatcher;
     Arena *arena;
     int socket; /* the client's, to notice that it has left */
     Name field;

@@ -1,8 +1,8 @@
 #include "transfers/transfer.h"
 
 #include "decomposition.h"
+#include "dispatch/store.h"
 #include "dtype.h"
-#include "engine/store.h"
 #include "layout.h"
 
 #include <inttypes.h>
@@ -61,7 +61,7 @@ static pencil_status check_fit(Upload *upload, const Grid *grid,
 static pencil_status draft_replacement(Upload *upload) {
     const TransferRequest *request = &upload->request;
     const Field *target = &upload->target;
-    TRY(draft_second_copy(request->engine, target, &request->grid, &upload->scratch));
+    TRY(draft_second_copy(request->dispatcher, target, &request->grid, &upload->scratch));
     return check_fit(upload, &target->grid, &target->settings);
 }
 
@@ -69,19 +69,19 @@ static pencil_status draft_new_field(Upload *upload) {
     const TransferRequest *request = &upload->request;
     pencil_field_settings settings = {.dtype = upload->array.dtype};
     if (!request->grid.text[0])
-        return draft_with_grid(request->engine, &request->field, upload->array.box.count, &settings,
-                               &upload->scratch);
+        return draft_with_grid(request->dispatcher, &request->field, upload->array.box.count,
+                               &settings, &upload->scratch);
     Grid grid;
-    TRY(catalog_get(&request->engine->grids, "grid", request->grid.text, &grid));
+    TRY(catalog_get(&request->dispatcher->grids, "grid", request->grid.text, &grid));
     TRY(check_fit(upload, &grid, &settings));
-    return draft_on_grid(request->engine, &request->field, &grid, &settings, &upload->scratch);
+    return draft_on_grid(request->dispatcher, &request->field, &grid, &settings, &upload->scratch);
 }
 
 static pencil_status create_scratch(void *argument) {
     Upload *upload = argument;
     const TransferRequest *request = &upload->request;
     pencil_status found =
-        catalog_get(&request->engine->fields, "", request->field.text, &upload->target);
+        catalog_get(&request->dispatcher->fields, "", request->field.text, &upload->target);
     if (found == PENCIL_OK)
         TRY(draft_replacement(upload));
     else if (is_npy(upload) && request->options.rank == WHOLE_FIELD)
@@ -89,7 +89,7 @@ static pencil_status create_scratch(void *argument) {
     else
         return found;
     TRY(check_length(upload, upload->announced));
-    return draft_allocate(request->engine, &upload->scratch);
+    return draft_allocate(request->dispatcher, &upload->scratch);
 }
 
 static pencil_status refuse_changed(const Upload *upload, const char *what) {
@@ -98,13 +98,13 @@ static pencil_status refuse_changed(const Upload *upload, const char *what) {
 }
 
 static pencil_status publish_new_field(Upload *upload) {
-    Engine *engine = upload->request.engine;
+    Dispatcher *dispatcher = upload->request.dispatcher;
     const Field *field = &upload->scratch.field;
     Grid grid = {0};
-    catalog_find(&engine->grids, field->grid.name.text, &grid);
+    catalog_find(&dispatcher->grids, field->grid.name.text, &grid);
     if (grid.id != (upload->scratch.has_own_grid ? 0 : field->grid.id))
         return refuse_changed(upload, "had its grid created or deleted");
-    TRY(draft_publish(engine, &upload->scratch));
+    TRY(draft_publish(dispatcher, &upload->scratch));
     upload->target = *field;
     upload->created = true;
     return PENCIL_OK;
@@ -112,31 +112,31 @@ static pencil_status publish_new_field(Upload *upload) {
 
 static pencil_status commit(void *argument) {
     Upload *upload = argument;
-    Engine *engine = upload->request.engine;
+    Dispatcher *dispatcher = upload->request.dispatcher;
     const Field *scratch = &upload->scratch.field;
     Field now;
-    if (!catalog_find(&engine->fields, scratch->name.text, &now))
+    if (!catalog_find(&dispatcher->fields, scratch->name.text, &now))
         return upload->target.id ? refuse_changed(upload, "was deleted")
                                  : publish_new_field(upload);
     if (now.id != upload->target.id)
         return refuse_changed(upload, "was created anew");
     if (!field_equal(&now.settings, &scratch->settings))
         return refuse_changed(upload, "was laid out anew");
-    return draft_adopt(engine, &upload->scratch, &now, upload->array.rank);
+    return draft_adopt(dispatcher, &upload->scratch, &now, upload->array.rank);
 }
 
 static pencil_status discard_scratch(void *argument) {
     Upload *upload = argument;
-    draft_discard(upload->request.engine, &upload->scratch);
+    draft_discard(upload->request.dispatcher, &upload->scratch);
     return PENCIL_OK;
 }
 
 /* In turn, so that the upload is measured against the field as earlier jobs leave it. */
 static pencil_status start(Upload *upload) {
     const TransferRequest *request = &upload->request;
-    TRY(inbox_call(&request->engine->inbox, IN_TURN, create_scratch, upload, request->socket));
+    TRY(inbox_call(&request->dispatcher->inbox, IN_TURN, create_scratch, upload, request->socket));
     upload->started = true;
-    return pump_open(&upload->pump, request->engine, request->arena, COMMAND_WRITE_PIECE,
+    return pump_open(&upload->pump, request->dispatcher, request->arena, COMMAND_WRITE_PIECE,
                      &upload->scratch.field, &upload->array);
 }
 
@@ -185,7 +185,7 @@ pencil_status upload_finish(Upload *upload, Field *field, bool *created) {
     TRY(pump_settle(&upload->pump));
     pump_close(&upload->pump);
     const TransferRequest *request = &upload->request;
-    TRY(inbox_call(&request->engine->inbox, IN_TURN, commit, upload, request->socket));
+    TRY(inbox_call(&request->dispatcher->inbox, IN_TURN, commit, upload, request->socket));
     *field = upload->target;
     *created = upload->created;
     return PENCIL_OK;
@@ -197,7 +197,7 @@ void upload_close(Upload *upload) {
     pump_close(&upload->pump);
     pencil_error first = *pencil_last_error();
     if (upload->scratch.allocated || upload->scratch.has_own_grid)
-        inbox_call(&upload->request.engine->inbox, BETWEEN_TURNS, discard_scratch, upload,
+        inbox_call(&upload->request.dispatcher->inbox, BETWEEN_TURNS, discard_scratch, upload,
                    NO_SOCKET);
     restore_failure(&first);
     free(upload->header_bytes);

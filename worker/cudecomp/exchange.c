@@ -5,10 +5,10 @@ typedef struct {
     void *data;
     int axis;
     const int32_t *halo, *padding;
-} Buffer;
+} CallerArray;
 
-static cudecompResult_t wrap(cudecompGridDesc_t grid_desc, cudecompDataType_t dtype, Buffer buffer,
-                             pencil_field **field) {
+static cudecompResult_t wrap(cudecompGridDesc_t grid_desc, cudecompDataType_t dtype,
+                             CallerArray buffer, pencil_field **field) {
     pencil_dtype type;
     CHECK(element_type(dtype, &type));
 
@@ -24,8 +24,8 @@ static cudecompResult_t offer(cudecompHandle_t handle, void *work, int64_t eleme
 }
 
 static cudecompResult_t transpose(cudecompHandle_t handle, cudecompGridDesc_t grid_desc,
-                                  Buffer input, Buffer output, void *work, cudecompDataType_t dtype,
-                                  cudaStream_t stream) {
+                                  CallerArray input, CallerArray output, void *work,
+                                  cudecompDataType_t dtype, cudaStream_t stream) {
     int64_t work_elements;
     CHECK(cudecompGetTransposeWorkspaceSize(handle, grid_desc, &work_elements));
     pencil_field *from = NULL, *to = NULL;
@@ -51,9 +51,10 @@ static cudecompResult_t transpose(cudecompHandle_t handle, cudecompGridDesc_t gr
                           const int32_t input_halo_extents[], const int32_t output_halo_extents[], \
                           const int32_t input_padding[], const int32_t output_padding[],           \
                           cudaStream_t stream) {                                                   \
-        return transpose(                                                                          \
-            handle, grid_desc, (Buffer){input, from_axis, input_halo_extents, input_padding},      \
-            (Buffer){output, to_axis, output_halo_extents, output_padding}, work, dtype, stream);  \
+        return transpose(handle, grid_desc,                                                        \
+                         (CallerArray){input, from_axis, input_halo_extents, input_padding},       \
+                         (CallerArray){output, to_axis, output_halo_extents, output_padding},      \
+                         work, dtype, stream);                                                     \
     }
 
 DEFINE_TRANSPOSE(cudecompTransposeXToY, 0, 1)
@@ -62,8 +63,8 @@ DEFINE_TRANSPOSE(cudecompTransposeZToY, 2, 1)
 DEFINE_TRANSPOSE(cudecompTransposeYToX, 1, 0)
 
 static cudecompResult_t wrap_for_halos(cudecompHandle_t handle, cudecompGridDesc_t grid_desc,
-                                       Buffer input, void *work, cudecompDataType_t dtype, int dim,
-                                       pencil_field **field) {
+                                       CallerArray input, void *work, cudecompDataType_t dtype,
+                                       int dim, pencil_field **field) {
     int64_t work_elements;
     CHECK(cudecompGetHaloWorkspaceSize(handle, grid_desc, input.axis, input.halo, &work_elements));
     if (dim < 0 || dim > 2)
@@ -73,7 +74,7 @@ static cudecompResult_t wrap_for_halos(cudecompHandle_t handle, cudecompGridDesc
 }
 
 static cudecompResult_t update_halos(cudecompHandle_t handle, cudecompGridDesc_t grid_desc,
-                                     Buffer input, void *work, cudecompDataType_t dtype,
+                                     CallerArray input, void *work, cudecompDataType_t dtype,
                                      const bool periods[], int dim, cudaStream_t stream) {
     CHECK(check_descriptor(handle, grid_desc));
     pencil_halo_options options = {0};
@@ -98,8 +99,8 @@ static cudecompResult_t update_halos(cudecompHandle_t handle, cudecompGridDesc_t
                           void *work, cudecompDataType_t dtype, const int32_t halo_extents[],      \
                           const bool halo_periods[], int32_t dim, const int32_t padding[],         \
                           cudaStream_t stream) {                                                   \
-        return update_halos(handle, grid_desc, (Buffer){input, axis, halo_extents, padding}, work, \
-                            dtype, halo_periods, dim, stream);                                     \
+        return update_halos(handle, grid_desc, (CallerArray){input, axis, halo_extents, padding},  \
+                            work, dtype, halo_periods, dim, stream);                               \
     }
 
 DEFINE_HALO_UPDATE(cudecompUpdateHalosX, 0)

@@ -45,6 +45,16 @@ int64_t pool_spare_bytes(const Pool *pool) {
     return bytes;
 }
 
+Buffer *pool_lent_buffer(const Pool *pool, const char *data, int64_t bytes) {
+    for (Buffer *buffer = pool->lent; buffer && data; buffer = buffer->next) {
+        uintptr_t offset = (uintptr_t)data - (uintptr_t)buffer->allocation.data;
+        if (bytes <= buffer->allocation.bytes &&
+            offset <= (uintptr_t)(buffer->allocation.bytes - bytes))
+            return buffer;
+    }
+    return NULL;
+}
+
 void pool_release(Pool *pool, Buffer *buffer) {
     if (!buffer || --buffer->references > 0 || buffer == pool->workspaces[buffer->kind])
         return;

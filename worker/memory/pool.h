@@ -66,6 +66,9 @@ void pool_trim(Pool *pool);
 /* Local. The part of `charged` that trimming would free. */
 int64_t pool_spare_bytes(const Pool *pool);
 
+/* Local. The result of pencil_malloc() that holds all these bytes, or NULL. */
+Buffer *pool_lent_buffer(const Pool *pool, const char *data, int64_t bytes);
+
 /* Makes buffer->peers valid. */
 pencil_status buffer_map(Pool *pool, Buffer *buffer);
 

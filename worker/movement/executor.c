@@ -1,6 +1,7 @@
 #include "executor.h"
 
 #include "context.h"
+#include "fence.h"
 #include "rounds.h"
 #include "source.h"
 #include "team/clock.h"
@@ -21,7 +22,7 @@ enum {
 
 typedef struct {
     pencil_context *context;
-    const Order *order;
+    const MoveRequest *request;
     Backend backend;
     Plan *plan;
     Stream stream;
@@ -34,23 +35,23 @@ typedef struct {
 
 static pencil_status plan_locally(Execution *run) {
     pencil_context *context = run->context;
-    const Order *order = run->order;
-    TRY(queue_enter(&context->queue, order->stream, &run->stream));
+    const MoveRequest *request = run->request;
+    TRY(queue_enter(&context->queue, request->stream, &run->stream));
     if (context->times_streams)
         TRY(DEVICE_CALL(context, synchronize, run->stream));
     exports_drop_freed(&context->pool.exports);
-    PlanKey key = {order->movement, run->backend.reads_node,
-                   order->sends_to_self && !run->backend.reads_node};
-    return order->once ? plan_create(&key, &context->team, &run->plan)
-                       : plan_cache_get(&context->plans, &key, &context->team, &run->plan);
+    PlanKey key = {request->movement, run->backend.reads_node,
+                   request->sends_to_self && !run->backend.reads_node};
+    return request->once ? plan_create(&key, &context->team, &run->plan)
+                         : plan_cache_get(context->plans, &key, &context->team, &run->plan);
 }
 
 static pencil_status fill_ballot(Execution *run) {
     pencil_context *context = run->context;
     const Plan *plan = run->plan;
-    run->source = source_examine(context, run->order, plan, run->strides_differ);
+    run->source = source_examine(context, run->request, plan, run->strides_differ);
     bool idle = true;
-    if (plan->exposed.count > 0 && !queue_blocks(&context->queue, run->order->stream))
+    if (plan->exposed.count > 0 && !queue_blocks(&context->queue, run->request->stream))
         TRY(queue_is_idle(&context->queue, run->stream, &idle));
     run->all = (Ballot){{[LONGEST_MESSAGE] = plan->longest_message,
                          [MOST_PEERS] = max64(plan->incoming.count, plan->outgoing.count),
@@ -68,22 +69,22 @@ static pencil_status fill_ballot(Execution *run) {
 
 static pencil_status prepare_rounds(Execution *run) {
     pencil_context *context = run->context;
-    const Order *order = run->order;
+    const MoveRequest *request = run->request;
     TRY(connect_backend(context, &run->backend));
     Rounds *rounds = &run->rounds;
-    Side as_it_lies = {order->from.data, order->from.bytes, !order->from.on_host, false};
+    Side as_it_lies = {request->from.data, request->from.bytes, !request->from.on_host, false};
     Side mirrored = {run->source.mirror, run->plan->all_packed_bytes, true, true};
-    *rounds = (Rounds){
-        .round = {.context = context,
-                  .backend = &run->backend,
-                  .plan = run->plan,
-                  .group = order->group.size > 0 ? order->group : (Group){1, context->team.size},
-                  .main_stream = run->stream,
-                  .stream = context->side_stream},
-        .transport = transport_of(run->backend.transport),
-        .state = context->links[run->backend.transport].state,
-        .from = run->source.overlaps ? mirrored : as_it_lies,
-        .to = {order->to.data, order->to.bytes, !order->to.on_host, false}};
+    *rounds = (Rounds){.round = {.context = context,
+                                 .backend = &run->backend,
+                                 .plan = run->plan,
+                                 .group = request->group.size > 0 ? request->group
+                                                                  : (Group){1, context->team.size},
+                                 .main_stream = run->stream,
+                                 .stream = context->side_stream},
+                       .transport = transport_of(run->backend.transport),
+                       .state = context->links[run->backend.transport].state,
+                       .from = run->source.overlaps ? mirrored : as_it_lies,
+                       .to = {request->to.data, request->to.bytes, !request->to.on_host, false}};
     rounds_divide(rounds, run->all.word[LONGEST_MESSAGE], run->all.word[MOST_PEERS]);
     return rounds_prepare(rounds, run->source.offered);
 }
@@ -145,7 +146,7 @@ static void await_sources(const Execution *run, Outcome *outcome) {
 
 static pencil_status move(Execution *run) {
     pencil_context *context = run->context;
-    const Order *order = run->order;
+    const MoveRequest *request = run->request;
     Rounds *rounds = &run->rounds;
     bool uses_events = !run->blocks && run->all.word[PEERS_READ];
     int64_t start_ns = now_ns();
@@ -159,8 +160,8 @@ static pencil_status move(Execution *run) {
         outcome_note(&outcome, fence_record(context, FENCE_FINISHED, run->stream));
     if (rounds->count > 0)
         rounds_finish(rounds, &outcome);
-    if (order->sequel.queue)
-        outcome_note(&outcome, order->sequel.queue(order->sequel.user, run->stream));
+    if (request->sequel.queue)
+        outcome_note(&outcome, request->sequel.queue(request->sequel.user, run->stream));
     if (uses_events) {
         outcome_note(&outcome, team_node_barrier(&context->team));
         outcome_note(&outcome,
@@ -169,18 +170,18 @@ static pencil_status move(Execution *run) {
     bool waits = run->blocks || context->times_streams;
     if (waits && rounds->count > 0 && rounds->transport->watch)
         outcome_note(&outcome, rounds->transport->watch(rounds->state, run->stream));
-    outcome_note(&outcome, queue_leave(&context->queue, order->stream));
+    outcome_note(&outcome, queue_leave(&context->queue, request->stream));
     if (waits)
         outcome_note(&outcome, queue_settle(&context->queue));
     pencil_status status = context_finish(context, outcome_status(&outcome), start_ns);
     return rounds->count > 0 ? review_transport(context, run->backend.transport, status) : status;
 }
 
-pencil_status execute(pencil_context *context, const Order *order) {
+pencil_status execute(pencil_context *context, const MoveRequest *request) {
     Execution run = {.context = context,
-                     .order = order,
-                     .backend = order->backend,
-                     .blocks = queue_blocks(&context->queue, order->stream)};
+                     .request = request,
+                     .backend = request->backend,
+                     .blocks = queue_blocks(&context->queue, request->stream)};
     trace_begin("prepare");
     pencil_status status = prepare(&run);
     trace_end();
@@ -193,7 +194,7 @@ pencil_status execute(pencil_context *context, const Order *order) {
     if (run.rounds.transport)
         rounds_release(&run.rounds);
     source_release(&run.source);
-    if (order->once)
+    if (request->once)
         plan_destroy(run.plan);
     return status;
 }

@@ -30,10 +30,10 @@ typedef struct {
     bool sends_to_self; /* even where a copy would do */
     bool once;          /* keep the plan out of the cache */
     Sequel sequel;
-} Order;
+} MoveRequest;
 
 /* Collective. A failure in set-up leaves the destination untouched. Fills in the context's report.
  */
-pencil_status execute(pencil_context *context, const Order *order);
+pencil_status execute(pencil_context *context, const MoveRequest *request);
 
 #endif

@@ -10,12 +10,12 @@
 
 typedef enum { FENCE_READY, FENCE_FINISHED, FENCE_COUNT } Fence;
 
-typedef struct {
+typedef struct Fences {
     Event (*events)[FENCE_COUNT]; /* by node rank; NULL until first needed */
 } Fences;
 
 /* Where a rank's source lies, in terms that its peers understand. */
-typedef struct {
+typedef struct Location {
     int64_t id; /* a buffer's, or below zero: -1 less the slot of one of that rank's exports */
     int64_t offset;
     int64_t is_packed; /* it is a mirror, and the offset is that of the reader's first box */

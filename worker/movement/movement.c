@@ -99,48 +99,49 @@ PartRange movement_targets(const Movement *movement, int dim, int from_part) {
     return owners(&movement->to.split[dim], overlap(held, wanted_span(movement, dim)));
 }
 
-int64_t movement_most_runs(const Movement *movement, int dim) {
+int64_t movement_most_segments(const Movement *movement, int dim) {
     int64_t width = movement->periodic[dim] ? updated_width(movement, dim) : 0;
     return 3 + 2 * (width / movement->to.split[dim].points + 2);
 }
 
-static int add_run(Run *runs, int count, Span span, int64_t shift, bool stays) {
+static int add_segment(Segment *segments, int count, Span span, int64_t shift, bool stays) {
     if (span.begin >= span.end)
         return count;
-    Run *last = count > 0 ? &runs[count - 1] : NULL;
+    Segment *last = count > 0 ? &segments[count - 1] : NULL;
     if (stays && last && last->stays && last->to_start + last->count == span.begin) {
         last->count += span.end - span.begin;
         return count;
     }
-    runs[count] = (Run){span.begin + shift, span.begin, span.end - span.begin, stays};
+    segments[count] = (Segment){span.begin + shift, span.begin, span.end - span.begin, stays};
     return count + 1;
 }
 
 /* Adds the parts of `halo` that are periodic images of `held`. */
-static int add_images(Run *runs, int count, Span halo, Span held, int64_t points) {
+static int add_images(Segment *segments, int count, Span halo, Span held, int64_t points) {
     for (int64_t image = floor_div(halo.begin, points) * points; image < halo.end; image += points)
-        count = add_run(runs, count, overlap(halo, shifted(held, image)), -image, false);
+        count = add_segment(segments, count, overlap(halo, shifted(held, image)), -image, false);
     return count;
 }
 
-int movement_runs(const Movement *movement, int dim, int from_part, int to_part, Run *runs) {
+int movement_segments(const Movement *movement, int dim, int from_part, int to_part,
+                      Segment *segments) {
     Span held = part_span(&movement->from.split[dim], from_part);
     Span owned = part_span(&movement->to.split[dim], to_part);
     if (!movement->fills_halos) {
         Span wanted = overlap(owned, wanted_span(movement, dim));
         int64_t shift = movement->shift[dim];
-        return add_run(runs, 0, overlap(wanted, shifted(held, -shift)), shift, false);
+        return add_segment(segments, 0, overlap(wanted, shifted(held, -shift)), shift, false);
     }
     Span updated = reach(movement, dim, owned);
     int64_t width = movement->to.halo[dim], points = movement->to.split[dim].points;
     int count = 0;
     if (from_part == to_part) {
-        count = add_run(runs, count, (Span){owned.begin - width, updated.begin}, 0, true);
-        count = add_run(runs, count, owned, 0, true);
-        count = add_run(runs, count, (Span){updated.end, owned.end + width}, 0, true);
+        count = add_segment(segments, count, (Span){owned.begin - width, updated.begin}, 0, true);
+        count = add_segment(segments, count, owned, 0, true);
+        count = add_segment(segments, count, (Span){updated.end, owned.end + width}, 0, true);
     }
-    count = add_images(runs, count, (Span){updated.begin, owned.begin}, held, points);
-    return add_images(runs, count, (Span){owned.end, updated.end}, held, points);
+    count = add_images(segments, count, (Span){updated.begin, owned.begin}, held, points);
+    return add_images(segments, count, (Span){owned.end, updated.end}, held, points);
 }
 
 double halo_most_boxes(const Movement *movement) {

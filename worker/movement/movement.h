@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     int64_t from_start, to_start, count;
     bool stays; /* a halo update does not move these along this axis */
-} Run;
+} Segment;
 
 /* Parts of a split, counted around its end. */
 typedef struct {
@@ -35,9 +35,10 @@ Movement halo_movement(Distribution field, const pencil_halo_options *options);
 PartRange movement_sources(const Movement *movement, int dim, int to_part);
 PartRange movement_targets(const Movement *movement, int dim, int from_part);
 
-/* A bound on what movement_runs() writes. */
-int64_t movement_most_runs(const Movement *movement, int dim);
-int movement_runs(const Movement *movement, int dim, int from_part, int to_part, Run *runs);
+/* A bound on what movement_segments() writes. */
+int64_t movement_most_segments(const Movement *movement, int dim);
+int movement_segments(const Movement *movement, int dim, int from_part, int to_part,
+                      Segment *segments);
 
 /* A bound, the same on all ranks, on the boxes that a rank receives in a halo update. */
 double halo_most_boxes(const Movement *movement);

@@ -9,7 +9,7 @@ enum { EXTRA_BOXES_PER_MESSAGE = 8 };
 typedef struct {
     Plan *plan;
     const Team *team;
-    Run *runs[3];
+    Segment *segments[3];
 } Planner;
 
 static pencil_status allocate(void *pointer, int64_t count, int64_t size) {
@@ -41,13 +41,13 @@ static bool is_dense(const Move *move, const int64_t stride[3], const int order[
     return true;
 }
 
-static Move make_move(const Layout *from, const Layout *to, const Run *const runs[3]) {
+static Move make_move(const Layout *from, const Layout *to, const Segment *const segments[3]) {
     Move move;
     int64_t from_point[3], to_point[3];
     for (int dim = 0; dim < 3; dim++) {
-        from_point[dim] = runs[dim]->from_start;
-        to_point[dim] = runs[dim]->to_start;
-        move.count[dim] = runs[dim]->count;
+        from_point[dim] = segments[dim]->from_start;
+        to_point[dim] = segments[dim]->to_start;
+        move.count[dim] = segments[dim]->count;
         move.from_stride[dim] = from->stride[dim];
         move.to_stride[dim] = to->stride[dim];
     }
@@ -85,19 +85,19 @@ static pencil_status add_moves(Planner *planner, const int from_parts[3], const 
     const Movement *movement = &planner->plan->key.movement;
     int64_t counts[3];
     for (int dim = 0; dim < 3; dim++)
-        counts[dim] =
-            movement_runs(movement, dim, from_parts[dim], to_parts[dim], planner->runs[dim]);
+        counts[dim] = movement_segments(movement, dim, from_parts[dim], to_parts[dim],
+                                        planner->segments[dim]);
     Layout from = distribution_layout(&movement->from, from_parts);
     Layout to = distribution_layout(&movement->to, to_parts);
     bool is_direct = list == &planner->plan->reads || list == &planner->plan->exposed;
     int64_t packed_bytes = 0;
     for (int64_t i = 0; i < volume(counts); i++) {
-        const Run *const runs[3] = {&planner->runs[0][i % counts[0]],
-                                    &planner->runs[1][i / counts[0] % counts[1]],
-                                    &planner->runs[2][i / counts[0] / counts[1]]};
-        if (runs[0]->stays && runs[1]->stays && runs[2]->stays)
+        const Segment *const segments[3] = {&planner->segments[0][i % counts[0]],
+                                            &planner->segments[1][i / counts[0] % counts[1]],
+                                            &planner->segments[2][i / counts[0] / counts[1]]};
+        if (segments[0]->stays && segments[1]->stays && segments[2]->stays)
             continue;
-        Move move = make_move(&from, &to, runs);
+        Move move = make_move(&from, &to, segments);
         move.peer = peer;
         memcpy(move.wire_order,
                is_direct ? movement->from.order : message_order(movement, &from, &move),
@@ -208,8 +208,8 @@ static void take_fingerprints(Plan *plan) {
 static pencil_status fill_plan(Planner *planner) {
     Plan *plan = planner->plan;
     for (int dim = 0; dim < 3; dim++)
-        TRY(allocate(&planner->runs[dim], movement_most_runs(&plan->key.movement, dim),
-                     sizeof(Run)));
+        TRY(allocate(&planner->segments[dim], movement_most_segments(&plan->key.movement, dim),
+                     sizeof(Segment)));
     for (int incoming = 0; incoming < 2; incoming++) {
         TRY(add_direction(planner, incoming));
         TRY(form_messages(plan, planner->team, incoming));
@@ -231,7 +231,7 @@ pencil_status plan_create(const PlanKey *key, const Team *team, Plan **plan) {
     planner.plan->key = *key;
     pencil_status status = fill_plan(&planner);
     for (int dim = 0; dim < 3; dim++)
-        free(planner.runs[dim]);
+        free(planner.segments[dim]);
     if (status == PENCIL_OK)
         *plan = planner.plan;
     else

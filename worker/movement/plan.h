@@ -76,7 +76,7 @@ enum { PACKING_ALIGNMENT = 256 };
 
 enum { CACHED_PLANS = 32 };
 
-typedef struct {
+typedef struct PlanCache {
     Plan *plans[CACHED_PLANS]; /* the latest first */
     _Atomic int64_t hits, misses;
 } PlanCache;

@@ -1,23 +1,24 @@
 #include "source.h"
 
 #include "context.h"
+#include "fence.h"
 
 #include <string.h>
 
-static bool operands_overlap(const Order *order) {
-    uintptr_t from = (uintptr_t)order->from.data, to = (uintptr_t)order->to.data;
-    return !order->movement.fills_halos && from < to + order->to.bytes &&
-           to < from + order->from.bytes;
+static bool operands_overlap(const MoveRequest *request) {
+    uintptr_t from = (uintptr_t)request->from.data, to = (uintptr_t)request->to.data;
+    return !request->movement.fills_halos && from < to + request->to.bytes &&
+           to < from + request->from.bytes;
 }
 
 /* In place on a slab, a rank often has all of its result already. */
-static bool changes_nothing(const Order *order, const Plan *plan, int node_rank) {
+static bool changes_nothing(const MoveRequest *request, const Plan *plan, int node_rank) {
     if (plan->reads.count != 1 ||
         plan->exposed.count + plan->incoming.count + plan->outgoing.count > 0)
         return false;
     const Move *move = plan->reads.moves;
     return move->peer == node_rank &&
-           order->from.data + move->from_offset == order->to.data + move->to_offset &&
+           request->from.data + move->from_offset == request->to.data + move->to_offset &&
            memcmp(move->from_stride, move->to_stride, sizeof move->to_stride) == 0;
 }
 
@@ -43,8 +44,9 @@ static Readable readable_buffer(const Buffer *buffer) {
 static Detour find_readable(pencil_context *context, const Operand *memory, Readable *readable) {
     if (memory->on_host)
         return DETOUR_HOST_MEMORY;
-    const Buffer *buffer =
-        memory->buffer ? memory->buffer : context_lent_buffer(context, memory->data, memory->bytes);
+    const Buffer *buffer = memory->buffer
+                               ? memory->buffer
+                               : pool_lent_buffer(&context->pool, memory->data, memory->bytes);
     if (buffer) {
         *readable = readable_buffer(buffer);
         return DETOUR_NONE;
@@ -61,21 +63,21 @@ static int64_t mirror_bytes(const Source *source) {
     return source->overlaps ? source->plan->all_packed_bytes : source->plan->exposed_packed_bytes;
 }
 
-Source source_examine(pencil_context *context, const Order *order, const Plan *plan,
+Source source_examine(pencil_context *context, const MoveRequest *request, const Plan *plan,
                       bool strides_differ) {
     Source source = {.context = context,
-                     .order = order,
+                     .request = request,
                      .plan = plan,
-                     .rests = changes_nothing(order, plan, context->team.node_rank),
+                     .rests = changes_nothing(request, plan, context->team.node_rank),
                      .offered = context->offered};
     bool is_read = plan->exposed.count > 0;
-    source.overlaps = !source.rests && operands_overlap(order);
+    source.overlaps = !source.rests && operands_overlap(request);
     if (source.overlaps)
         source.detour = DETOUR_IN_PLACE;
     else if (is_read && strides_differ)
         source.detour = DETOUR_STRIDES_DIFFER;
     else if (is_read)
-        source.detour = find_readable(context, &order->from, &source.readable);
+        source.detour = find_readable(context, &request->from, &source.readable);
     source.mirrors = source.detour != DETOUR_NONE;
     if (!source.mirrors)
         return source;
@@ -92,7 +94,7 @@ Source source_examine(pencil_context *context, const Order *order, const Plan *p
 }
 
 static const Buffer *buffer_by_id(const Source *source, int64_t id) {
-    const Buffer *own = source->order->from.buffer;
+    const Buffer *own = source->request->from.buffer;
     if (own && own->id == id)
         return own;
     if (source->pooled && source->pooled->id == id)
@@ -118,7 +120,7 @@ static pencil_status exchange_locations(const Source *source) {
     for (int i = exposed->count - 1; i >= 0; i--) {
         const Move *move = &exposed->moves[i];
         const char *start =
-            source->mirrors ? source->mirror + move->packed_offset : source->order->from.data;
+            source->mirrors ? source->mirror + move->packed_offset : source->request->from.data;
         told[move->peer] =
             (Location){source->readable.id, start - source->readable.data, source->mirrors};
     }
@@ -130,7 +132,7 @@ static pencil_status exchange_locations(const Source *source) {
 
 static pencil_status locate_peers(const Source *source, bool any_mirrors) {
     pencil_context *context = source->context;
-    const Operand *from = &source->order->from;
+    const Operand *from = &source->request->from;
     if (from->buffer && !from->on_host)
         TRY(buffer_map(&context->pool, from->buffer));
     if (source->pooled)
@@ -168,7 +170,7 @@ static BoxCopy copy_of(const Move *move, const char *from, char *to) {
 
 static pencil_status launch(const Source *source, Stream stream, int count) {
     return DEVICE_CALL(source->context, copy_boxes, stream, source->plan->copies, count,
-                       source->order->movement.element_bytes);
+                       source->request->movement.element_bytes);
 }
 
 /* Those of `list` that have this peer, or with -1 all. */
@@ -179,7 +181,8 @@ static int add_packing(const Source *source, const MoveList *list, int peer, int
         Move packing = list->moves[i], packed = move_from_mirror(source->plan, &packing);
         packing.to_offset = packed.from_offset;
         memcpy(packing.to_stride, packed.from_stride, sizeof packing.to_stride);
-        source->plan->copies[count++] = copy_of(&packing, source->order->from.data, source->mirror);
+        source->plan->copies[count++] =
+            copy_of(&packing, source->request->from.data, source->mirror);
     }
     return count;
 }
@@ -200,7 +203,7 @@ pencil_status source_read_boxes(const Source *source, Stream stream) {
     int count = source->rests ? 0 : reads->count;
     for (int i = 0; i < count; i++) {
         Move move = reads->moves[i];
-        const char *from = source->overlaps ? source->mirror : source->order->from.data;
+        const char *from = source->overlaps ? source->mirror : source->request->from.data;
         bool is_packed = source->overlaps;
         if (move.peer != source->context->team.node_rank) {
             const Location *theirs = &source->context->locations[move.peer];
@@ -209,7 +212,7 @@ pencil_status source_read_boxes(const Source *source, Stream stream) {
         }
         if (is_packed)
             move = move_from_mirror(source->plan, &move);
-        source->plan->copies[i] = copy_of(&move, from, source->order->to.data);
+        source->plan->copies[i] = copy_of(&move, from, source->request->to.data);
     }
     return launch(source, stream, count);
 }

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     pencil_context *context;
-    const Order *order;
+    const MoveRequest *request;
     const Plan *plan;
     Readable readable; /* what peers will read from this rank */
     Detour detour;
@@ -28,7 +28,7 @@ typedef struct {
 
 /* Local. `strides_differ` says that ranks have different halos or padding. May add news to the
    exports. */
-Source source_examine(pencil_context *context, const Order *order, const Plan *plan,
+Source source_examine(pencil_context *context, const MoveRequest *request, const Plan *plan,
                       bool strides_differ);
 
 /* In words, for the caller. */

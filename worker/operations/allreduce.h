@@ -5,6 +5,7 @@
 #define PENCIL_ALLREDUCE_H
 
 #include "context.h"
+#include "transport/transport.h"
 
 typedef struct {
     pencil_context *context;

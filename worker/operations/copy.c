@@ -9,13 +9,14 @@
 
 static pencil_status move_box(const pencil_field *from, const pencil_field *to,
                               const pencil_copy_box *box, pencil_stream stream) {
-    Order order = {.movement = box_movement(field_spread(from), field_spread(to), box,
-                                            dtype_bytes(to->settings.dtype)),
-                   .backend = transpose_backend(from->context, from->grid.transpose_backend),
-                   .from = field_operand(from),
-                   .to = field_operand(to),
-                   .stream = stream};
-    return execute(from->context, &order);
+    MoveRequest request = {.movement = box_movement(field_spread(from), field_spread(to), box,
+                                                    dtype_bytes(to->settings.dtype)),
+                           .backend =
+                               transpose_backend(from->context, from->grid.transpose_backend),
+                           .from = field_operand(from),
+                           .to = field_operand(to),
+                           .stream = stream};
+    return execute(from->context, &request);
 }
 
 /* Between fields that give every rank the same points. */

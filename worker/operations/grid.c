@@ -1,3 +1,5 @@
+#include "grid.h"
+
 #include "context.h"
 #include "decomposition.h"
 

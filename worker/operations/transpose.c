@@ -34,29 +34,29 @@ static pencil_status check_transpose(const pencil_field *from, const pencil_fiel
     return pencil_check_transpose_backend(from->context, chosen_backend(from, backend));
 }
 
-static Order transpose_order(const pencil_field *from, const pencil_field *to,
-                             pencil_transpose_backend backend, pencil_stream stream) {
+static MoveRequest transpose_request(const pencil_field *from, const pencil_field *to,
+                                     pencil_transpose_backend backend, pencil_stream stream) {
     pencil_copy_box whole = {0};
     memcpy(whole.count, from->grid.gdims, sizeof whole.count);
-    return (Order){.movement = box_movement(field_spread(from), field_spread(to), &whole,
-                                            dtype_bytes(from->settings.dtype)),
-                   .backend = transpose_backend(from->context, chosen_backend(from, backend)),
-                   .from = field_operand(from),
-                   .to = field_operand(to),
-                   .group = exchanging_group(from, to),
-                   .stream = stream};
+    return (MoveRequest){.movement = box_movement(field_spread(from), field_spread(to), &whole,
+                                                  dtype_bytes(from->settings.dtype)),
+                         .backend = transpose_backend(from->context, chosen_backend(from, backend)),
+                         .from = field_operand(from),
+                         .to = field_operand(to),
+                         .group = exchanging_group(from, to),
+                         .stream = stream};
 }
 
 static pencil_status run_transpose(const pencil_field *from, const pencil_field *to,
                                    pencil_transpose_backend backend, pencil_stream stream) {
-    Order order = transpose_order(from, to, backend, stream);
-    return execute(from->context, &order);
+    MoveRequest request = transpose_request(from, to, backend, stream);
+    return execute(from->context, &request);
 }
 
 pencil_status field_redistribute(const pencil_field *from, const pencil_field *to, Sequel sequel) {
-    Order order = transpose_order(from, to, PENCIL_TRANSPOSE_AUTO, PENCIL_BLOCKING);
-    order.sequel = sequel;
-    return execute(from->context, &order);
+    MoveRequest request = transpose_request(from, to, PENCIL_TRANSPOSE_AUTO, PENCIL_BLOCKING);
+    request.sequel = sequel;
+    return execute(from->context, &request);
 }
 
 pencil_status pencil_transpose(const pencil_field *from, pencil_field *to,

@@ -1,6 +1,7 @@
 /* The tables of transports and backends, and which of them work here. */
 #include "context.h"
 #include "names.h"
+#include "transport.h"
 
 #include <stdio.h>
 

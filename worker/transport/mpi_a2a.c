@@ -1,6 +1,7 @@
 /* MPI_Alltoallv within a row or a column of the process grid. It is the blocking call, because
    that is the one that MPI libraries tune and make CUDA-aware. */
 #include "context.h"
+#include "transport.h"
 
 #include <stdlib.h>
 #include <string.h>

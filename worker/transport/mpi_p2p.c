@@ -1,5 +1,6 @@
 /* One non-blocking send and receive for each peer. */
 #include "context.h"
+#include "transport.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -6,6 +6,7 @@
 #include "library.h"
 #include "nccl_allreduce.h"
 #include "team/outcome.h"
+#include "transport.h"
 
 #include <nccl.h>
 #include <sched.h>

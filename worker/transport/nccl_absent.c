@@ -1,6 +1,7 @@
 /* Stands where nccl.c would, in a build without NCCL. */
 #include "context.h"
 #include "nccl_allreduce.h"
+#include "transport.h"
 
 static pencil_status probe_nccl(pencil_context *context, char version[32]) {
     version[0] = '\0';

@@ -4,6 +4,7 @@
 #include "context.h"
 #include "nvshmem_library.h"
 #include "team/outcome.h"
+#include "transport.h"
 
 #include <stdlib.h>
 

@@ -72,7 +72,7 @@ typedef struct {
 extern const Transport MPI_P2P_TRANSPORT, MPI_A2A_TRANSPORT, NCCL_TRANSPORT, NVSHMEM_TRANSPORT;
 
 /* A context's use of one transport. */
-typedef struct {
+typedef struct Link {
     void *state;
     char version[32];
     char unavailable[400]; /* empty if it is available */

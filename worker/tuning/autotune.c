@@ -4,6 +4,7 @@
 #include "checks.h"
 #include "decomposition.h"
 #include "team/clock.h"
+#include "transport/transport.h"
 
 #include <stdio.h>
 #include <string.h>

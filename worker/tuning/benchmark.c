@@ -2,6 +2,7 @@
 #include "benchmark.h"
 
 #include "checks.h"
+#include "operations/grid.h"
 #include "step.h"
 #include "team/clock.h"
 

@@ -14,9 +14,9 @@ typedef struct {
     const char *from;
     char *to;
     int64_t bytes; /* 0 after the last */
-} Piece;
+} CopyPiece;
 
-ALWAYS_INLINE void locate_piece(Piece *piece) {
+ALWAYS_INLINE void locate_piece(CopyPiece *piece) {
     const BoxCopy *box = &piece->panel->boxes[piece->box].box;
     if (piece->plane >= box->count[2]) {
         piece->bytes = 0;
@@ -27,7 +27,7 @@ ALWAYS_INLINE void locate_piece(Piece *piece) {
     piece->bytes = box->count[0] * piece->panel->element_bytes;
 }
 
-ALWAYS_INLINE void next_piece(Piece *piece) {
+ALWAYS_INLINE void next_piece(CopyPiece *piece) {
     if (++piece->box == piece->panel->count) {
         piece->box = 0;
         if (++piece->row == piece->panel->boxes->box.count[1]) {
@@ -40,7 +40,7 @@ ALWAYS_INLINE void next_piece(Piece *piece) {
 
 /* Runs ahead through the source, a line at a time: the processor cannot foresee the next piece. */
 typedef struct {
-    Piece piece;
+    CopyPiece piece;
     int64_t at;
 } Scout;
 
@@ -75,7 +75,7 @@ ALWAYS_INLINE void flush_seam(Seam *seam) {
 }
 
 /* Every piece is longer than a line. */
-ALWAYS_INLINE void stream_piece(const Piece *piece, Seam *seam, Scout *scout) {
+ALWAYS_INLINE void stream_piece(const CopyPiece *piece, Seam *seam, Scout *scout) {
     if (seam->end != piece->to)
         flush_seam(seam);
     int64_t at = (LINE - line_offset(piece->to)) % LINE;
@@ -99,7 +99,7 @@ ALWAYS_INLINE void stream_piece(const Piece *piece, Seam *seam, Scout *scout) {
 }
 
 static void copy_rows(const Panel *panel) {
-    Piece piece = {.panel = panel};
+    CopyPiece piece = {.panel = panel};
     locate_piece(&piece);
     if (!panel->streams || piece.bytes <= LINE) {
         for (; piece.bytes > 0; next_piece(&piece))

@@ -70,7 +70,7 @@ pencil_status read_file_request(Reader *reader, ArrayDirection direction, FileRe
 pencil_status start_file_command(Run *run, CommandKind kind, const FileRequest *request,
                                  Command *command) {
     *command = (Command){.kind = kind, .file = {.offset = request->offset}};
-    TRY(path_resolve(worker_data_dir(run->engine->worker), request->path, command->file.path));
+    TRY(path_resolve(worker_data_dir(run->dispatcher->worker), request->path, command->file.path));
     return check_suffix(request);
 }
 

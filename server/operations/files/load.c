@@ -39,7 +39,7 @@ static pencil_status inspect_file(Loading *loading) {
     FileArray *file = &loading->command.file;
     TRY(start_file_command(loading->run, COMMAND_LOAD, request, &loading->command));
     char head[NPY_MAX_HEADER_BYTES];
-    TRY(worker_peek_file(loading->run->engine->worker, file, head,
+    TRY(worker_peek_file(loading->run->dispatcher->worker, file, head,
                          is_npy(loading) ? sizeof head : 0));
     if (!is_npy(loading))
         return PENCIL_OK;
@@ -55,22 +55,23 @@ static pencil_status inspect_file(Loading *loading) {
 static pencil_status draft_field(Loading *loading) {
     const Load *load = loading->load;
     const Name *name = &load->file.field;
-    Engine *engine = loading->run->engine;
+    Dispatcher *dispatcher = loading->run->dispatcher;
     Field *target = &loading->target;
-    if (catalog_find(&engine->fields, name->text, target))
-        return draft_second_copy(engine, target, &load->grid, &loading->draft);
+    if (catalog_find(&dispatcher->fields, name->text, target))
+        return draft_second_copy(dispatcher, target, &load->grid, &loading->draft);
     pencil_field_settings settings = {.dtype =
                                           is_npy(loading) ? loading->array.dtype : load->dtype};
     if (!load->grid.text[0] && is_npy(loading))
-        return draft_with_grid(engine, name, loading->array.box.count, &settings, &loading->draft);
+        return draft_with_grid(dispatcher, name, loading->array.box.count, &settings,
+                               &loading->draft);
     if (!load->grid.text[0])
         return REFUSE(FIELD_NOT_FOUND, "field",
                       "there is no field \"%s\", and a raw file does not state its shape; give "
                       "grid and dtype to create it",
                       name->text);
     Grid grid;
-    TRY(catalog_get(&engine->grids, "grid", load->grid.text, &grid));
-    return draft_on_grid(engine, name, &grid, &settings, &loading->draft);
+    TRY(catalog_get(&dispatcher->grids, "grid", load->grid.text, &grid));
+    return draft_on_grid(dispatcher, name, &grid, &settings, &loading->draft);
 }
 
 static pencil_status check_fit(Loading *loading) {
@@ -109,16 +110,16 @@ static pencil_status check_length(const Loading *loading) {
 }
 
 static pencil_status load_draft(Loading *loading) {
-    Engine *engine = loading->run->engine;
+    Dispatcher *dispatcher = loading->run->dispatcher;
     TRY(inspect_file(loading));
     TRY(draft_field(loading));
     TRY(check_fit(loading));
     lay_out_file(&loading->array, &loading->command.file);
     TRY(check_length(loading));
     CommandResult done = observed_result(loading->run);
-    TRY(draft_run(engine, &loading->draft, &loading->command, &done));
-    TRY(loading->target.id ? draft_adopt(engine, &loading->draft, &loading->target, WHOLE_FIELD)
-                           : draft_publish(engine, &loading->draft));
+    TRY(draft_run(dispatcher, &loading->draft, &loading->command, &done));
+    TRY(loading->target.id ? draft_adopt(dispatcher, &loading->draft, &loading->target, WHOLE_FIELD)
+                           : draft_publish(dispatcher, &loading->draft));
     run_report_movement(loading->run, done.bytes, done.ms);
     return PENCIL_OK;
 }
@@ -126,7 +127,7 @@ static pencil_status load_draft(Loading *loading) {
 static pencil_status run_load(Run *run, const void *arguments) {
     Loading loading = {.run = run, .load = arguments};
     pencil_status status = load_draft(&loading);
-    draft_discard(run->engine, &loading.draft);
+    draft_discard(run->dispatcher, &loading.draft);
     return status;
 }
 

@@ -16,21 +16,21 @@ typedef struct {
     char rest[PATH_MAX];
     size_t root_length, length;
     int links;
-} Walk;
+} PathWalk;
 
-static pencil_status refuse_outside(const Walk *walk) {
+static pencil_status refuse_outside(const PathWalk *walk) {
     return REFUSE(PATH_FORBIDDEN, "path",
                   "%.200s leads out of --data-dir; give a path inside it, and relative to it",
                   walk->path);
 }
 
-static pencil_status refuse_long(const Walk *walk) {
+static pencil_status refuse_long(const PathWalk *walk) {
     return FAIL_PARAM("path", "%.64s... is longer than %d bytes, with its links followed",
                       walk->path, MAX_PATH_BYTES - 1);
 }
 
 /* Puts the link's target in front of what is still to be walked. */
-static pencil_status follow(Walk *walk, const char *target) {
+static pencil_status follow(PathWalk *walk, const char *target) {
     if (++walk->links > MAX_LINKS)
         return FAIL_PARAM("path", "%.200s goes through more than %d links", walk->path, MAX_LINKS);
     char canonical[PATH_MAX], rest[PATH_MAX];
@@ -50,7 +50,7 @@ static pencil_status follow(Walk *walk, const char *target) {
     return PENCIL_OK;
 }
 
-static pencil_status take_step(Walk *walk) {
+static pencil_status take_step(PathWalk *walk) {
     char *name = walk->rest + strspn(walk->rest, "/"), *end = walk->done + walk->length;
     size_t length = strcspn(name, "/");
     if (walk->length - walk->root_length + 1 + length > MAX_PATH_BYTES - 1)
@@ -74,7 +74,7 @@ pencil_status path_resolve(const char *root, const char *path, char resolved[MAX
     if (!root[0])
         return REFUSE(PATH_FORBIDDEN, "path",
                       "the service was started without --data-dir, so it loads and saves nothing");
-    Walk walk = {.path = path};
+    PathWalk walk = {.path = path};
     if (path[0] == '/')
         return refuse_outside(&walk);
     if (strlen(path) >= MAX_PATH_BYTES)

@@ -38,7 +38,7 @@ static pencil_status run_save(Run *run, const void *arguments) {
     Field field;
     Array array;
     TRY(start_file_command(run, COMMAND_SAVE, request, &command));
-    TRY(catalog_get(&run->engine->fields, "field", request->field.text, &field));
+    TRY(catalog_get(&run->dispatcher->fields, "field", request->field.text, &field));
     TRY(array_of_field(&request->options, &field.grid.settings, &field.settings, &array));
     array.big_endian = request->big_endian;
     if (request->options.format == FORMAT_NPY) {
@@ -48,11 +48,11 @@ static pencil_status run_save(Run *run, const void *arguments) {
     }
     file->file_bytes = file->offset + array_bytes(&array);
     if (request->options.format == FORMAT_RAW)
-        TRY(size_raw_file(run->engine->worker, request, file));
+        TRY(size_raw_file(run->dispatcher->worker, request, file));
     lay_out_file(&array, file);
     command.field = field.id;
     CommandResult done = observed_result(run);
-    TRY(engine_run(run->engine, &command, &done));
+    TRY(dispatch(run->dispatcher, &command, &done));
     run_report_movement(run, done.bytes, done.ms);
     return PENCIL_OK;
 }

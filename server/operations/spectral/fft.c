@@ -60,7 +60,7 @@ static pencil_status run_fft(Run *run, const void *arguments) {
     Field field;
     Command command = {.kind = COMMAND_FFT};
     const Fft *fft = &command.fft;
-    TRY(catalog_get(&run->engine->fields, "field", request->field.text, &field));
+    TRY(catalog_get(&run->dispatcher->fields, "field", request->field.text, &field));
     TRY(resolve(request, &field, &command.fft));
     const pencil_grid_settings *grid = &field.grid.settings;
     Field result = field;
@@ -70,7 +70,7 @@ static pencil_status run_fft(Run *run, const void *arguments) {
     if (fft->axes[0])
         result.real_nx = fft->is_inverse ? 0 : fft->real_nx;
     CommandResult done = {0};
-    TRY(produce_result(run->engine, &field, &request->out, &result, &command, &done));
+    TRY(produce_result(run->dispatcher, &field, &request->out, &result, &command, &done));
     double rate = done.ms > 0 ? 1e-6 * fft_flops(fft, grid->gdims) / done.ms : 0;
     run_report(run,
                json_pack("{ss ss ss ss ss so so}", "out", result.name.text, "grid",

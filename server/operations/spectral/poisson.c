@@ -24,12 +24,12 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
 static pencil_status run_poisson(Run *run, const void *arguments) {
     const Poisson *poisson = arguments;
     Field field;
-    TRY(catalog_get(&run->engine->fields, "field", poisson->field.text, &field));
+    TRY(catalog_get(&run->dispatcher->fields, "field", poisson->field.text, &field));
     TRY(check_fft_dtype("field", field.settings.dtype));
     Field result = field;
     Command command = {.kind = COMMAND_POISSON, .domain = poisson->domain};
     CommandResult done = {0};
-    TRY(produce_result(run->engine, &field, &poisson->out, &result, &command, &done));
+    TRY(produce_result(run->dispatcher, &field, &poisson->out, &result, &command, &done));
     json_t *mean = scalar_kind(field.settings.dtype.scalar) == 'c'
                        ? json_pack("[oo]", real_json(done.mean[0]), real_json(done.mean[1]))
                        : real_json(done.mean[0]);

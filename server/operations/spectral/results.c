@@ -36,62 +36,62 @@ static bool same_points(const pencil_grid_settings *a, const pencil_grid_setting
 }
 
 /* The inverse of a field on G.half goes back to G. */
-static bool find_origin(Engine *engine, const Grid *half, const pencil_grid_settings *settings,
-                        Grid *origin) {
+static bool find_origin(Dispatcher *dispatcher, const Grid *half,
+                        const pencil_grid_settings *settings, Grid *origin) {
     Name name = half->name;
     char *suffix = strrchr(name.text, '.');
     if (!suffix || strncmp(suffix, HALF_SUFFIX, strlen(HALF_SUFFIX)) != 0)
         return false;
     *suffix = '\0';
-    return catalog_find(&engine->grids, name.text, origin) &&
+    return catalog_find(&dispatcher->grids, name.text, origin) &&
            same_points(&origin->settings, settings);
 }
 
 /* On the first of G.half, G.half2... that is free or has these settings; likewise for G.real. */
-static pencil_status draft_on_other_grid(Engine *engine, const Grid *from, const Field *result,
-                                         Draft *draft) {
+static pencil_status draft_on_other_grid(Dispatcher *dispatcher, const Grid *from,
+                                         const Field *result, Draft *draft) {
     const pencil_grid_settings *settings = &result->grid.settings;
     bool is_half = scalar_kind(result->settings.dtype.scalar) == 'c';
     Grid grid;
-    if (!is_half && find_origin(engine, from, settings, &grid))
-        return draft_on_grid(engine, &result->name, &grid, &result->settings, draft);
+    if (!is_half && find_origin(dispatcher, from, settings, &grid))
+        return draft_on_grid(dispatcher, &result->name, &grid, &result->settings, draft);
     for (int number = 1;; number++) {
         /* With a precision of 0, the number 0 prints as nothing. */
         snprintf(grid.name.text, sizeof grid.name.text, "%.*s%s%.0hu", LONGEST_STEM,
                  from->name.text, is_half ? HALF_SUFFIX : ".real",
                  (unsigned short)(number > 1 ? number : 0));
         Name name = grid.name;
-        if (!catalog_find(&engine->grids, name.text, &grid)) {
+        if (!catalog_find(&dispatcher->grids, name.text, &grid)) {
             grid.settings = *settings;
-            return draft_with_new_grid(engine, &result->name, &grid, &result->settings, draft);
+            return draft_with_new_grid(dispatcher, &result->name, &grid, &result->settings, draft);
         }
         if (grid_equal(&grid.settings, settings))
-            return draft_on_grid(engine, &result->name, &grid, &result->settings, draft);
+            return draft_on_grid(dispatcher, &result->name, &grid, &result->settings, draft);
     }
 }
 
-static pencil_status draft_result(Engine *engine, const Field *field, const Field *result,
+static pencil_status draft_result(Dispatcher *dispatcher, const Field *field, const Field *result,
                                   Draft *draft) {
     Field out;
-    if (catalog_find(&engine->fields, result->name.text, &out) && out.id != field->id) {
+    if (catalog_find(&dispatcher->fields, result->name.text, &out) && out.id != field->id) {
         TRY(check_out_fits(&out, "gdims", phrase_triple(out.grid.settings.gdims).text,
                            phrase_triple(result->grid.settings.gdims).text));
         TRY(check_out_fits(&out, "dtype", dtype_name(out.settings.dtype).text,
                            dtype_name(result->settings.dtype).text));
-        return draft_on_grid(engine, &out.name, &out.grid, &out.settings, draft);
+        return draft_on_grid(dispatcher, &out.name, &out.grid, &out.settings, draft);
     }
     if (same_points(&field->grid.settings, &result->grid.settings))
-        return draft_on_grid(engine, &result->name, &field->grid, &result->settings, draft);
-    return draft_on_other_grid(engine, &field->grid, result, draft);
+        return draft_on_grid(dispatcher, &result->name, &field->grid, &result->settings, draft);
+    return draft_on_other_grid(dispatcher, &field->grid, result, draft);
 }
 
-pencil_status produce_result(Engine *engine, const Field *field, const Name *out, Field *result,
-                             Command *command, CommandResult *outcome) {
+pencil_status produce_result(Dispatcher *dispatcher, const Field *field, const Name *out,
+                             Field *result, Command *command, CommandResult *outcome) {
     Draft draft;
     result->name = *out;
     command->field = field->id;
-    TRY(draft_result(engine, field, result, &draft));
+    TRY(draft_result(dispatcher, field, result, &draft));
     draft.field.real_nx = result->real_nx;
     *result = draft.field;
-    return draft_produce(engine, &draft, command, outcome);
+    return draft_produce(dispatcher, &draft, command, outcome);
 }

@@ -33,11 +33,11 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     return check_fft_library(cluster, "");
 }
 
-static pencil_status find_fields(Engine *engine, const Spectrum *spectrum, ObjectId *ids,
+static pencil_status find_fields(Dispatcher *dispatcher, const Spectrum *spectrum, ObjectId *ids,
                                  int64_t gdims[3]) {
     for (int i = 0; i < spectrum->count; i++) {
         Field field;
-        TRY(catalog_get(&engine->fields, "fields", spectrum->fields[i].text, &field));
+        TRY(catalog_get(&dispatcher->fields, "fields", spectrum->fields[i].text, &field));
         TRY(check_fft_dtype("fields", (pencil_dtype){field.settings.dtype.scalar, 1}));
         const int64_t *own = field.grid.settings.gdims;
         if (i > 0 && memcmp(gdims, own, sizeof field.grid.settings.gdims) != 0)
@@ -58,7 +58,7 @@ static pencil_status measure(Run *run, const Spectrum *spectrum, const ObjectId 
     for (int i = 0; i < spectrum->count; i++) {
         Command command = {.kind = COMMAND_SPECTRUM, .field = ids[i], .domain = spectrum->domain};
         CommandResult done = {.values = shells};
-        TRY(engine_run(run->engine, &command, &done));
+        TRY(dispatch(run->dispatcher, &command, &done));
         ms += done.ms;
         for (int64_t shell = 0; shell < count; shell++)
             energies[shell] += shells[2 * shell];
@@ -83,7 +83,7 @@ static pencil_status run_spectrum(Run *run, const void *arguments) {
     const Spectrum *spectrum = arguments;
     ObjectId ids[MAX_SPECTRUM_FIELDS];
     int64_t gdims[3] = {0}, most = MAX_RESULT_NUMBERS / COUNT_OF(COLUMNS);
-    TRY(find_fields(run->engine, spectrum, ids, gdims));
+    TRY(find_fields(run->dispatcher, spectrum, ids, gdims));
     double count = spectrum_shells(gdims, spectrum->domain.lengths);
     if (count > (double)most)
         return REFUSE(LIMIT_EXCEEDED, "lengths",

@@ -48,15 +48,15 @@ static void observe_skip(void *run, const pencil_workload *candidate, const char
 }
 
 static char *question_for(const Run *run, const Autotune *autotune) {
-    const ClusterFacts *cluster = run->engine->cluster;
+    const ClusterFacts *cluster = run->dispatcher->cluster;
     json_t *available = json_array();
     for (int i = 0; i < PENCIL_TRANSPOSE_BACKEND_COUNT; i++)
         if (!cluster->transpose_unavailable[i])
             json_array_append_new(available, json_string(TRANSPOSE_BACKEND_NAMES[i]));
     return document_finish(json_pack("{so so so so sI}", "tuning", tuning_json(&autotune->tuning),
                                      "preset", preset_json(&autotune->preset), "machine",
-                                     engine_machine_json(run->engine), "available", available,
-                                     "memory_limit", (json_int_t)run->memory_limit));
+                                     dispatcher_machine_json(run->dispatcher), "available",
+                                     available, "memory_limit", (json_int_t)run->memory_limit));
 }
 
 static void replay(Run *run, const json_t *answer, const char *list, const char *event) {
@@ -73,8 +73,8 @@ static bool recall(Run *run, const char *question, pencil_grid_settings *best) {
     free(text);
     Reader reader = {.object = json_object_get(answer, "best")};
     read_grid_settings(&reader, best);
-    bool known =
-        reader.status == PENCIL_OK && grid_resolve(best, run->engine->cluster->ranks) == PENCIL_OK;
+    bool known = reader.status == PENCIL_OK &&
+                 grid_resolve(best, run->dispatcher->cluster->ranks) == PENCIL_OK;
     if (known) {
         replay(run, answer, "cases", "case");
         replay(run, answer, "skipped", "skipped");
@@ -93,7 +93,7 @@ static void remember(Run *run, const char *question) {
 static pencil_status measure(Run *run, const pencil_tuning *tuning, pencil_grid_settings *best) {
     CommandResult result = {.observer = {run, observe_progress, observe_case, observe_skip}};
     pencil_status status =
-        engine_run(run->engine, &(Command){.kind = COMMAND_AUTOTUNE, .tuning = *tuning}, &result);
+        dispatch(run->dispatcher, &(Command){.kind = COMMAND_AUTOTUNE, .tuning = *tuning}, &result);
 
     *best = result.best;
     return status;
@@ -120,7 +120,7 @@ static pencil_status find_best(Run *run, const Autotune *autotune, const char *q
     if (!cached)
         TRY(measure_all(run, autotune, best));
     if (autotune->preset.solver)
-        run_report(run, preset_result(&autotune->preset, best, run->engine->cluster));
+        run_report(run, preset_result(&autotune->preset, best, run->dispatcher->cluster));
     run_report(run, json_pack("{so sb}", "best", grid_settings_json(best), "cached", cached));
     if (!cached)
         remember(run, question);
@@ -128,9 +128,9 @@ static pencil_status find_best(Run *run, const Autotune *autotune, const char *q
 }
 
 /* A grid of other sizes cannot be the winner, so there is no need to tune before refusing. */
-static pencil_status check_name_is_usable(Engine *engine, const Autotune *autotune) {
+static pencil_status check_name_is_usable(Dispatcher *dispatcher, const Autotune *autotune) {
     Grid taken;
-    if (!catalog_find(&engine->grids, autotune->save_as.text, &taken) ||
+    if (!catalog_find(&dispatcher->grids, autotune->save_as.text, &taken) ||
         memcmp(taken.settings.gdims, autotune->tuning.workload.grid.gdims,
                sizeof taken.settings.gdims) == 0)
         return PENCIL_OK;
@@ -141,7 +141,7 @@ static pencil_status check_name_is_usable(Engine *engine, const Autotune *autotu
 
 static pencil_status run_autotune(Run *run, const void *arguments) {
     const Autotune *autotune = arguments;
-    TRY(check_name_is_usable(run->engine, autotune));
+    TRY(check_name_is_usable(run->dispatcher, autotune));
     char *question = question_for(run, autotune);
     if (!question)
         return FAIL_ALLOCATION("the request");
@@ -150,7 +150,8 @@ static pencil_status run_autotune(Run *run, const void *arguments) {
     free(question);
     TRY(status);
     bool created;
-    return best.name.text[0] ? store_put_grid(run->engine, "save_as", &best, &created) : PENCIL_OK;
+    return best.name.text[0] ? store_put_grid(run->dispatcher, "save_as", &best, &created)
+                             : PENCIL_OK;
 }
 
 const Operation AUTOTUNE = {.name = "autotune",

@@ -104,14 +104,14 @@ static pencil_status run_cases(Run *run, const Benchmark *benchmark) {
     if (is_sweep)
         run_report_progress(run, 0, benchmark->cases);
     for (int i = 0; i < benchmark->cases; i++) {
-        inbox_make_way(&run->engine->inbox, 0);
+        inbox_make_way(&run->dispatcher->inbox, 0);
         TRY(check_not_cancelled(run));
         Command command = {.kind = COMMAND_BENCHMARK};
-        TRY(decode_case(benchmark, i, run->engine->cluster, &command.workload));
+        TRY(decode_case(benchmark, i, run->dispatcher->cluster, &command.workload));
         CommandResult result = {
             .observer = {.user = run,
                          .on_progress = is_sweep ? observe_cancellation : observe_progress}};
-        TRY(engine_run(run->engine, &command, &result));
+        TRY(dispatch(run->dispatcher, &command, &result));
         report_entry(run, "cases", "case", case_json(&result.timed));
         if (is_sweep)
             run_report_progress(run, i + 1, benchmark->cases);
@@ -121,7 +121,7 @@ static pencil_status run_cases(Run *run, const Benchmark *benchmark) {
 
 static pencil_status run_benchmark(Run *run, const void *arguments) {
     pencil_status status = run_cases(run, arguments);
-    engine_tidy(run->engine, &(Command){.kind = COMMAND_TRIM_POOL});
+    dispatch_tidy(run->dispatcher, &(Command){.kind = COMMAND_TRIM_POOL});
     return status;
 }
 

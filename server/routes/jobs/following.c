@@ -19,7 +19,7 @@ static bool look_around(Exchange *exchange, Job **job) {
     }
     bool is_foreign = (*job)->created == 0;
     return !peer_has_left(exchange->socket) &&
-           !(is_foreign && service->engine.inbox.phase != INBOX_OPEN);
+           !(is_foreign && service->dispatcher.inbox.phase != INBOX_OPEN);
 }
 
 void follow_until_ended(Exchange *exchange, Job **job, double seconds) {
@@ -115,7 +115,7 @@ pencil_status reply_events(Exchange *exchange, Job *job) {
                        .is_sse = exchange_accepts(exchange, SSE_TYPE),
                        .last_seen = last_seen ? strtol(last_seen, NULL, 10) : 0};
     TRY(reply_source(exchange, stream->is_sse ? SSE_TYPE : NDJSON_TYPE, UNKNOWN_BODY_LENGTH,
-                     (Source){stream, read_stream, close_stream}));
+                     (BodySource){stream, read_stream, close_stream}));
     reply_header(exchange, "X-Accel-Buffering", "no"); /* or nginx holds the events back */
     return PENCIL_OK;
 }

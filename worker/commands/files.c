@@ -104,23 +104,23 @@ static void swap_if_foreign(const FileTransfer *transfer, int64_t bytes) {
                          bytes);
 }
 
-static pencil_status load_round(const FileTransfer *transfer, const Order *order,
+static pencil_status load_round(const FileTransfer *transfer, const MoveRequest *request,
                                 int64_t position) {
     pencil_context *context = transfer->context;
     char *on_host = transfer->on_host->allocation.data;
-    int64_t bytes = order->from.bytes;
+    int64_t bytes = request->from.bytes;
     TRY(team_vote(&context->team, data_file_read(&transfer->file, on_host, bytes, position), NULL));
     swap_if_foreign(transfer, bytes);
-    TRY(cross_bus(context, order->from.data, on_host, bytes));
-    return move_piece(context, order);
+    TRY(cross_bus(context, request->from.data, on_host, bytes));
+    return move_piece(context, request);
 }
 
-static pencil_status save_round(const FileTransfer *transfer, const Order *order,
+static pencil_status save_round(const FileTransfer *transfer, const MoveRequest *request,
                                 int64_t position) {
     pencil_context *context = transfer->context;
     char *on_host = transfer->on_host->allocation.data;
-    int64_t bytes = order->to.bytes;
-    TRY(read_into_array(context, &transfer->piece, order, on_host));
+    int64_t bytes = request->to.bytes;
+    TRY(read_into_array(context, &transfer->piece, request, on_host));
     swap_if_foreign(transfer, bytes);
     return team_vote(&context->team, data_file_write(&transfer->file, on_host, bytes, position),
                      NULL);
@@ -141,10 +141,11 @@ static pencil_status run_round(FileTransfer *transfer) {
     Operand held = {.data = transfer->on_device->allocation.data,
                     .bytes = mine.bytes,
                     .buffer = transfer->on_device};
-    Order order = piece_order(transfer->field, &transfer->piece, spread, held, transfer->loads);
+    MoveRequest request =
+        piece_request(transfer->field, &transfer->piece, spread, held, transfer->loads);
     int64_t position = file_position(transfer, mine.owned.start);
-    return transfer->loads ? load_round(transfer, &order, position)
-                           : save_round(transfer, &order, position);
+    return transfer->loads ? load_round(transfer, &request, position)
+                           : save_round(transfer, &request, position);
 }
 
 /* Moves the round on, in the file's order. False after the last, when it is the first again. */

@@ -40,8 +40,8 @@ int piece_cell_bytes(const pencil_field *field, const Piece *piece) {
                   : piece_element_bytes(field, piece);
 }
 
-Order piece_order(const pencil_field *field, const Piece *piece, Distribution array, Operand held,
-                  bool writes_field) {
+MoveRequest piece_request(const pencil_field *field, const Piece *piece, Distribution array,
+                          Operand held, bool writes_field) {
     int element_bytes = piece_element_bytes(field, piece);
     Distribution cells =
         piece->rank == WHOLE_FIELD ? field_spread(field) : whole_buffer(field, piece->rank);
@@ -50,7 +50,7 @@ Order piece_order(const pencil_field *field, const Piece *piece, Distribution ar
     memcpy(box.start, piece->box.start, sizeof box.start);
     memcpy(box.out_start, piece->box.start, sizeof box.out_start);
     memcpy(box.count, piece->box.count, sizeof box.count);
-    return (Order){
+    return (MoveRequest){
         .movement = writes_field ? box_movement(array, cells, &box, element_bytes)
                                  : box_movement(cells, array, &box, element_bytes),
         /* Pipelined for a small workspace, and MPI so that a transfer never has to start NCCL. */
@@ -65,10 +65,10 @@ Order piece_order(const pencil_field *field, const Piece *piece, Distribution ar
 }
 
 /* Results must come out even when fields fill the limit, so a piece's workspaces may pass it. */
-pencil_status move_piece(pencil_context *context, const Order *order) {
+pencil_status move_piece(pencil_context *context, const MoveRequest *request) {
     Pool *pool = &context->pool;
     pool->overdraft = 3 * MAX_PIECE_BYTES; /* on the device, pinned, and a mirror */
-    pencil_status status = execute(context, order);
+    pencil_status status = execute(context, request);
     pool->overdraft = 0;
     Ballot overdrawn = {{pool->charged > pool->limit}};
     status = team_vote(&context->team, status, &overdrawn);
@@ -78,7 +78,7 @@ pencil_status move_piece(pencil_context *context, const Order *order) {
 }
 
 typedef struct {
-    Order order;
+    MoveRequest request;
     char *in_arena; /* on rank 0 */
 } PieceMove;
 
@@ -97,7 +97,7 @@ static pencil_status plan_piece(Worker *worker, const pencil_field *field, const
         move->in_arena = worker->arena->allocation.data + piece->offset;
     }
     Distribution array = single_rank_distribution(0, piece->box, piece->order, cell_bytes);
-    move->order = piece_order(field, piece, array, held, writes_field);
+    move->request = piece_request(field, piece, array, held, writes_field);
     return PENCIL_OK;
 }
 
@@ -112,24 +112,24 @@ pencil_status write_piece(Worker *worker, pencil_field *field, const Piece *piec
     TRY(field_make_writable(field));
     PieceMove move;
     TRY(plan_piece(worker, field, piece, true, &move));
-    TRY(cross_bus(worker->context, move.order.from.data, move.in_arena, move.order.from.bytes));
-    return move_piece(worker->context, &move.order);
+    TRY(cross_bus(worker->context, move.request.from.data, move.in_arena, move.request.from.bytes));
+    return move_piece(worker->context, &move.request);
 }
 
-pencil_status read_into_array(pencil_context *context, const Piece *piece, const Order *order,
-                              char *on_host) {
-    const Operand *held = &order->to;
+pencil_status read_into_array(pencil_context *context, const Piece *piece,
+                              const MoveRequest *request, char *on_host) {
+    const Operand *held = &request->to;
     if (piece->pad_lanes)
         TRY(complete(context, DEVICE_CALL(context, set_bytes, context->queue.stream, held->data, 0,
                                           held->bytes)));
-    TRY(move_piece(context, order));
+    TRY(move_piece(context, request));
     return cross_bus(context, on_host, held->data, held->bytes);
 }
 
 pencil_status read_piece(Worker *worker, const pencil_field *field, const Piece *piece) {
     PieceMove move;
     TRY(plan_piece(worker, field, piece, false, &move));
-    return read_into_array(worker->context, piece, &move.order, move.in_arena);
+    return read_into_array(worker->context, piece, &move.request, move.in_arena);
 }
 
 static pencil_status copy_boxes_across(const pencil_field *from, const pencil_field *to,

@@ -1,5 +1,5 @@
-#include "service/scheduler.h"
-#include "service/entry.h"
+#include "scheduler/scheduler.h"
+#include "scheduler/entry.h"
 
 #include "base/log.h"
 #include "base/metrics.h"
@@ -8,8 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-void scheduler_init(Scheduler *scheduler, Engine *engine, Database *history, int64_t memory_limit) {
-    *scheduler = (Scheduler){.engine = engine,
+void scheduler_init(Scheduler *scheduler, Dispatcher *dispatcher, Database *history,
+                    int64_t memory_limit) {
+    *scheduler = (Scheduler){.dispatcher = dispatcher,
                              .history = history,
                              .memory_limit = memory_limit,
                              .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -114,7 +115,7 @@ static pencil_status run_entry(void *argument) {
     leave_queue(entry);
     job_start(entry->job);
     save_progress(scheduler, entry->job);
-    Run run = {.engine = scheduler->engine,
+    Run run = {.dispatcher = scheduler->dispatcher,
                .history = scheduler->history,
                .memory_limit = scheduler->memory_limit,
                .job = entry->job,
@@ -139,13 +140,14 @@ static pencil_status enqueue(Scheduler *scheduler, Entry *entry, json_t *request
     JobId id;
     snprintf(id.text, sizeof id.text, "%013" PRIx64 "-%08" PRIx32, created & 0xfffffffffffff,
              database_service(scheduler->history));
-    json_t *machine = entry->operation->durable ? engine_machine_json(scheduler->engine) : NULL;
+    json_t *machine =
+        entry->operation->durable ? dispatcher_machine_json(scheduler->dispatcher) : NULL;
     entry->job = job_create(id, created, entry->operation->name, idempotency_key, request, machine);
     json_decref(machine);
     if (!entry->job)
         return FAIL_ALLOCATION("a job");
     entry->task = (Task){.run = run_entry, .argument = entry, .lane = IN_TURN, .detached = true};
-    TRY(inbox_post(&scheduler->engine->inbox, &entry->task));
+    TRY(inbox_post(&scheduler->dispatcher->inbox, &entry->task));
     entry->is_queued = true;
     scheduler->queued++;
     TAILQ_INSERT_TAIL(&scheduler->entries, entry, link);
@@ -170,7 +172,7 @@ static pencil_status admit(Scheduler *scheduler, Entry *entry, json_t *request,
 static pencil_status submit_anew(Scheduler *scheduler, const Operation *operation, json_t *request,
                                  const char *idempotency_key, Job **job) {
     void *arguments;
-    TRY(operation_decode(operation, request, scheduler->engine->cluster, &arguments));
+    TRY(operation_decode(operation, request, scheduler->dispatcher->cluster, &arguments));
     Entry *entry = malloc(sizeof *entry);
     if (!entry) {
         free(arguments);
@@ -203,7 +205,7 @@ pencil_status scheduler_submit(Scheduler *scheduler, const Operation *operation,
 
 /* With the lock held. True if the caller now has to conclude it. */
 static bool withdraw(Entry *entry) {
-    return inbox_withdraw(&entry->scheduler->engine->inbox, &entry->task);
+    return inbox_withdraw(&entry->scheduler->dispatcher->inbox, &entry->task);
 }
 
 static void conclude_cancelled(Entry *entry, const char *detail) {

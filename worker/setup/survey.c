@@ -1,6 +1,7 @@
 #include "survey.h"
 
 #include "context.h"
+#include "transport/transport.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

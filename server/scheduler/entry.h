@@ -2,7 +2,7 @@
 #ifndef PENCILD_ENTRY_H
 #define PENCILD_ENTRY_H
 
-#include "service/scheduler.h"
+#include "scheduler/scheduler.h"
 
 /* It stays in the ring until conclude() has counted it. Whoever takes its task out of the queue, to
    run it or to withdraw it, concludes it. */

@@ -9,7 +9,7 @@
 enum { MAX_REMEMBERED_JOBS = 1024, MAX_REMEMBERED_BYTES = 64 << 20 };
 
 typedef struct {
-    Engine *engine;
+    Dispatcher *dispatcher;
     Database *history;
     int64_t memory_limit;
 
@@ -19,7 +19,8 @@ typedef struct {
     int64_t ended_bytes, last_created;
 } Scheduler;
 
-void scheduler_init(Scheduler *scheduler, Engine *engine, Database *history, int64_t memory_limit);
+void scheduler_init(Scheduler *scheduler, Dispatcher *dispatcher, Database *history,
+                    int64_t memory_limit);
 void scheduler_free(Scheduler *scheduler);
 
 /* Checks the request and queues it, or finds the job that `idempotency_key` began; the key may be

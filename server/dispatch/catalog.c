@@ -1,4 +1,4 @@
-#include "engine/catalog.h"
+#include "dispatch/catalog.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -118,7 +118,7 @@ RankMemory worker_memory(const Worker *worker, int rank) {
 
 WorkerCounters worker_counters(const Worker *worker) {
     const pencil_context *context = worker->context;
-    return (WorkerCounters){context->plans.hits, context->plans.misses, context->team.progress};
+    return (WorkerCounters){context->plans->hits, context->plans->misses, context->team.progress};
 }
 
 int worker_stuck_rank(const Worker *worker) {

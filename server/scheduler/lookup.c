@@ -1,5 +1,5 @@
 /* Finds and lists jobs: first in the scheduler's ring, then in the history. */
-#include "service/entry.h"
+#include "scheduler/entry.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "engine/inbox.h"
+#include "dispatch/inbox.h"
 
 #include "base/problem.h"
 

@@ -1,6 +1,6 @@
 /* What a rank of the service keeps between commands. */
-#ifndef PENCIL_SERVICE_STATE_H
-#define PENCIL_SERVICE_STATE_H
+#ifndef PENCIL_COMMANDS_STATE_H
+#define PENCIL_COMMANDS_STATE_H
 
 #include "context.h"
 #include "data_file.h"
@@ -53,15 +53,15 @@ pencil_status read_piece(Worker *worker, const pencil_field *field, const Piece 
 /* Local. What a point of the piece takes, and the movement between the field and `array`, which
    divides the piece among ranks and of which this one has `held`. */
 int piece_cell_bytes(const pencil_field *field, const Piece *piece);
-Order piece_order(const pencil_field *field, const Piece *piece, Distribution array, Operand held,
-                  bool writes_field);
+MoveRequest piece_request(const pencil_field *field, const Piece *piece, Distribution array,
+                          Operand held, bool writes_field);
 
 /* Collective. Runs such a movement from the field, and leaves this rank's part in `on_host`. */
-pencil_status read_into_array(pencil_context *context, const Piece *piece, const Order *order,
-                              char *on_host);
+pencil_status read_into_array(pencil_context *context, const Piece *piece,
+                              const MoveRequest *request, char *on_host);
 
-/* Collective. Executes a piece_order(). */
-pencil_status move_piece(pencil_context *context, const Order *order);
+/* Collective. Executes a piece_request(). */
+pencil_status move_piece(pencil_context *context, const MoveRequest *request);
 
 /* Collective. Copies between the host and a GPU. On the CPU the two places are the same. */
 pencil_status cross_bus(pencil_context *context, void *to, const void *from, int64_t bytes);

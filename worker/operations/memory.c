@@ -1,16 +1,6 @@
 /* Memory that the caller allocates through the library, or offers to it. */
 #include "context.h"
 
-Buffer *context_lent_buffer(const pencil_context *context, const char *data, int64_t bytes) {
-    for (Buffer *buffer = context->pool.lent; buffer && data; buffer = buffer->next) {
-        uintptr_t offset = (uintptr_t)data - (uintptr_t)buffer->allocation.data;
-        if (bytes <= buffer->allocation.bytes &&
-            offset <= (uintptr_t)(buffer->allocation.bytes - bytes))
-            return buffer;
-    }
-    return NULL;
-}
-
 static pencil_status check_request(int64_t bytes, void **data) {
     REQUIRE(data);
     return bytes < 0 ? FAIL_PARAM("bytes", "bytes must be a size from 0 to 2^63") : PENCIL_OK;
