@@ -139,12 +139,29 @@ static void announce_standstill(Job *job) {
         announce_progress(job, now);
 }
 
+static bool has_sentence(const char *text, const char *sentence) {
+    size_t length = strlen(sentence);
+    for (const char *at = text; *at && (at = strstr(at, sentence)); at++)
+        if ((at == text || at[-1] == ' ') && (at[length] == '\0' || at[length] == ' '))
+            return true;
+    return false;
+}
+
+void job_warn(Job *job, const char *sentence) {
+    pthread_mutex_lock(&job->lock);
+    size_t used = strlen(job->warning), room = sizeof job->warning - used;
+    if (used == 0 || (strlen(sentence) + 1 < room && !has_sentence(job->warning, sentence)))
+        snprintf(job->warning + used, room, "%s%s", used ? " " : "", sentence);
+    pthread_mutex_unlock(&job->lock);
+}
+
 /* With the lock held. */
 static json_t *describe(const Job *job, JobState state, double now) {
     double started = job->started_at > 0 ? job->started_at : now;
-    return json_pack("{ss ss ss ss sO s{so so} so* sO*}", "id", job->id.text, "op", job->op,
-                     "state", JOB_STATE_NAMES[state], "created", timestamp(job->created).text,
-                     "request", job->request, "timing", "queue_ms",
+    return json_pack("{so* ss ss ss ss sO s{so so} so* sO*}", "warning",
+                     job->warning[0] ? foreign_text_json(job->warning) : NULL, "id", job->id.text,
+                     "op", job->op, "state", JOB_STATE_NAMES[state], "created",
+                     timestamp(job->created).text, "request", job->request, "timing", "queue_ms",
                      measure_json(1e3 * (started - job->queued_at)), "run_ms",
                      measure_json(1e3 * (now - started)), "progress",
                      job->total > 0 ? progress_json(job) : NULL, "machine", job->machine);

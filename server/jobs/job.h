@@ -11,6 +11,8 @@
 typedef enum { JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED } JobState;
 extern const char *const JOB_STATE_NAMES[];
 
+enum { LONGEST_WARNING = 1023 };
+
 /* Ids sort by the time of arrival. */
 typedef struct {
     char text[24];
@@ -42,6 +44,7 @@ typedef struct {
     size_t event_bytes;
     double queued_at, started_at, ended_at, advanced_at, reported_at;
     int64_t done, total, reported_done;
+    char warning[LONGEST_WARNING + 1];
 } Job;
 
 /* Takes new references to `request` and `machine`. NULL without memory. */
@@ -62,6 +65,9 @@ void job_emit(Job *job, const char *kind, json_t *members);
 /* Adds a progress event, or holds it back if they come thick and fast. Followers get a count that
    was held back once it has stood for a moment, or when the job ends. */
 void job_report_progress(Job *job, int64_t done, int64_t total);
+
+/* Adds a sentence to the job's warning, unless it is there already or has no room. */
+void job_warn(Job *job, const char *sentence);
 
 /* Puts the end into words, for the first caller only. Takes both references; either may be NULL. */
 bool job_seal(Job *job, JobState state, json_t *result, json_t *problem, JobText *ending);

@@ -3,6 +3,7 @@
 #include "base/metrics.h"
 #include "request/document.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,6 +38,15 @@ void run_report(Run *run, json_t *members) {
 void run_report_movement(Run *run, int64_t bytes, double ms) {
     metrics_count_bytes(BYTES_MOVED, bytes);
     run_report(run, json_pack("{sI so}", "bytes", (json_int_t)bytes, "ms", measure_json(ms)));
+}
+
+void run_warn(Run *run, const char *format, ...) {
+    char sentence[LONGEST_WARNING + 1];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    job_warn(run->job, sentence);
 }
 
 void run_report_progress(Run *run, int64_t done, int64_t total) {

@@ -57,6 +57,10 @@ void run_report(Run *run, json_t *members);
 /* Reports `bytes` and `ms` of a command that moved data. */
 void run_report_movement(Run *run, int64_t bytes, double ms);
 
+/* Adds a sentence to the job's `warning`, also from a pipeline's step. A repeated one is kept once,
+   and one that would pass LONGEST_WARNING is left out. */
+void run_warn(Run *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
 void run_report_progress(Run *run, int64_t done, int64_t total);
 pencil_status check_not_cancelled(const Run *run);
 

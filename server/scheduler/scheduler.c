@@ -56,9 +56,13 @@ static void save_progress(Scheduler *scheduler, Job *job) {
 static void warn_of_no_record(JobText *ending) {
     static const char WARNING[] = "the history could not be written, so this job will not outlive "
                                   "the service; the log says why";
+    static const char OPENING[] = "{\"warning\":\"";
+    if (!ending->document)
+        return;
+    bool has_warning = strncmp(ending->document, OPENING, strlen(OPENING)) == 0;
     char *warned;
-    if (ending->document &&
-        asprintf(&warned, "{\"warning\":\"%s\",%s", WARNING, ending->document + 1) >= 0) {
+    if (asprintf(&warned, "%s%s%s%s", OPENING, WARNING, has_warning ? ". " : "\",",
+                 ending->document + (has_warning ? strlen(OPENING) : 1)) >= 0) {
         free(ending->document);
         ending->document = warned;
     }
