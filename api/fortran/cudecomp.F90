@@ -9,12 +9,15 @@
 #define ARRAY_POINTER device, pointer, contiguous
 #define ADDRESS type(c_devptr)
 #define ADDRESS_OF c_devloc
+#define START_OF c_devloc
 #define STREAM_KIND cuda_stream_kind
 #else
-#define ANY_ARRAY type(*), target, contiguous, dimension(..)
+! Not `contiguous`: gfortran would then pass a copy of a pointer array, reading a GPU's memory.
+#define ANY_ARRAY type(*), target, dimension(..)
 #define ARRAY_POINTER pointer, contiguous
 #define ADDRESS type(c_ptr)
 #define ADDRESS_OF c_loc
+#define START_OF contiguous_start
 #define STREAM_KIND c_intptr_t
 #endif
 
@@ -29,7 +32,10 @@ module cudecomp
 
   private :: MPI_Comm, init_integer, init_f08, malloc_r32, malloc_r64, malloc_c32, malloc_c64, &
       malloc_any, free_r32, free_r64, free_c32, free_c64, free_any, or_zeros, or_default_stream, &
-      copy_string, is_axis, is_memory_order, explain_numbering
+      copy_string, is_axis, is_memory_order, explain_numbering, complain
+#ifndef _CUDA
+  private :: contiguous_start
+#endif
 
   integer(c_int), parameter :: &
     CUDECOMP_RESULT_SUCCESS = 0, &
@@ -530,8 +536,8 @@ contains
     integer(c_int), intent(in), optional :: input_padding(3), output_padding(3)
     integer(STREAM_KIND), intent(in), optional :: stream
     procedure(cudecomp_c_transpose), bind(c, name="cudecompTransposeXToY") :: c_x_to_y
-    status = c_x_to_y(handle%member, grid_desc%member, ADDRESS_OF(input), ADDRESS_OF(output), &
-        ADDRESS_OF(work), dtype, or_zeros(input_halo_extents), or_zeros(output_halo_extents), &
+    status = c_x_to_y(handle%member, grid_desc%member, START_OF(input), START_OF(output), &
+        START_OF(work), dtype, or_zeros(input_halo_extents), or_zeros(output_halo_extents), &
         or_zeros(input_padding), or_zeros(output_padding), or_default_stream(stream))
   end function
 
@@ -548,8 +554,8 @@ contains
     integer(c_int), intent(in), optional :: input_padding(3), output_padding(3)
     integer(STREAM_KIND), intent(in), optional :: stream
     procedure(cudecomp_c_transpose), bind(c, name="cudecompTransposeYToZ") :: c_y_to_z
-    status = c_y_to_z(handle%member, grid_desc%member, ADDRESS_OF(input), ADDRESS_OF(output), &
-        ADDRESS_OF(work), dtype, or_zeros(input_halo_extents), or_zeros(output_halo_extents), &
+    status = c_y_to_z(handle%member, grid_desc%member, START_OF(input), START_OF(output), &
+        START_OF(work), dtype, or_zeros(input_halo_extents), or_zeros(output_halo_extents), &
         or_zeros(input_padding), or_zeros(output_padding), or_default_stream(stream))
   end function
 
@@ -566,8 +572,8 @@ contains
     integer(c_int), intent(in), optional :: input_padding(3), output_padding(3)
     integer(STREAM_KIND), intent(in), optional :: stream
     procedure(cudecomp_c_transpose), bind(c, name="cudecompTransposeZToY") :: c_z_to_y
-    status = c_z_to_y(handle%member, grid_desc%member, ADDRESS_OF(input), ADDRESS_OF(output), &
-        ADDRESS_OF(work), dtype, or_zeros(input_halo_extents), or_zeros(output_halo_extents), &
+    status = c_z_to_y(handle%member, grid_desc%member, START_OF(input), START_OF(output), &
+        START_OF(work), dtype, or_zeros(input_halo_extents), or_zeros(output_halo_extents), &
         or_zeros(input_padding), or_zeros(output_padding), or_default_stream(stream))
   end function
 
@@ -584,8 +590,8 @@ contains
     integer(c_int), intent(in), optional :: input_padding(3), output_padding(3)
     integer(STREAM_KIND), intent(in), optional :: stream
     procedure(cudecomp_c_transpose), bind(c, name="cudecompTransposeYToX") :: c_y_to_x
-    status = c_y_to_x(handle%member, grid_desc%member, ADDRESS_OF(input), ADDRESS_OF(output), &
-        ADDRESS_OF(work), dtype, or_zeros(input_halo_extents), or_zeros(output_halo_extents), &
+    status = c_y_to_x(handle%member, grid_desc%member, START_OF(input), START_OF(output), &
+        START_OF(work), dtype, or_zeros(input_halo_extents), or_zeros(output_halo_extents), &
         or_zeros(input_padding), or_zeros(output_padding), or_default_stream(stream))
   end function
 
@@ -602,8 +608,8 @@ contains
     integer(c_int), intent(in), optional :: padding(3)
     integer(STREAM_KIND), intent(in), optional :: stream
     procedure(cudecomp_c_halos), bind(c, name="cudecompUpdateHalosX") :: c_halos_x
-    status = c_halos_x(handle%member, grid_desc%member, ADDRESS_OF(input), ADDRESS_OF(work), &
-        dtype, halo_extents, logical(halo_periods, c_bool), dim - 1, or_zeros(padding), &
+    status = c_halos_x(handle%member, grid_desc%member, START_OF(input), START_OF(work), dtype, &
+        halo_extents, logical(halo_periods, c_bool), dim - 1, or_zeros(padding), &
         or_default_stream(stream))
     if (.not. is_axis(dim)) call explain_numbering("dim")
   end function
@@ -621,8 +627,8 @@ contains
     integer(c_int), intent(in), optional :: padding(3)
     integer(STREAM_KIND), intent(in), optional :: stream
     procedure(cudecomp_c_halos), bind(c, name="cudecompUpdateHalosY") :: c_halos_y
-    status = c_halos_y(handle%member, grid_desc%member, ADDRESS_OF(input), ADDRESS_OF(work), &
-        dtype, halo_extents, logical(halo_periods, c_bool), dim - 1, or_zeros(padding), &
+    status = c_halos_y(handle%member, grid_desc%member, START_OF(input), START_OF(work), dtype, &
+        halo_extents, logical(halo_periods, c_bool), dim - 1, or_zeros(padding), &
         or_default_stream(stream))
     if (.not. is_axis(dim)) call explain_numbering("dim")
   end function
@@ -640,11 +646,22 @@ contains
     integer(c_int), intent(in), optional :: padding(3)
     integer(STREAM_KIND), intent(in), optional :: stream
     procedure(cudecomp_c_halos), bind(c, name="cudecompUpdateHalosZ") :: c_halos_z
-    status = c_halos_z(handle%member, grid_desc%member, ADDRESS_OF(input), ADDRESS_OF(work), &
-        dtype, halo_extents, logical(halo_periods, c_bool), dim - 1, or_zeros(padding), &
+    status = c_halos_z(handle%member, grid_desc%member, START_OF(input), START_OF(work), dtype, &
+        halo_extents, logical(halo_periods, c_bool), dim - 1, or_zeros(padding), &
         or_default_stream(stream))
     if (.not. is_axis(dim)) call explain_numbering("dim")
   end function
+
+#ifndef _CUDA
+  ! NULL for a section with gaps, which C refuses as a pencil on all ranks.
+  type(c_ptr) function contiguous_start(array)
+    ANY_ARRAY :: array
+    contiguous_start = c_loc(array)
+    if (is_contiguous(array) .or. size(array, kind=int64) == 0) return
+    call complain("a Fortran array is not contiguous, and so counts as NULL")
+    contiguous_start = c_null_ptr
+  end function
+#endif
 
   pure function or_zeros(triple)
     integer(c_int), intent(in), optional :: triple(3)
@@ -688,10 +705,15 @@ contains
         all(any(order == 1, dim=1) .and. any(order == 2, dim=1) .and. any(order == 3, dim=1))
   end function
 
-  ! C does the refusing, so that all ranks fail together, but its message counts from 0. This goes
-  ! past Fortran's I/O, which would hang if the caller is itself writing to the error unit.
+  ! C does the refusing, so that all ranks fail together, but its message counts from 0.
   subroutine explain_numbering(argument)
     character(len=*), intent(in) :: argument
+    call complain("in Fortran, " // argument // " counts x, y, z as 1, 2, 3, not as C's 0, 1, 2")
+  end subroutine
+
+  ! Not through Fortran's I/O, which would hang if the caller is itself writing to the error unit.
+  subroutine complain(message)
+    character(len=*), intent(in) :: message
     integer(c_int), parameter :: standard_error = 2
     character(len=:), allocatable :: line
     integer(c_size_t) :: written
@@ -703,8 +725,7 @@ contains
         integer(c_size_t), value :: bytes
       end function
     end interface
-    line = "cudecomp (libpencil): in Fortran, " // argument // &
-        " counts x, y, z as 1, 2, 3, not as C's 0, 1, 2" // c_new_line
+    line = "cudecomp (libpencil): " // message // c_new_line
     written = c_write(standard_error, line, len(line, c_size_t))
   end subroutine
 
