@@ -1,5 +1,5 @@
-#include "service/service.h"
+#include "process/process.h"
 
 int main(int argc, char **argv) {
-    return service_main(argc, argv);
+    return process_main(argc, argv);
 }

@@ -1,6 +1,6 @@
 /* Serves the dashboard's files, all of them text, which the assembler takes into the binary. A
    request only ever picks a row of the table, and never names a file on disk. */
-#include "routes/handlers.h"
+#include "dashboard/assets.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #ifndef PENCILD_ACCESS_H
 #define PENCILD_ACCESS_H
 
+#include "base/options.h"
 #include "http/listener.h"
-#include "service/options.h"
 
 #include <jansson.h>
 

@@ -1,8 +1,9 @@
 #include "http/daemon.h"
 
 #include "base/files.h"
+#include "base/limits.h"
+#include "failure.h"
 #include "http/lifecycle.h"
-#include "service/service.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,8 +26,8 @@ static pencil_status read_credentials(Daemon *daemon, const Options *options) {
     return file_read("--tls-key", options->tls_key, &daemon->key);
 }
 
-pencil_status daemon_start(Daemon *daemon, Service *service) {
-    const Options *options = &service->options;
+pencil_status daemon_start(Daemon *daemon, Site *site, int listening_socket) {
+    const Options *options = site->options;
     bool tls = options->tls_cert != NULL;
     if (tls)
         TRY(read_credentials(daemon, options));
@@ -36,9 +37,9 @@ pencil_status daemon_start(Daemon *daemon, Service *service) {
     daemon->daemon =
         MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD |
                              MHD_USE_ITC | (tls ? MHD_USE_TLS : 0),
-                         0, NULL, NULL, lifecycle_step, service,                               //
-                         MHD_OPTION_LISTEN_SOCKET, service->listener.socket,                   //
-                         MHD_OPTION_NOTIFY_COMPLETED, lifecycle_end, service,                  //
+                         0, NULL, NULL, lifecycle_step, site,                                  //
+                         MHD_OPTION_LISTEN_SOCKET, listening_socket,                           //
+                         MHD_OPTION_NOTIFY_COMPLETED, lifecycle_end, site,                     //
                          MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,                         //
                          MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,               //
                          MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY_BYTES,          //

@@ -3,15 +3,15 @@
 #ifndef PENCILD_DAEMON_H
 #define PENCILD_DAEMON_H
 
-#include "http/exchange.h"
+#include "http/site.h"
 
 typedef struct {
     struct MHD_Daemon *daemon;
     char *certificate, *key;
 } Daemon;
 
-/* Takes the service's listening socket. Stop it even after a failure. */
-pencil_status daemon_start(Daemon *daemon, Service *service);
+/* Takes the listening socket. Stop it even after a failure. */
+pencil_status daemon_start(Daemon *daemon, Site *site, int listening_socket);
 
 /* Closes every connection, and waits for their threads. Accepts one that is all zero. */
 void daemon_stop(Daemon *daemon);

@@ -2,7 +2,6 @@
 
 #include "base/metrics.h"
 #include "request/document.h"
-#include "service/service.h"
 
 #include <math.h>
 #include <microhttpd.h>
@@ -51,7 +50,7 @@ void exchange_reset_timeout(const Exchange *exchange) {
     /* libmicrohttpd restarts the clock only when a time-out replaces none. */
     MHD_set_connection_option(exchange->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
     MHD_set_connection_option(exchange->connection, MHD_CONNECTION_OPTION_TIMEOUT,
-                              (unsigned)ceil(exchange->service->options.idle_timeout));
+                              (unsigned)ceil(exchange->site->options->idle_timeout));
 }
 
 void reply_header(Exchange *exchange, const char *name, const char *value) {
@@ -175,7 +174,7 @@ static pencil_status print_last_reply(FILE *out, const void *subject) {
 /* libmicrohttpd queues no reply in the middle of a body. It writes nothing then either, so the
    socket is free for one, unless it carries TLS. */
 bool send_problem_mid_body(Exchange *exchange) {
-    if (exchange->service->options.tls_cert || !exchange->response)
+    if (exchange->site->options->tls_cert || !exchange->response)
         return false;
     LastReply reply = {exchange, document_finish(problem_json(&exchange->failure))};
     char *text;

@@ -3,6 +3,7 @@
 #ifndef PENCILD_EXCHANGE_H
 #define PENCILD_EXCHANGE_H
 
+#include "http/site.h"
 #include "request/reader.h"
 
 #include <sys/types.h>
@@ -12,9 +13,6 @@ enum { MAX_PATH_ARGUMENTS = 2, PATH_ARGUMENT_BYTES = 128, MAX_LOGGED_PATH = 200 
 #define JSON_TYPE "application/json"
 #define PROBLEM_TYPE "application/problem+json"
 #define UNKNOWN_BODY_LENGTH (-1)
-
-typedef struct Service Service;
-typedef struct Route Route;
 
 /* Takes a request's body as it arrives. */
 typedef struct {
@@ -41,6 +39,7 @@ typedef struct {
     BodySink sink;
 
     /* The rest is the HTTP layer's own. */
+    Site *site;
     struct MHD_Connection *connection;
     struct MHD_Response *response;
     const Route *route;

@@ -1,11 +1,11 @@
 #include "http/lifecycle.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/reserve.h"
 #include "http/router.h"
 #include "request/document.h"
-#include "service/service.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -20,19 +20,20 @@
 #define LINGER_SECONDS 10.0
 enum { LINGER_SILENCE_MS = 500 };
 
-static Exchange *begin(Service *service, struct MHD_Connection *connection, const char *method,
+static Exchange *begin(Site *site, struct MHD_Connection *connection, const char *method,
                        const char *path) {
     reserve_refill();
     Exchange *exchange = calloc(1, sizeof *exchange);
     if (!exchange)
         return NULL;
-    exchange->service = service;
+    exchange->site = site;
+    exchange->service = site->service;
     exchange->connection = connection;
     exchange->socket =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     exchange->started_at = clock_seconds();
-    snprintf(exchange->id, sizeof exchange->id, "%08" PRIx32 "-%" PRId64,
-             database_service(service->history), ++service->requests_begun);
+    snprintf(exchange->id, sizeof exchange->id, "%08" PRIx32 "-%" PRId64, site->id,
+             ++site->requests_begun);
     snprintf(exchange->method, sizeof exchange->method, "%s", method);
     snprintf(exchange->path, sizeof exchange->path, "%s", path);
     const char *length = exchange_header(exchange, "Content-Length");
@@ -40,7 +41,7 @@ static Exchange *begin(Service *service, struct MHD_Connection *connection, cons
         exchange->announced_length = UNKNOWN_BODY_LENGTH;
     else if (length)
         exchange->announced_length = max64(0, strtoll(length, NULL, 10));
-    service->requests_open++;
+    site->requests_open++;
     return exchange;
 }
 
@@ -81,7 +82,7 @@ static pencil_status check_json_length(int64_t length) {
 /* A stranger learns nothing of the routes, so the token's refusal goes before the router's. */
 static pencil_status admit(Exchange *exchange, const char *method, const char *path,
                            Phrase *allowed) {
-    const Access *access = &exchange->service->access;
+    const Access *access = exchange->site->access;
     TRY(access_check_site(access, exchange_header(exchange, "Host"),
                           exchange_header(exchange, "Origin")));
     pencil_status routed = router_match(exchange, method, path, allowed);
@@ -201,13 +202,13 @@ static enum MHD_Result refuse_without_exchange(struct MHD_Connection *connection
     return queued;
 }
 
-enum MHD_Result lifecycle_step(void *service, struct MHD_Connection *connection, const char *path,
+enum MHD_Result lifecycle_step(void *site, struct MHD_Connection *connection, const char *path,
                                const char *method, const char *version, const char *bytes,
                                size_t *length, void **state) {
     (void)version;
     Exchange *exchange = *state;
     if (!exchange) {
-        *state = exchange = begin(service, connection, method, path);
+        *state = exchange = begin(site, connection, method, path);
         return exchange ? take_headers(exchange, method, path)
                         : refuse_without_exchange(connection);
     }
@@ -249,7 +250,7 @@ static void record(Exchange *exchange, bool completed) {
              exchange->sent, outcome.text);
 }
 
-void lifecycle_end(void *service, struct MHD_Connection *connection, void **state,
+void lifecycle_end(void *site, struct MHD_Connection *connection, void **state,
                    enum MHD_RequestTerminationCode how) {
     (void)connection;
     Exchange *exchange = *state;
@@ -259,7 +260,7 @@ void lifecycle_end(void *service, struct MHD_Connection *connection, void **stat
     if (exchange->source.close)
         exchange->source.close(exchange->source.state);
     record(exchange, how == MHD_REQUEST_TERMINATED_COMPLETED_OK || exchange->replied_mid_body);
-    ((Service *)service)->requests_open--;
+    ((Site *)site)->requests_open--;
     if (exchange->body_is_unread)
         linger(exchange->socket);
     if (exchange->response)

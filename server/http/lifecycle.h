@@ -5,11 +5,11 @@
 
 #include <microhttpd.h>
 
-enum MHD_Result lifecycle_step(void *service, struct MHD_Connection *connection, const char *path,
+enum MHD_Result lifecycle_step(void *site, struct MHD_Connection *connection, const char *path,
                                const char *method, const char *version, const char *bytes,
                                size_t *length, void **state);
 
-void lifecycle_end(void *service, struct MHD_Connection *connection, void **state,
+void lifecycle_end(void *site, struct MHD_Connection *connection, void **state,
                    enum MHD_RequestTerminationCode how);
 
 #endif

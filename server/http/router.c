@@ -1,13 +1,19 @@
 #include "http/router.h"
 
-#include "operations/operation.h"
-
 #include <string.h>
 
 enum { MAX_SUGGESTIONS = 64 };
 
-static bool path_matches(const char *pattern, const char *path,
+static bool is_choice(const Route *route, const char *word) {
+    for (int i = 0; route->choice(i); i++)
+        if (strcmp(route->choice(i), word) == 0)
+            return true;
+    return false;
+}
+
+static bool path_matches(const Route *route, const char *path,
                          char arguments[][PATH_ARGUMENT_BYTES]) {
+    const char *pattern = route->path;
     while (*pattern) {
         if (*pattern != '{') {
             if (*pattern++ != *path++)
@@ -16,8 +22,7 @@ static bool path_matches(const char *pattern, const char *path,
         }
         size_t length = strcspn(path, "/");
         snprintf(*arguments, PATH_ARGUMENT_BYTES, "%.*s", (int)length, path);
-        bool wants_operation = strncmp(pattern, OPERATION_PART, strlen(OPERATION_PART)) == 0;
-        if (length == 0 || (wants_operation && !operation_find(*arguments)))
+        if (length == 0 || (route->choice && !is_choice(route, *arguments)))
             return false;
         arguments++;
         path += length;
@@ -31,12 +36,13 @@ static const char *last_segment(const char *path) {
 }
 
 /* Looks for a slip in the word after /v1/, or for a missing /v1. */
-static pencil_status refuse_path(const char *path) {
+static pencil_status refuse_path(const Route *routes, const char *path) {
     const char *words[MAX_SUGGESTIONS + 1] = {NULL};
     int count = 0;
-    for (const Operation *const *row = OPERATIONS; *row && count < MAX_SUGGESTIONS; row++)
-        words[count++] = (*row)->name;
-    for (const Route *route = ROUTES; route->method && count < MAX_SUGGESTIONS; route++)
+    for (const Route *route = routes; route->method; route++)
+        for (int i = 0; route->choice && route->choice(i) && count < MAX_SUGGESTIONS; i++)
+            words[count++] = route->choice(i);
+    for (const Route *route = routes; route->method && count < MAX_SUGGESTIONS; route++)
         if (strncmp(route->path, "/v1/", 4) == 0 && !strchr(route->path, '{'))
             words[count++] = last_segment(route->path);
     const char *rest = path + (strncmp(path, "/v1/", 4) == 0 ? 4 : strspn(path, "/"));
@@ -58,8 +64,8 @@ static pencil_status refuse_path(const char *path) {
 pencil_status router_match(Exchange *exchange, const char *method, const char *path,
                            Phrase *allowed) {
     const char *wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
-    for (const Route *route = ROUTES; route->method; route++) {
-        if (!path_matches(route->path, path, exchange->arguments))
+    for (const Route *route = exchange->site->routes; route->method; route++) {
+        if (!path_matches(route, path, exchange->arguments))
             continue;
         if (strcmp(route->method, wanted) == 0) {
             exchange->route = route;
@@ -69,7 +75,7 @@ pencil_status router_match(Exchange *exchange, const char *method, const char *p
                       strcmp(route->method, "GET") == 0 ? ", HEAD" : "");
     }
     if (!allowed->text[0])
-        return refuse_path(path);
+        return refuse_path(exchange->site->routes, path);
     return REFUSE(METHOD_NOT_ALLOWED, "", "%.100s does not take %.16s; use %s", path, method,
                   allowed->text);
 }

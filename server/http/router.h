@@ -6,18 +6,15 @@
 
 typedef pencil_status (*Handler)(Exchange *exchange);
 
-/* Stands in a path for the name of any operation. */
-#define OPERATION_PART "{operation}"
-
 struct Route {
     const char *method, *path; /* a {part} of the path matches one segment */
     Handler handle;            /* called once the whole body is in */
     Handler open_sink;         /* called before the body, where that is not JSON */
     bool takes_json, takes_query, is_public;
-};
 
-/* Ends with a row that has no method. */
-extern const Route ROUTES[];
+    /* Where only certain words may stand for the path's {part}: each in turn, and then NULL. */
+    const char *(*choice)(int index);
+};
 
 /* Sets the exchange's route and arguments. After METHOD_NOT_ALLOWED, `allowed` lists those that
    are. */

@@ -41,8 +41,4 @@ pencil_status get_job(Exchange *exchange);
 pencil_status get_job_events(Exchange *exchange);
 pencil_status delete_job(Exchange *exchange);
 
-/* dashboard/assets.c */
-pencil_status get_dashboard(Exchange *exchange);
-pencil_status get_dashboard_file(Exchange *exchange);
-
 #endif

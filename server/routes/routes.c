@@ -1,5 +1,11 @@
-#include "http/router.h"
+#include "routes/routes.h"
+
+#include "dashboard/assets.h"
 #include "routes/handlers.h"
+
+static const char *operation_name(int index) {
+    return OPERATIONS[index] ? OPERATIONS[index]->name : NULL;
+}
 
 const Route ROUTES[] = {
     {"GET", "/", get_dashboard, .is_public = true},
@@ -12,7 +18,7 @@ const Route ROUTES[] = {
     {"GET", "/v1/dtypes", .handle = get_dtypes},
     {"POST", "/v1/shutdown", post_shutdown, .takes_json = true},
     {"POST", "/v1/decompose", post_decompose, .takes_json = true},
-    {"POST", "/v1/" OPERATION_PART, post_operation, .takes_json = true},
+    {"POST", "/v1/{operation}", post_operation, .takes_json = true, .choice = operation_name},
 
     {"GET", "/v1/grids", .handle = list_grids},
     {"GET", "/v1/grids/{name}", .handle = get_grid},

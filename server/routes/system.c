@@ -130,7 +130,7 @@ static pencil_status print_metrics(FILE *out, const void *subject) {
     metrics_print_value(out, "queue_depth", "gauge", "Jobs that are waiting for their turn.",
                         scheduler_queue_depth(&service->scheduler));
     metrics_print_value(out, "open_requests", "gauge", "HTTP requests that have not ended.",
-                        service->requests_open);
+                        service->site.requests_open);
     metrics_print_value(out, "grids", "gauge", "Grids that exist.",
                         (int64_t)catalog_count(&dispatcher->grids));
     metrics_print_value(out, "fields", "gauge", "Fields that exist.",

@@ -1,4 +1,4 @@
-#include "service/supervisor.h"
+#include "process/supervisor.h"
 
 #include "base/log.h"
 
@@ -53,7 +53,7 @@ static _Noreturn void end_without_the_ranks(Service *service, pencil_error why) 
     scheduler_fail_all(&service->scheduler, &why);
     double deadline =
         clock_seconds() + (service->in_a_hurry ? HURRIED_REPLIES_SECONDS : LAST_REPLIES_SECONDS);
-    while (service->requests_open > 0 && clock_seconds() < deadline)
+    while (service->site.requests_open > 0 && clock_seconds() < deadline)
         usleep(5000);
     _exit(EXIT_FAILURE);
 }

@@ -1,4 +1,4 @@
-#include "service/options.h"
+#include "base/options.h"
 
 #include "base/text.h"
 #include "failure.h"

@@ -1,0 +1,91 @@
+"""The sources form a stack, so that each part can be read knowing only those below it."""
+
+import graphlib
+import itertools
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from harness import REPOSITORY
+
+TOP_FOLDERS = ("api", "kernels", "worker", "server")
+SEARCHED = (
+    *TOP_FOLDERS,
+    "api/include",
+    "api/include/cudecomp",
+    "kernels/include",
+    "worker/include",
+)
+GENERATED = {"assets.inc"}
+
+# The planner is pure. It lies under the transports, and the rest of its folder over them.
+PLANNER = {Path("worker/movement/plan"), Path("worker/movement/movement")}
+
+
+@pytest.fixture(scope="module")
+def sources():
+    return {
+        path.relative_to(REPOSITORY): path.read_text()
+        for folder in TOP_FOLDERS
+        for path in sorted((REPOSITORY / folder).rglob("*"))
+        if path.suffix in (".c", ".h", ".cu", ".cuh")
+    }
+
+
+def includes(sources):
+    """Each pair of a file and one that it includes."""
+    for path, text in sources.items():
+        for name in set(re.findall(r'^\s*#\s*include "(.+?)"', text, re.M)) - GENERATED:
+            places = [Path(folder, name) for folder in (path.parent, path.parts[0], *SEARCHED)]
+            found = [place for place in places if place in sources]
+            assert found, f"{path} includes {name}, which is in none of {SEARCHED}"
+            yield path, found[0]
+
+
+def circle(sources, part_of):
+    """The includes that lead from some part back to itself. Empty if there is no such part."""
+    needs = defaultdict(dict)
+    for user, used in includes(sources):
+        if part_of(user) != part_of(used):
+            needs[part_of(user)][part_of(used)] = f"{user} includes {used}"
+    try:
+        graphlib.TopologicalSorter(needs).prepare()
+    except graphlib.CycleError as error:
+        parts = error.args[1]
+        return [needs[user][used] for used, user in itertools.pairwise(parts)]
+    return []
+
+
+def module(path):
+    return path.with_suffix("")
+
+
+def layer(path):
+    """A folder of server/ or worker/ with all below it, or a module that lies beside those."""
+    if module(path) in PLANNER:
+        return "the planner"
+    if path.parts[0] in ("server", "worker"):
+        return Path(*module(path).parts[:2])
+    return path.parts[0]
+
+
+def test_no_folders_include_each_other(sources):
+    assert circle(sources, layer) == []
+
+
+def test_circles_are_found():
+    sources = {
+        Path("server/a/x.c"): '#include "b/y.h"',
+        Path("server/a/x.h"): "",
+        Path("server/b/y.h"): "",
+        Path("server/b/z.c"): '#include "a/x.h"',
+    }
+    assert len(circle(sources, layer)) == 2
+    assert circle(sources, module) == []
+    sources[Path("server/b/y.c")] = '#include "a/x.h"'
+    assert sorted(circle(sources, module)) == [
+        "server/a/x.c includes server/b/y.h",
+        "server/b/y.c includes server/a/x.h",
+    ]
