@@ -1,5 +1,6 @@
-/* Whether an operation's arguments make sense. Pure, so that rank 0 refuses a request with the
-   same words that the library would use. Grids are resolved and fields checked unless noted. */
+/* The rules of each operation, from operations/NAME.c. They are pure, so that rank 0 refuses a
+   request in the library's words, and knows a result's description before the ranks compute it.
+   Grids are resolved and fields checked unless noted. The transforms are in transforms.h. */
 #ifndef PENCIL_CHECKS_H
 #define PENCIL_CHECKS_H
 
@@ -7,6 +8,13 @@
 
 /* How often a periodic halo may wrap around the whole domain. */
 #define MAX_HALO_WRAPS 1024
+
+pencil_status transpose_result(const pencil_description *from,
+                               const pencil_field_settings *settings, pencil_description *result);
+
+pencil_status check_pattern(const pencil_pattern *pattern);
+pencil_status fill_result(const pencil_description *field, const pencil_pattern *pattern,
+                          pencil_description *result);
 
 pencil_status check_halo(const pencil_grid_settings *grid, const pencil_field_settings *field,
                          const pencil_halo_options *options);
@@ -16,7 +24,15 @@ pencil_status check_copy(const pencil_grid_settings *from_grid, pencil_dtype fro
                          const pencil_grid_settings *to_grid, pencil_dtype to,
                          const pencil_copy_box *box);
 
+/* `to` as the copy leaves it. */
+pencil_status copy_result(const pencil_description *from, const pencil_description *to,
+                          const pencil_copy_box *box, pencil_description *result);
+
 pencil_status check_reduction(pencil_dtype dtype, const pencil_reduction *reduction);
+
+/* Of the result's grid, only gdims is set. */
+pencil_status reduce_result(const pencil_description *from, const pencil_reduction *reduction,
+                            pencil_description *result);
 
 /* The points of the result: gdims on the kept axes and 1 on the others, or ranks x 1 x 1. */
 void reduction_shape(const pencil_grid_settings *grid, const pencil_reduction *reduction,
@@ -35,6 +51,9 @@ pencil_halo_options workload_halo_options(const pencil_workload *workload);
 pencil_field_settings workload_fft_input(const pencil_workload *workload);
 pencil_field_settings workload_fft_output(const pencil_workload *workload,
                                           pencil_grid_settings *grid);
+
+pencil_status check_transpose_workload(const pencil_workload *workload);
+pencil_status check_halo_workload(const pencil_workload *workload);
 
 /* Resolves the workload's grid, and checks what its kind uses. */
 pencil_status resolve_workload(pencil_workload *workload, int ranks);

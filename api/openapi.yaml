@@ -1250,6 +1250,12 @@ components:
         padding: {$ref: "#/components/schemas/Triple"}
         memory: {$ref: "#/components/schemas/Memory"}
         row_align: {$ref: "#/components/schemas/Count"}
+        basis:
+          type: array
+          minItems: 3
+          maxItems: 3
+          items: {enum: [points, fourier, halved]}
+          description: What the index counts along x, y and z. Absent if all three count points.
         real_nx:
           $ref: "#/components/schemas/Count"
           description: Of the real field whose transform this is.

@@ -1,6 +1,7 @@
 #include "transforms.h"
 
 #include "box.h"
+#include "description.h"
 #include "dtype.h"
 #include "failure.h"
 
@@ -32,30 +33,45 @@ pencil_grid_settings fft_result_grid(const Fft *fft, const pencil_grid_settings 
     return grid;
 }
 
-/* The first of the axes whose pencils are those of `axis`. */
-static int stage_leader(const pencil_grid_settings *grid, int axis) {
+/* With one row of ranks the Y pencils are the X pencils, and with one column the Z pencils are the
+   Y pencils. Such pencils are visited together, under the first of their axes. */
+static int first_alike(const pencil_grid_settings *grid, int axis) {
     while (axis > 0 && grid->pdims[axis - 1] == 1)
         axis--;
     return axis;
 }
 
+/* A transform begins in the pencils where the data lies, `home`, and goes on to their neighbours.
+   But x must come first in a real transform and last in its inverse, since it changes the type. */
+static void order_visits(const Fft *fft, int home, int visits[3]) {
+    bool x_first = fft->real_nx > 0 ? !fft->is_inverse : home == 0;
+    bool y_before_z = x_first || home == 1;
+    visits[x_first ? 0 : 2] = 0;
+    visits[x_first] = y_before_z ? 1 : 2;
+    visits[x_first + 1] = y_before_z ? 2 : 1;
+}
+
+/* What there is to do in these pencils; its axis is -1 if nothing. One point is its own transform,
+   unless it becomes real or complex. */
+static FftStage stage_at(const Fft *fft, const pencil_grid_settings *input, int pencils) {
+    FftStage stage = {.axis = -1};
+    for (int dim = pencils; dim < 3 && first_alike(input, dim) == pencils; dim++) {
+        bool changes = input->gdims[dim] > 1 || (dim == 0 && fft->real_nx > 0);
+        stage.axes[dim] = fft->axes[dim] && changes;
+        if (stage.axes[dim] && stage.axis != 0)
+            stage.axis = dim;
+    }
+    return stage;
+}
+
 int fft_stages(const Fft *fft, const pencil_grid_settings *input, int axis, FftStage stages[3]) {
-    static const int VISITS[3][3] = {{0, 1, 2}, {1, 2, 0}, {2, 1, 0}};
-    int start = stage_leader(input, axis), count = 0;
-    if (fft->real_nx > 0)
-        start = !fft->is_inverse ? 0 : start == 0 ? 2 : start;
-    for (int visit = 0; visit < 3; visit++) {
-        int leader = VISITS[start][visit];
-        FftStage stage = {.axis = -1};
-        for (int dim = leader; dim < 3 && stage_leader(input, dim) == leader; dim++) {
-            bool changes = input->gdims[dim] > 1 || (dim == 0 && fft->real_nx > 0);
-            stage.axes[dim] = fft->axes[dim] && changes;
-            if (stage.axes[dim] && stage.axis != 0)
-                stage.axis = dim;
-        }
+    int home = first_alike(input, axis), visits[3], count = 0;
+    order_visits(fft, home, visits);
+    for (int i = 0; i < 3; i++) {
+        FftStage stage = stage_at(fft, input, visits[i]);
         if (stage.axis < 0)
             continue;
-        if (stage_leader(input, axis) == leader)
+        if (visits[i] == home)
             stage.axis = axis;
         stages[count++] = stage;
     }
@@ -82,11 +98,34 @@ static double count_points(const Fft *fft, const int64_t gdims[3], bool all) {
     return points;
 }
 
-double fft_scale(const Fft *fft, const int64_t input_gdims[3]) {
-    double points = count_points(fft, input_gdims, false);
-    if (fft->norm == NORM_ORTHO)
+static double norm_scale(pencil_norm norm, bool is_inverse, double points) {
+    if (norm == PENCIL_NORM_ORTHO)
         return 1 / sqrt(points);
-    return (fft->norm == NORM_BACKWARD) == fft->is_inverse ? 1 / points : 1;
+    return (norm == PENCIL_NORM_BACKWARD) == is_inverse ? 1 / points : 1;
+}
+
+double fft_scale(const Fft *fft, const int64_t input_gdims[3]) {
+    return norm_scale(fft->norm, fft->is_inverse, count_points(fft, input_gdims, false));
+}
+
+double basis_scale(const pencil_description *field) {
+    int64_t points[3];
+    description_points(field, points);
+    double scale = 1;
+    for (int dim = 0; dim < 3; dim++)
+        if (field->basis[dim].kind != PENCIL_BASIS_POINTS)
+            scale *= norm_scale(field->basis[dim].norm, false, (double)points[dim]);
+    return scale;
+}
+
+pencil_status resolve_lengths(double lengths[3]) {
+    for (int dim = 0; dim < 3; dim++) {
+        if (lengths[dim] == 0)
+            lengths[dim] = 2 * M_PI;
+        if (!(lengths[dim] >= 1e-100 && lengths[dim] <= 1e100))
+            return FAIL_PARAM("lengths", "a length is %g; give 1e-100 to 1e100", lengths[dim]);
+    }
+    return PENCIL_OK;
 }
 
 double fft_flops(const Fft *fft, const int64_t input_gdims[3]) {
@@ -94,19 +133,11 @@ double fft_flops(const Fft *fft, const int64_t input_gdims[3]) {
            log2(count_points(fft, input_gdims, false));
 }
 
-double wavenumber_squared(Laplacian laplacian, int64_t index, int64_t points, double length) {
+double wavenumber_squared(pencil_laplacian laplacian, int64_t index, int64_t points,
+                          double length) {
     double waves = (double)min64(index, points - index);
-    double k = laplacian == LAPLACIAN_FD2
+    double k = laplacian == PENCIL_LAPLACIAN_FD2
                    ? 2 * (double)points / length * sin(M_PI * waves / (double)points)
                    : waves * (2 * M_PI / length);
     return k * k;
-}
-
-double spectrum_shells(const int64_t gdims[3], const double lengths[3]) {
-    /* Rounded before they are added, as the kernels' tables are, so no mode lies further out. */
-    volatile double squares[3];
-    for (int dim = 0; dim < 3; dim++)
-        squares[dim] =
-            wavenumber_squared(LAPLACIAN_SPECTRAL, gdims[dim] / 2, gdims[dim], lengths[dim]);
-    return rint(sqrt(squares[0] + squares[1] + squares[2])) + 1;
 }

@@ -5,12 +5,10 @@
 
 #include "pencil_types.h"
 
-/* NumPy's: which direction is divided by the number of points, or both by its root. */
-typedef enum { NORM_BACKWARD, NORM_ORTHO, NORM_FORWARD } FftNorm;
-
+/* A transform with nothing left to a default. */
 typedef struct {
     bool axes[3], is_inverse;
-    FftNorm norm;
+    pencil_norm norm;
     int64_t real_nx; /* if not 0, the input or the inverse's result is real, and x is among axes */
 } Fft;
 
@@ -20,10 +18,22 @@ typedef struct {
     bool axes[3];
 } FftStage;
 
-typedef enum { LAPLACIAN_SPECTRAL, LAPLACIAN_FD2 } Laplacian;
-
 /* Refuses all but f32, f64, c64 and c128, naming `param`. */
 pencil_status check_fft_dtype(const char *param, pencil_dtype dtype);
+
+/* The rules of the three operations, as in checks.h. Each resolves its options. */
+pencil_status check_fft_options(const pencil_fft_options *options);
+pencil_status fft_result(const pencil_description *from, const pencil_fft_options *options,
+                         Fft *fft, pencil_description *result);
+pencil_status poisson_result(const pencil_description *from, pencil_poisson_options *options,
+                             pencil_description *result);
+
+/* `shells` is a double, since it may be beyond any count. */
+pencil_status spectrum_result(const pencil_description *field, const char *param,
+                              pencil_spectrum_options *options, double *shells);
+
+/* Lengths of 0 become 2 pi. */
+pencil_status resolve_lengths(double lengths[3]);
 
 /* Forward along all axes, halving x if `dtype` is real. */
 Fft fft_of_whole(const pencil_grid_settings *grid, pencil_dtype dtype);
@@ -39,6 +49,9 @@ int fft_stages(const Fft *fft, const pencil_grid_settings *input, int axis, FftS
 /* The pencils in which the result lies without a further transpose. */
 int fft_result_axis(const Fft *fft, const pencil_grid_settings *input, int axis);
 
+/* What the transforms that made a field's modes have multiplied them by. */
+double basis_scale(const pencil_description *field);
+
 /* What the norm multiplies the result by. */
 double fft_scale(const Fft *fft, const int64_t input_gdims[3]);
 
@@ -46,9 +59,6 @@ double fft_scale(const Fft *fft, const int64_t input_gdims[3]);
 double fft_flops(const Fft *fft, const int64_t input_gdims[3]);
 
 /* Minus the Laplacian's eigenvalue for mode `index` of an axis: k^2, or its finite difference. */
-double wavenumber_squared(Laplacian laplacian, int64_t index, int64_t points, double length);
-
-/* The shells from 0 to the largest rounded |k|. A double, since it may be beyond any count. */
-double spectrum_shells(const int64_t gdims[3], const double lengths[3]);
+double wavenumber_squared(pencil_laplacian laplacian, int64_t index, int64_t points, double length);
 
 #endif

@@ -40,6 +40,7 @@ struct pencil_field {
     pencil_context *context;
     pencil_grid_settings grid;
     pencil_field_settings settings;
+    pencil_basis basis[3];
     Layout layout;
     Buffer *buffer; /* NULL around the caller's memory */
     char *data;

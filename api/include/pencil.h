@@ -56,13 +56,6 @@ typedef struct {
     int64_t plan_hits, plan_misses;
 } pencil_context_info;
 
-/* The latest transpose, halo update, copy or reduction. */
-typedef struct {
-    char backend[24]; /* what moved the data, such as "direct" or "direct+nccl" */
-    double ms; /* on the slowest rank, without set-up; on a stream, only the time to queue it */
-    int slowest_rank;
-} pencil_report;
-
 /* How often the latest transpose or halo update copied an element, at most, on any rank. */
 typedef struct {
     int count;          /* 1 or 2 when peers are read directly; 3 with messages */
@@ -152,6 +145,11 @@ pencil_status pencil_grid_neighbor(const pencil_grid *grid, int axis, int dim, i
 pencil_status pencil_field_create(pencil_grid *grid, const pencil_field_settings *settings,
                                   pencil_field **field);
 
+/* Collective. A field for a result, as a function such as pencil_fft_result() describes it. Its
+   halos and padding are zero, and its owned cells undefined. */
+pencil_status pencil_field_allocate(pencil_context *context, const pencil_description *description,
+                                    pencil_field **field);
+
 /* Local. A field in the caller's memory, laid out as pencil_grid_pencil() says and aligned to
    its scalar. With CUDA that is device, managed or pinned memory. An empty pencil may be NULL.
    Ranks may differ in their padding, and unless they update them in their halos; `direct` then
@@ -174,6 +172,12 @@ void pencil_field_destroy(pencil_field *field);
    created field changes in pencil_transpose_as(), and at the first write after a snapshot. */
 pencil_status pencil_field_describe(const pencil_field *field, pencil_field_settings *settings,
                                     pencil_info *info, void **data);
+
+/* Local. A new field holds points; a result takes its basis from the operation's inputs. */
+pencil_status pencil_field_description(const pencil_field *field, pencil_description *description);
+
+/* Local, and the same on all ranks. Says what the caller has put in a field, such as modes. */
+pencil_status pencil_field_set_basis(pencil_field *field, const pencil_basis basis[3]);
 
 /* Collective. Writes the owned cells. */
 pencil_status pencil_fill(pencil_field *field, const pencil_pattern *pattern);
@@ -233,6 +237,32 @@ void pencil_allreduce_destroy(pencil_allreduce *plan);
 /* Local. A committed datatype for one element, which the caller frees. With `padded`, vectors of
    three lanes lie four apart. MPI has no f16, which is described as uint16_t. */
 pencil_status pencil_mpi_datatype(pencil_dtype dtype, bool padded, MPI_Datatype *datatype);
+
+/* Transforms, by cuFFT or FFTW, of f32, f64, c64 and c128. `options` may be NULL. `to` must have
+   the result's points and type, on any grid and in any pencils; it may be `from`, or overlap it.
+   Its halos and padding are left alone. */
+
+/* Local. The result, in the layout that needs no further transpose. */
+pencil_status pencil_fft_result(const pencil_field *from, const pencil_fft_options *options,
+                                pencil_description *result);
+
+/* Collective. Equals NumPy's fftn, ifftn, rfftn or irfftn, with x as the halved axis. */
+pencil_status pencil_fft(const pencil_field *from, pencil_field *to,
+                         const pencil_fft_options *options, pencil_stream stream);
+
+/* Collective. Solves Laplacian(to) = from - mean for the periodic `to` of zero mean, whose points,
+   type and basis are those of `from`. `mean`, real and imaginary, may be NULL. */
+pencil_status pencil_poisson(const pencil_field *from, pencil_field *to,
+                             const pencil_poisson_options *options, double mean[2]);
+
+/* Local. The number of shells in the field's spectrum. */
+pencil_status pencil_spectrum_shells(const pencil_field *field,
+                                     const pencil_spectrum_options *options, int64_t *count);
+
+/* Collective. Also takes vectors of f32 and f64. Axes that hold modes already are not transformed
+   again. `shells`, in host memory, may be NULL. */
+pencil_status pencil_spectrum(const pencil_field *field, const pencil_spectrum_options *options,
+                              pencil_shell *shells);
 
 /* Timing */
 

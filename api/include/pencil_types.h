@@ -20,7 +20,10 @@ typedef enum {
     PENCIL_CUDA_ERROR,
     PENCIL_MPI_ERROR,
     PENCIL_NCCL_ERROR,
-    PENCIL_NVSHMEM_ERROR
+    PENCIL_NVSHMEM_ERROR,
+    PENCIL_FILE_NOT_FOUND,
+    PENCIL_PATH_FORBIDDEN,
+    PENCIL_DISK_FULL /* bytes_needed and bytes_free say by how much */
 } pencil_status;
 
 typedef struct {
@@ -121,6 +124,30 @@ typedef struct {
     int64_t row_align; /* rows start at multiples of this power of two, in bytes; 0 packs them */
 } pencil_field_settings;
 
+/* As in NumPy: which direction of a transform is divided by the number of points, or both by its
+   root. */
+typedef enum { PENCIL_NORM_BACKWARD, PENCIL_NORM_ORTHO, PENCIL_NORM_FORWARD } pencil_norm;
+
+typedef enum {
+    PENCIL_BASIS_POINTS,
+    PENCIL_BASIS_FOURIER,
+    PENCIL_BASIS_HALVED /* along x only: the Fourier modes 0 to n / 2 of n real points */
+} pencil_basis_kind;
+
+/* What the index along an axis counts. All zeros are points. */
+typedef struct {
+    pencil_basis_kind kind;
+    pencil_norm norm;    /* of the transform that made the modes */
+    int64_t real_points; /* n, where they are halved */
+} pencil_basis;
+
+/* All that there is to know of a field, but for its values. */
+typedef struct {
+    pencil_grid_settings grid;
+    pencil_field_settings settings;
+    pencil_basis basis[3];
+} pencil_description;
+
 /* One rank's part of a field. */
 typedef struct {
     int64_t start[3], count[3]; /* the global box that it owns */
@@ -187,6 +214,45 @@ typedef struct {
     bool keep[3];  /* axes that are not reduced */
     bool per_rank; /* one element for each rank instead; no axis may be kept */
 } pencil_reduction;
+
+/* The latest operation that moved, reduced or transformed a field. */
+typedef struct {
+    char backend[24]; /* what moved the data, such as "direct" or "direct+nccl" */
+    double ms; /* on the slowest rank, without set-up; on a stream, only the time to queue it */
+    int slowest_rank;
+} pencil_report;
+
+#define PENCIL_COMPLEX_INVERSE (-1)
+
+/* All zeros transform forward along all axes. That halves x if the field is real. */
+typedef struct {
+    bool skip[3]; /* axes that are not transformed */
+    bool inverse;
+    pencil_norm norm;
+    /* For an inverse along x: the points of the real result, or PENCIL_COMPLEX_INVERSE. With 0 the
+       result is real if the field's modes are halved. */
+    int64_t real_nx;
+} pencil_fft_options;
+
+typedef enum {
+    PENCIL_LAPLACIAN_SPECTRAL,
+    PENCIL_LAPLACIAN_FD2 /* the seven-point stencil */
+} pencil_laplacian;
+
+typedef struct {
+    double lengths[3]; /* of the domain; 0: 2 pi */
+    pencil_laplacian laplacian;
+} pencil_poisson_options;
+
+typedef struct {
+    double lengths[3]; /* of the domain; 0: 2 pi */
+} pencil_spectrum_options;
+
+/* The modes whose wave vector's length rounds to this shell's number. */
+typedef struct {
+    double energy; /* the sum of |FFT(u) / points|^2 / 2 over them, and over the lanes */
+    double modes;  /* how many they are, with both members of each conjugate pair */
+} pencil_shell;
 
 typedef enum {
     PENCIL_WORKLOAD_TRANSPOSE,

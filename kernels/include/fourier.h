@@ -27,6 +27,8 @@ typedef struct {
     void *handle;
 } FftPlan;
 
+enum { FFT_ALIGNMENT = 16 }; /* of the arrays, in bytes */
+
 /* `from` may be `to` in a complex transform, and is otherwise kept, except by a real inverse. That
    ignores what a real array's transform cannot hold, as NumPy does. */
 typedef struct {

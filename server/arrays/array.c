@@ -145,6 +145,12 @@ static int64_t cell_bytes(const Array *array) {
     return dtype_bytes(array->dtype) / plane_count(array);
 }
 
+pencil_description array_description(const Array *array) {
+    pencil_description description = {.settings.dtype = array->dtype};
+    memcpy(description.grid.gdims, array->box.count, sizeof array->box.count);
+    return description;
+}
+
 int64_t array_bytes(const Array *array) {
     return volume(array->box.count) * cell_bytes(array) * plane_count(array);
 }

@@ -50,6 +50,9 @@ NpyHeader array_npy_header(const ArrayOptions *options, const Array *array);
 pencil_status check_npy_fits(const ArrayOptions *options, const NpyHeader *header,
                              const Array *expected);
 
+/* Its points and type, as those of a field. */
+pencil_description array_description(const Array *array);
+
 int64_t array_bytes(const Array *array);
 
 /* All of it, with a lane of 0 where each lane is a whole array. */

@@ -1,7 +1,6 @@
 #include "base/problem.h"
 
 #include "base/text.h"
-#include "command.h"
 
 static const struct {
     int http_status;
@@ -17,9 +16,9 @@ static const struct {
     [PENCIL_MPI_ERROR] = {500, "mpi_error", "MPI failed"},
     [PENCIL_NCCL_ERROR] = {500, "nccl_error", "NCCL failed"},
     [PENCIL_NVSHMEM_ERROR] = {500, "nvshmem_error", "NVSHMEM failed"},
-    [PATH_FORBIDDEN] = {403, "path_forbidden", "Path not allowed"},
-    [FILE_NOT_FOUND] = {404, "file_not_found", "No such file"},
-    [DISK_FULL] = {507, "disk_full", "Not enough disk"},
+    [PENCIL_PATH_FORBIDDEN] = {403, "path_forbidden", "Path not allowed"},
+    [PENCIL_FILE_NOT_FOUND] = {404, "file_not_found", "No such file"},
+    [PENCIL_DISK_FULL] = {507, "disk_full", "Not enough disk"},
     [INVALID_JSON] = {400, "invalid_json", "Not JSON"},
     [INVALID_NPY] = {400, "invalid_npy", "Not a readable .npy file"},
     [UNAUTHORIZED] = {401, "unauthorized", "No valid token"},

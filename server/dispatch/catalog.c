@@ -5,6 +5,12 @@
 
 enum { NAMES_OFFERED = 8 };
 
+pencil_description describe(const Field *field) {
+    pencil_description description = {.grid = field->grid.settings, .settings = field->settings};
+    memcpy(description.basis, field->basis, sizeof description.basis);
+    return description;
+}
+
 void catalog_init(Catalog *catalog, const char *noun, int missing, size_t entry_bytes) {
     *catalog = (Catalog){.lock = PTHREAD_MUTEX_INITIALIZER,
                          .noun = noun,

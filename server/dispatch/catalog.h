@@ -12,6 +12,7 @@ typedef struct {
     Name name;
     ObjectId id;
     pencil_grid_settings settings;
+    Name origin; /* the grid of the real fields whose transforms it was made for, or empty */
 } Grid;
 
 typedef struct {
@@ -19,8 +20,10 @@ typedef struct {
     ObjectId id;
     Grid grid;
     pencil_field_settings settings;
-    int64_t real_nx; /* of the real field whose transform it is, or 0 */
+    pencil_basis basis[3];
 } Field;
+
+pencil_description describe(const Field *field);
 
 /* Entries that begin with a Name, sorted by it. */
 typedef struct {

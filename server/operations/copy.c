@@ -22,56 +22,44 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     return reader_finish(reader);
 }
 
-/* A whole copy of a real field's transform is such a transform too. */
-static void pass_on_real_nx(Dispatcher *dispatcher, const Field *field, const pencil_copy_box *box,
-                            Field *out) {
-    int64_t points = volume(box->count);
-    if (field->real_nx == 0 || points != volume(field->grid.settings.gdims) ||
-        points != volume(out->grid.settings.gdims))
-        return;
-    out->real_nx = field->real_nx;
-    catalog_put(&dispatcher->fields, out);
-}
-
-static pencil_status move(Dispatcher *dispatcher, const Copy *copy, const Field *field,
-                          CommandResult *moved) {
-    Command command = {.kind = COMMAND_COPY, .field = field->id, .copy = copy->box};
-    const int64_t *gdims = field->grid.settings.gdims;
-    for (int dim = 0; dim < 3 && !copy->has_count; dim++)
-        command.copy.count[dim] = max64(0, gdims[dim] - copy->box.start[dim]);
+/* An existing `out` keeps its type, unless the whole field is converted in place. */
+static pencil_status find_target(Dispatcher *dispatcher, const Copy *copy, const Field *field,
+                                 const pencil_copy_box *box, Product *product,
+                                 pencil_description *target) {
     Field out = *field;
     bool exists = catalog_find(&dispatcher->fields, copy->out.text, &out);
-    pencil_dtype dtype = copy->has_dtype ? copy->dtype : out.settings.dtype;
-    TRY(check_copy(&field->grid.settings, field->settings.dtype, &out.grid.settings, dtype,
-                   &command.copy));
-    if (exists && dtype_equal(dtype, out.settings.dtype)) {
-        command.out = out.id;
-        command.out_settings = out.settings;
-        TRY(dispatch(dispatcher, &command, moved));
-        pass_on_real_nx(dispatcher, field, &command.copy, &out);
+    *target = describe(&out);
+    if (!copy->has_dtype || dtype_equal(copy->dtype, out.settings.dtype))
         return PENCIL_OK;
-    }
-    bool converts_itself = out.id == field->id && volume(command.copy.count) == volume(gdims);
-    if (exists && !converts_itself)
-        return FAIL_PARAM("dtype",
-                          "dtype is %s, and the field \"%s\" that takes the box is %s; leave dtype "
-                          "out, or give a new name for out",
-                          dtype_name(dtype).text, out.name.text,
-                          dtype_name(out.settings.dtype).text);
-    Draft draft;
-    out.settings.dtype = dtype;
-    TRY(draft_on_grid(dispatcher, &copy->out, &out.grid, &out.settings, &draft));
-    draft.field.real_nx = field->real_nx;
-    return draft_produce(dispatcher, &draft, &command, moved);
+    target->settings.dtype = copy->dtype;
+    product->is_laid_out = true;
+    product->writing = WRITE_AFRESH;
+    TRY(check_copy(&field->grid.settings, field->settings.dtype, &target->grid, copy->dtype, box));
+    if (!exists || (out.id == field->id && volume(box->count) == volume(target->grid.gdims)))
+        return PENCIL_OK;
+    return FAIL_PARAM("dtype",
+                      "dtype is %s, and the field \"%s\" that takes the box is %s; leave dtype "
+                      "out, or give a new name for out",
+                      dtype_name(copy->dtype).text, out.name.text,
+                      dtype_name(out.settings.dtype).text);
 }
 
 static pencil_status run_copy(Run *run, const void *arguments) {
     const Copy *copy = arguments;
     Field field;
-    CommandResult moved = {0};
     TRY(catalog_get(&run->dispatcher->fields, "field", copy->field.text, &field));
-    TRY(move(run->dispatcher, copy, &field, &moved));
-    run_report_movement(run, moved.bytes, moved.ms);
+    pencil_description from = describe(&field), target;
+    pencil_copy_box box = copy->box;
+    for (int dim = 0; dim < 3 && !copy->has_count; dim++)
+        box.count[dim] = max64(0, from.grid.gdims[dim] - box.start[dim]);
+    Product product = {.name = copy->out, .grid = &field.grid};
+    TRY(find_target(run->dispatcher, copy, &field, &box, &product, &target));
+    TRY(copy_result(&from, &target, &box, &product.description));
+    Command command = {.kind = COMMAND_COPY, .inputs = {field.id}, .payload = PAYLOAD(box)};
+    CommandResult moved = {0};
+    TRY(produce(run->dispatcher, &product, &command, &moved, NULL));
+    run_report_movement(run, volume(box.count) * dtype_bytes(target.settings.dtype),
+                        moved.report.ms);
     return PENCIL_OK;
 }
 

@@ -28,11 +28,13 @@ static pencil_status run_halo(Run *run, const void *arguments) {
     Field field;
     TRY(catalog_get(&run->dispatcher->fields, "field", halo->field.text, &field));
     TRY(check_halo(&field.grid.settings, &field.settings, &halo->options));
-    Command command = {.kind = COMMAND_HALO, .field = field.id, .halo = halo->options};
-    CommandResult moved = {0};
+    Command command = {
+        .kind = COMMAND_HALO, .inputs = {field.id}, .payload = PAYLOAD(halo->options)};
+    int64_t bytes = 0;
+    CommandResult moved = {.values = &bytes};
     TRY(dispatch(run->dispatcher, &command, &moved));
-    json_object_set_new(run->result, "backend", json_string(moved.backend));
-    run_report_movement(run, moved.bytes, moved.ms);
+    json_object_set_new(run->result, "backend", json_string(moved.report.backend));
+    run_report_movement(run, bytes, moved.report.ms);
     return PENCIL_OK;
 }
 

@@ -62,13 +62,3 @@ bool observe_progress(void *run, int64_t done, int64_t total) {
     run_report_progress(run, done, total);
     return !((Run *)run)->job->cancel_requested;
 }
-
-pencil_status check_out_fits(const Field *out, const char *setting, const char *has,
-                             const char *needs) {
-    if (strcmp(has, needs) == 0)
-        return PENCIL_OK;
-    return FAIL_PARAM("out",
-                      "the field \"%s\" has %s %s, and the result needs %s; delete it, or give a "
-                      "new name for out",
-                      out->name.text, setting, has, needs);
-}

@@ -4,6 +4,7 @@
 #ifndef PENCILD_OPERATION_H
 #define PENCILD_OPERATION_H
 
+#include "dispatch/product.h"
 #include "dispatch/store.h"
 #include "jobs/history.h"
 #include "request/reader.h"
@@ -66,9 +67,5 @@ pencil_status check_not_cancelled(const Run *run);
 
 /* Reports the ranks' progress as the job's, and passes a cancellation on to them. */
 bool observe_progress(void *run, int64_t done, int64_t total);
-
-/* Refuses an existing `out` whose `setting` is `has` where the result needs `needs`. */
-pencil_status check_out_fits(const Field *out, const char *setting, const char *has,
-                             const char *needs);
 
 #endif

@@ -1,4 +1,5 @@
 /* fill and verify. */
+#include "checks.h"
 #include "operations/operation.h"
 #include "request/document.h"
 #include "request/element.h"
@@ -32,18 +33,24 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     return PENCIL_OK;
 }
 
-static pencil_status apply(Run *run, CommandKind kind, const PatternArguments *request,
-                           Field *field, CommandResult *result) {
+static pencil_status resolve(Run *run, const PatternArguments *request, Field *field,
+                             pencil_pattern *pattern) {
     TRY(catalog_get(&run->dispatcher->fields, "field", request->field.text, field));
-    Command command = {.kind = kind, .field = field->id, .pattern = request->pattern};
-    if (request->value)
-        TRY(element_parse("value", request->value, field->settings.dtype, command.pattern.value));
-    return dispatch(run->dispatcher, &command, result);
+    *pattern = request->pattern;
+    return request->value
+               ? element_parse("value", request->value, field->settings.dtype, pattern->value)
+               : PENCIL_OK;
 }
 
 static pencil_status run_fill(Run *run, const void *arguments) {
     Field field;
-    return apply(run, COMMAND_FILL, arguments, &field, NULL);
+    pencil_pattern pattern;
+    TRY(resolve(run, arguments, &field, &pattern));
+    pencil_description before = describe(&field);
+    Product product = {.name = field.name};
+    TRY(fill_result(&before, &pattern, &product.description));
+    Command command = {.kind = COMMAND_FILL, .payload = PAYLOAD(pattern)};
+    return produce(run->dispatcher, &product, &command, NULL, NULL);
 }
 
 static pencil_status refuse_mismatches(Run *run, const Field *field,
@@ -67,11 +74,13 @@ static pencil_status refuse_mismatches(Run *run, const Field *field,
 
 static pencil_status run_verify(Run *run, const void *arguments) {
     Field field;
-    CommandResult compared = {0};
-    TRY(apply(run, COMMAND_VERIFY, arguments, &field, &compared));
-    json_object_set_new(run->result, "mismatches", json_integer(compared.mismatches.count));
-    return compared.mismatches.count ? refuse_mismatches(run, &field, &compared.mismatches)
-                                     : PENCIL_OK;
+    pencil_pattern pattern;
+    TRY(resolve(run, arguments, &field, &pattern));
+    Command command = {.kind = COMMAND_VERIFY, .inputs = {field.id}, .payload = PAYLOAD(pattern)};
+    pencil_mismatches found;
+    TRY(dispatch(run->dispatcher, &command, &(CommandResult){.values = &found}));
+    json_object_set_new(run->result, "mismatches", json_integer(found.count));
+    return found.count ? refuse_mismatches(run, &field, &found) : PENCIL_OK;
 }
 
 const Operation FILL = {

@@ -15,7 +15,7 @@ typedef struct {
 /* A reduction's result: its type and points, and the axes along which the reply nests it. */
 typedef struct {
     pencil_dtype dtype;
-    int64_t shape[3];
+    const int64_t *shape;
     bool nested[3];
 } Reduced;
 
@@ -69,45 +69,29 @@ static pencil_status reduce_to_json(Run *run, const Reduced *reduced, const Comm
     return status;
 }
 
-static pencil_status reduce_to_field(Dispatcher *dispatcher, const Name *name,
-                                     const Reduced *reduced, Command *command,
-                                     CommandResult *result) {
-    Field out;
-    if (!catalog_find(&dispatcher->fields, name->text, &out)) {
-        Draft draft;
-        TRY(draft_with_grid(dispatcher, name, reduced->shape,
-                            &(pencil_field_settings){.dtype = reduced->dtype}, &draft));
-        return draft_produce(dispatcher, &draft, command, result);
-    }
-    TRY(check_out_fits(&out, "gdims", phrase_triple(out.grid.settings.gdims).text,
-                       phrase_triple(reduced->shape).text));
-    TRY(check_out_fits(&out, "dtype", dtype_name(out.settings.dtype).text,
-                       dtype_name(reduced->dtype).text));
-    command->out = out.id;
-    command->out_settings = out.settings;
-    return dispatch(dispatcher, command, result);
-}
-
 static pencil_status run_reduce(Run *run, const void *arguments) {
     const Reduce *reduce = arguments;
     const pencil_reduction *reduction = &reduce->reduction;
     Field field;
     TRY(catalog_get(&run->dispatcher->fields, "field", reduce->field.text, &field));
-    TRY(check_reduction(field.settings.dtype, reduction));
-    Reduced reduced = {.dtype = dtype_reduced(field.settings.dtype, reduction->op),
+    pencil_description from = describe(&field);
+    Product product = {.name = reduce->out};
+    TRY(reduce_result(&from, reduction, &product.description));
+    Reduced reduced = {.dtype = product.description.settings.dtype,
+                       .shape = product.description.grid.gdims,
                        .nested = {reduction->keep[0] || reduction->per_rank, reduction->keep[1],
                                   reduction->keep[2]}};
-    reduction_shape(&field.grid.settings, reduction, reduced.shape);
-    Command command = {.kind = COMMAND_REDUCE, .field = field.id, .reduction = *reduction};
+    Command command = {
+        .kind = COMMAND_REDUCE, .inputs = {field.id}, .payload = PAYLOAD(*reduction)};
     CommandResult result = {0};
     if (reduce->out.text[0]) {
-        TRY(reduce_to_field(run->dispatcher, &reduce->out, &reduced, &command, &result));
+        TRY(produce(run->dispatcher, &product, &command, &result, NULL));
         json_object_set_new(run->result, "out", json_string(reduce->out.text));
     } else {
         TRY(reduce_to_json(run, &reduced, &command, &result));
     }
     run_report(run, json_pack("{ss so}", "dtype", dtype_name(reduced.dtype).text, "ms",
-                              measure_json(result.ms)));
+                              measure_json(result.report.ms)));
     return PENCIL_OK;
 }
 

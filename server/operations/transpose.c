@@ -1,5 +1,5 @@
+#include "checks.h"
 #include "dtype.h"
-#include "layout.h"
 #include "operations/operation.h"
 #include "request/document.h"
 #include "request/settings.h"
@@ -27,40 +27,33 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     return check_transpose_backend(cluster, "backend", transpose->backend);
 }
 
-static pencil_status check_out(const Field *out, const Field *field, int to) {
-    TRY(check_out_fits(out, "grid", out->grid.name.text, field->grid.name.text));
-    TRY(check_out_fits(out, "dtype", dtype_name(out->settings.dtype).text,
-                       dtype_name(field->settings.dtype).text));
-    return check_out_fits(out, "axis", AXIS_NAMES[out->settings.axis], AXIS_NAMES[to]);
+static pencil_status check_same(const Field *out, const char *setting, const char *has,
+                                const char *needs) {
+    if (strcmp(has, needs) == 0)
+        return PENCIL_OK;
+    return FAIL_PARAM("out",
+                      "the field \"%s\" has %s %s, and the result needs %s; delete it, or give "
+                      "another for out",
+                      out->name.text, setting, has, needs);
 }
 
-static pencil_status move(Dispatcher *dispatcher, const Transpose *transpose, const Field *field,
-                          CommandResult *moved) {
+/* A transpose names the result's layout itself. What the request leaves open is taken from an
+   existing `out`, and otherwise from the field. */
+static pencil_status read_layout(Dispatcher *dispatcher, const Transpose *transpose,
+                                 const Field *field, pencil_field_settings *settings) {
     Field out = *field;
-    bool exists = catalog_find(&dispatcher->fields, transpose->out.text, &out);
-    if (out.id != field->id)
-        TRY(check_out(&out, field, transpose->to));
-    out.real_nx = field->real_nx;
-    out.settings.axis = transpose->to;
-    if (transpose->has_halo)
-        memcpy(out.settings.halo, transpose->halo, sizeof transpose->halo);
-    if (transpose->has_padding)
-        memcpy(out.settings.padding, transpose->padding, sizeof transpose->padding);
-    Command command = {.kind = COMMAND_TRANSPOSE,
-                       .grid = field->grid.id,
-                       .field = field->id,
-                       .out = out.id,
-                       .out_settings = out.settings,
-                       .transpose_backend = transpose->backend};
-    if (!exists) {
-        Draft draft;
-        TRY(draft_on_grid(dispatcher, &transpose->out, &field->grid, &out.settings, &draft));
-        draft.field.real_nx = out.real_nx;
-        return draft_produce(dispatcher, &draft, &command, moved);
+    if (catalog_find(&dispatcher->fields, transpose->out.text, &out) && out.id != field->id) {
+        TRY(check_same(&out, "grid", out.grid.name.text, field->grid.name.text));
+        TRY(check_same(&out, "dtype", dtype_name(out.settings.dtype).text,
+                       dtype_name(field->settings.dtype).text));
+        TRY(check_same(&out, "axis", AXIS_NAMES[out.settings.axis], AXIS_NAMES[transpose->to]));
     }
-    TRY(field_check(&out.grid.settings, &out.settings));
-    TRY(dispatch(dispatcher, &command, moved));
-    catalog_put(&dispatcher->fields, &out);
+    *settings = out.settings;
+    settings->axis = transpose->to;
+    if (transpose->has_halo)
+        memcpy(settings->halo, transpose->halo, sizeof transpose->halo);
+    if (transpose->has_padding)
+        memcpy(settings->padding, transpose->padding, sizeof transpose->padding);
     return PENCIL_OK;
 }
 
@@ -69,12 +62,19 @@ static pencil_status run_transpose(Run *run, const void *arguments) {
     Field field;
     CommandResult moved = {0};
     TRY(catalog_get(&run->dispatcher->fields, "field", transpose->field.text, &field));
-    TRY(move(run->dispatcher, transpose, &field, &moved));
+    pencil_field_settings settings;
+    TRY(read_layout(run->dispatcher, transpose, &field, &settings));
+    pencil_description from = describe(&field);
+    Product product = {.name = transpose->out, .grid = &field.grid, .is_laid_out = true};
+    TRY(transpose_result(&from, &settings, &product.description));
+    Command command = {
+        .kind = COMMAND_TRANSPOSE, .inputs = {field.id}, .payload = PAYLOAD(transpose->backend)};
+    TRY(produce(run->dispatcher, &product, &command, &moved, NULL));
     int64_t bytes = volume(field.grid.settings.gdims) * dtype_bytes(field.settings.dtype);
     run_report(run, json_pack("{ss ss ss}", "from", AXIS_NAMES[field.settings.axis], "to",
-                              AXIS_NAMES[transpose->to], "backend", moved.backend));
-    run_report_movement(run, bytes, moved.ms);
-    double gb_per_s = moved.ms > 0 ? 2e-6 * (double)bytes / moved.ms : 0;
+                              AXIS_NAMES[transpose->to], "backend", moved.report.backend));
+    run_report_movement(run, bytes, moved.report.ms);
+    double gb_per_s = moved.report.ms > 0 ? 2e-6 * (double)bytes / moved.report.ms : 0;
     json_object_set_new(run->result, "gb_per_s", measure_json(gb_per_s));
     return PENCIL_OK;
 }

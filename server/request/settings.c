@@ -72,6 +72,17 @@ json_t *field_settings_json(const pencil_field_settings *field) {
                      "row_align", (json_int_t)field->row_align);
 }
 
+json_t *basis_json(const pencil_basis basis[3]) {
+    json_t *members = json_object();
+    if (basis[0].kind || basis[1].kind || basis[2].kind)
+        json_object_set_new(members, "basis",
+                            json_pack("[sss]", BASIS_NAMES[basis[0].kind],
+                                      BASIS_NAMES[basis[1].kind], BASIS_NAMES[basis[2].kind]));
+    if (basis[0].kind == PENCIL_BASIS_HALVED)
+        json_object_set_new(members, "real_nx", json_integer(basis[0].real_points));
+    return members;
+}
+
 static pencil_status check_backend(const char *key, const char *name, const char *reason) {
     if (!reason)
         return PENCIL_OK;

@@ -27,6 +27,9 @@ void read_cell_settings(Reader *reader, pencil_field_settings *field);
 void read_field_settings(Reader *reader, pencil_field_settings *field);
 json_t *field_settings_json(const pencil_field_settings *field);
 
+/* The members `basis`, unless all axes hold points, and `real_nx`. */
+json_t *basis_json(const pencil_basis basis[3]);
+
 /* Refuse a backend that cannot run here, giving the reason and naming `key`. */
 pencil_status check_transpose_backend(const ClusterFacts *cluster, const char *key,
                                       pencil_transpose_backend backend);

@@ -20,8 +20,7 @@ static pencil_status print_field(FILE *out, const Field *field) {
         json_pack("{ss ss so sI}", "name", field->name.text, "grid", field->grid.name.text, "gdims",
                   triple_json(grid->gdims), "bytes", bytes);
     json_object_update_new(members, field_settings_json(&field->settings));
-    if (field->real_nx > 0)
-        json_object_set_new(members, "real_nx", json_integer(field->real_nx));
+    json_object_update_new(members, basis_json(field->basis));
     TRY(print_before_pencils(out, members));
     for (int rank = 0; rank < grid_ranks(grid); rank++) {
         fprintf(out, "%s{\"rank\":%d,", rank > 0 ? "," : "", rank);

@@ -21,10 +21,8 @@ static pencil_status take_snapshot(void *argument) {
     TRY(array_of_field(&request->options, &field->grid.settings, &field->settings,
                        &download->array));
     Command snapshot = {.kind = COMMAND_SNAPSHOT,
-                        .grid = field->grid.id,
-                        .field = field->id,
-                        .out = dispatcher_new_id(request->dispatcher),
-                        .out_settings = field->settings};
+                        .inputs = {field->id},
+                        .out = dispatcher_new_id(request->dispatcher)};
     TRY(dispatch(request->dispatcher, &snapshot, NULL));
     field->id = snapshot.out;
     download->has_snapshot = true;
@@ -34,7 +32,7 @@ static pencil_status take_snapshot(void *argument) {
 static pencil_status delete_snapshot(void *argument) {
     Download *download = argument;
     dispatch_tidy(download->request.dispatcher,
-                  &(Command){.kind = COMMAND_DELETE_FIELD, .field = download->snapshot.id});
+                  &(Command){.kind = COMMAND_DELETE_FIELD, .inputs = {download->snapshot.id}});
     return PENCIL_OK;
 }
 

@@ -24,7 +24,7 @@ static pencil_status run_piece(void *argument) {
 }
 
 static char *buffer_bytes(const Pump *pump, const PumpBuffer *buffer) {
-    return worker_arena(pump->dispatcher->worker) + buffer->command.piece.offset;
+    return worker_arena(pump->dispatcher->worker) + buffer->piece.offset;
 }
 
 /* Gives the buffer the next piece. False if there is none. */
@@ -33,8 +33,8 @@ static bool plan_piece(Pump *pump, PumpBuffer *buffer) {
     if (pump->planned == pump->total)
         return false;
     int64_t room = pump->lease.bytes / 2;
-    buffer->bytes = array_piece(&pump->array, pump->planned, room, &buffer->command.piece);
-    buffer->command.piece.offset = pump->lease.offset + (buffer - pump->buffers) * room;
+    buffer->bytes = array_piece(&pump->array, pump->planned, room, &buffer->piece);
+    buffer->piece.offset = pump->lease.offset + (buffer - pump->buffers) * room;
     pump->planned += buffer->bytes;
     return true;
 }
@@ -65,7 +65,8 @@ pencil_status pump_open(Pump *pump, Dispatcher *dispatcher, Arena *arena, Comman
     for (PumpBuffer *buffer = pump->buffers; buffer < pump->buffers + 2; buffer++) {
         buffer->task = (Task){.run = run_piece, .argument = buffer, .lane = BETWEEN_TURNS};
         buffer->dispatcher = dispatcher;
-        buffer->command = (Command){.kind = kind, .field = field->id};
+        buffer->command =
+            (Command){.kind = kind, .inputs = {field->id}, .payload = PAYLOAD(buffer->piece)};
         if (kind == COMMAND_READ_PIECE)
             TRY(read_ahead(pump, buffer));
     }

@@ -12,6 +12,7 @@ typedef struct {
     Task task;
     Dispatcher *dispatcher;
     Command command;
+    Piece piece;         /* its payload */
     int64_t bytes, used; /* of the piece, and of those the ones that the HTTP thread has handled */
     bool posted;
 } PumpBuffer;

@@ -1,7 +1,7 @@
 #include "transfers/transfer.h"
 
 #include "decomposition.h"
-#include "dispatch/store.h"
+#include "dispatch/product.h"
 #include "dtype.h"
 #include "layout.h"
 
@@ -14,9 +14,8 @@ struct Upload {
     int64_t announced, received;
     NpyHeader header; /* all zero for raw data */
     char *header_bytes;
-    bool started, created;
+    bool started;
     Array array;
-    Field target; /* as it was at the start; its id is 0 if there was none */
     Draft scratch;
     Pump pump;
 };
@@ -47,82 +46,35 @@ static pencil_status check_length(const Upload *upload, int64_t length) {
 
 /* The functions from here to discard_scratch() run on the main thread. */
 
-static pencil_status check_fit(Upload *upload, const Grid *grid,
-                               const pencil_field_settings *settings) {
+static pencil_status check_fit(Upload *upload) {
     const ArrayOptions *options = &upload->request.options;
+    const Field *field = &upload->scratch.field;
     Array expected;
-    TRY(array_of_field(options, &grid->settings, settings, &expected));
+    TRY(array_of_field(options, &field->grid.settings, &field->settings, &expected));
     if (is_npy(upload))
         return check_npy_fits(options, &upload->header, &expected);
     upload->array = expected;
     return PENCIL_OK;
 }
 
-static pencil_status draft_replacement(Upload *upload) {
-    const TransferRequest *request = &upload->request;
-    const Field *target = &upload->target;
-    TRY(draft_second_copy(request->dispatcher, target, &request->grid, &upload->scratch));
-    return check_fit(upload, &target->grid, &target->settings);
-}
-
-static pencil_status draft_new_field(Upload *upload) {
-    const TransferRequest *request = &upload->request;
-    pencil_field_settings settings = {.dtype = upload->array.dtype};
-    if (!request->grid.text[0])
-        return draft_with_grid(request->dispatcher, &request->field, upload->array.box.count,
-                               &settings, &upload->scratch);
-    Grid grid;
-    TRY(catalog_get(&request->dispatcher->grids, "grid", request->grid.text, &grid));
-    TRY(check_fit(upload, &grid, &settings));
-    return draft_on_grid(request->dispatcher, &request->field, &grid, &settings, &upload->scratch);
-}
-
 static pencil_status create_scratch(void *argument) {
     Upload *upload = argument;
     const TransferRequest *request = &upload->request;
-    pencil_status found =
-        catalog_get(&request->dispatcher->fields, "", request->field.text, &upload->target);
-    if (found == PENCIL_OK)
-        TRY(draft_replacement(upload));
-    else if (is_npy(upload) && request->options.rank == WHOLE_FIELD)
-        TRY(draft_new_field(upload));
-    else
-        return found;
+    Dispatcher *dispatcher = request->dispatcher;
+    /* Only the header of a whole array says enough to create a field. */
+    if (!is_npy(upload) || request->options.rank != WHOLE_FIELD)
+        TRY(catalog_get(&dispatcher->fields, "", request->field.text, &(Field){0}));
+    pencil_description array = array_description(&upload->array);
+    TRY(draft_open_refill(dispatcher, &request->field, &request->grid, request->options.rank,
+                          &array, &upload->scratch));
+    TRY(check_fit(upload));
     TRY(check_length(upload, upload->announced));
-    return draft_allocate(request->dispatcher, &upload->scratch);
-}
-
-static pencil_status refuse_changed(const Upload *upload, const char *what) {
-    return REFUSE(FIELD_CHANGED, "", "the field \"%s\" %s during the upload; send it again",
-                  upload->request.field.text, what);
-}
-
-static pencil_status publish_new_field(Upload *upload) {
-    Dispatcher *dispatcher = upload->request.dispatcher;
-    const Field *field = &upload->scratch.field;
-    Grid grid = {0};
-    catalog_find(&dispatcher->grids, field->grid.name.text, &grid);
-    if (grid.id != (upload->scratch.has_own_grid ? 0 : field->grid.id))
-        return refuse_changed(upload, "had its grid created or deleted");
-    TRY(draft_publish(dispatcher, &upload->scratch));
-    upload->target = *field;
-    upload->created = true;
-    return PENCIL_OK;
+    return draft_run(dispatcher, &upload->scratch, &(Command){.kind = COMMAND_CREATE_FIELD}, NULL);
 }
 
 static pencil_status commit(void *argument) {
     Upload *upload = argument;
-    Dispatcher *dispatcher = upload->request.dispatcher;
-    const Field *scratch = &upload->scratch.field;
-    Field now;
-    if (!catalog_find(&dispatcher->fields, scratch->name.text, &now))
-        return upload->target.id ? refuse_changed(upload, "was deleted")
-                                 : publish_new_field(upload);
-    if (now.id != upload->target.id)
-        return refuse_changed(upload, "was created anew");
-    if (!field_equal(&now.settings, &scratch->settings))
-        return refuse_changed(upload, "was laid out anew");
-    return draft_adopt(dispatcher, &upload->scratch, &now, upload->array.rank);
+    return draft_commit(upload->request.dispatcher, &upload->scratch);
 }
 
 static pencil_status discard_scratch(void *argument) {
@@ -186,8 +138,8 @@ pencil_status upload_finish(Upload *upload, Field *field, bool *created) {
     pump_close(&upload->pump);
     const TransferRequest *request = &upload->request;
     TRY(inbox_call(&request->dispatcher->inbox, IN_TURN, commit, upload, request->socket));
-    *field = upload->target;
-    *created = upload->created;
+    *field = upload->scratch.field;
+    *created = !upload->scratch.replaces;
     return PENCIL_OK;
 }
 
@@ -196,7 +148,7 @@ void upload_close(Upload *upload) {
         return;
     pump_close(&upload->pump);
     pencil_error first = *pencil_last_error();
-    if (upload->scratch.allocated || upload->scratch.has_own_grid)
+    if (upload->scratch.is_held)
         inbox_call(&upload->request.dispatcher->inbox, BETWEEN_TURNS, discard_scratch, upload,
                    NO_SOCKET);
     restore_failure(&first);

@@ -1,232 +1,190 @@
-/* The command table. A row says what must be prepared, and executes through pencil.h, whose calls
-   succeed or fail on all ranks together. Rolling back is removing what was prepared. */
-#include "dtype.h"
-#include "spectral/fft.h"
+/* The command table. A row says how a new `out` is made, and runs the command through pencil.h,
+   whose calls succeed or fail on all ranks together. Rolling back is removing the new `out`. */
+#include "operations/field.h"
 #include "state.h"
 
 #include <inttypes.h>
-#include <string.h>
 
+/* A command with its fields looked up. */
 typedef struct {
     Worker *worker;
     pencil_context *context;
     const Command *command;
-    CommandResult *result;
-    pencil_field *field, *out;
-    Object *added;
+    const void *payload;
+    const pencil_observer *observer;
+    void *values; /* NULL on all ranks but 0 */
+    pencil_field *inputs[MAX_COMMAND_INPUTS], *out;
 } Call;
 
-typedef enum {
-    ADDS_NOTHING,
-    ADDS_GRID,
-    ADDS_EMPTY_OUT,
-    ADDS_RESULT,     /* a field from out_settings, whose owned cells the command writes */
-    ADDS_MISSING_OUT /* a field from out_settings, where `out` is set but not known */
-} Addition;
-
 typedef struct {
-    bool needs_field;
-    Addition adds;
-    pencil_status (*execute)(Call *call);
+    pencil_status (*run)(const Call *call);                            /* may be NULL */
+    pencil_status (*make_out)(const Call *call, pencil_field **field); /* NULL: it makes none */
 } CommandRow;
 
-static pencil_status create_grid(Call *call) {
-    return pencil_grid_create(call->context, &call->command->grid_settings, &call->added->grid);
+/* For functions that insist on room for their result on every rank. */
+#define VALUES(call, type) ((call)->values ? (type *)(call)->values : &(type){0})
+
+static pencil_status make_result(const Call *call, pencil_field **field) {
+    return pencil_field_allocate(call->context, &call->command->description, field);
 }
 
-static pencil_status delete_grid(Call *call) {
-    remove_object(call->worker, call->command->grid);
+static pencil_status make_zeroed(const Call *call, pencil_field **field) {
+    const pencil_description *description = &call->command->description;
+    pencil_grid *grid;
+    TRY(pencil_grid_create(call->context, &description->grid, &grid));
+    pencil_status status = pencil_field_create(grid, &description->settings, field);
+    pencil_grid_destroy(grid);
+    return status == PENCIL_OK ? pencil_field_set_basis(*field, description->basis) : status;
+}
+
+static pencil_status make_snapshot(const Call *call, pencil_field **field) {
+    return pencil_field_snapshot(call->inputs[0], field);
+}
+
+static pencil_status delete_field(const Call *call) {
+    remove_object(call->worker, call->command->inputs[0]);
     return PENCIL_OK;
 }
 
-static pencil_status delete_field(Call *call) {
-    remove_object(call->worker, call->command->field);
-    return PENCIL_OK;
-}
-
-static pencil_status trim(Call *call) {
+static pencil_status trim(const Call *call) {
     return pencil_trim(call->context);
 }
 
-static pencil_status snapshot(Call *call) {
-    return pencil_field_snapshot(call->field, &call->added->field);
+static pencil_status write_from_arena(const Call *call) {
+    return write_piece(call->worker, call->inputs[0], call->payload);
 }
 
-static pencil_status write_from_arena(Call *call) {
-    return write_piece(call->worker, call->field, &call->command->piece);
+static pencil_status read_into_arena(const Call *call) {
+    return read_piece(call->worker, call->inputs[0], call->payload);
 }
 
-static pencil_status read_into_arena(Call *call) {
-    return read_piece(call->worker, call->field, &call->command->piece);
-}
-
-static pencil_status adopt(Call *call) {
-    TRY(adopt_upload(call->out, call->field, call->command->adopted_rank));
+static pencil_status adopt(const Call *call) {
+    TRY(adopt_upload(call->out, call->inputs[0], *(const int *)call->payload));
+    TRY(pencil_field_set_basis(call->out, call->command->description.basis));
     return delete_field(call);
 }
 
-static pencil_status fill(Call *call) {
-    return pencil_fill(call->field, &call->command->pattern);
+static pencil_status fill(const Call *call) {
+    return pencil_fill(call->out, call->payload);
 }
 
-static pencil_status verify(Call *call) {
-    return pencil_verify(call->field, &call->command->pattern, &call->result->mismatches);
+static pencil_status verify(const Call *call) {
+    return pencil_verify(call->inputs[0], call->payload, VALUES(call, pencil_mismatches));
 }
 
-static pencil_status take_report(Call *call, int64_t bytes) {
-    pencil_report report;
-    TRY(pencil_last_report(call->context, &report));
-    memcpy(call->result->backend, report.backend, sizeof report.backend);
-    call->result->ms = report.ms;
-    call->result->bytes = bytes;
+static pencil_status transpose(const Call *call) {
+    return pencil_transpose_as(call->inputs[0], call->out, &call->command->description.settings,
+                               *(const pencil_transpose_backend *)call->payload);
+}
+
+static pencil_status update_halos(const Call *call) {
+    TRY(pencil_update_halos(call->inputs[0], call->payload, PENCIL_BLOCKING));
+    Movement movement = halo_movement(field_spread(call->inputs[0]), call->payload);
+    *VALUES(call, int64_t) = halo_bytes(&movement);
     return PENCIL_OK;
 }
 
-static pencil_status transpose(Call *call) {
-    const Command *command = call->command;
-    TRY(pencil_transpose_as(call->field, call->out, &command->out_settings,
-                            command->transpose_backend));
-    return take_report(call,
-                       volume(call->out->grid.gdims) * dtype_bytes(call->out->settings.dtype));
+static pencil_status copy(const Call *call) {
+    return pencil_copy(call->inputs[0], call->out, call->payload, PENCIL_BLOCKING);
 }
 
-static pencil_status update_halos(Call *call) {
-    TRY(pencil_update_halos(call->field, &call->command->halo, PENCIL_BLOCKING));
-    Movement movement = halo_movement(field_spread(call->field), &call->command->halo);
-    return take_report(call, halo_bytes(&movement));
+static pencil_status reduce(const Call *call) {
+    return call->out ? pencil_reduce_into(call->inputs[0], call->payload, call->out)
+                     : pencil_reduce(call->inputs[0], call->payload, call->values);
 }
 
-static pencil_status copy(Call *call) {
-    TRY(pencil_copy(call->field, call->out, &call->command->copy, PENCIL_BLOCKING));
-    return take_report(call,
-                       volume(call->command->copy.count) * dtype_bytes(call->out->settings.dtype));
+static pencil_status barrier(const Call *call) {
+    return pencil_barrier(call->context, call->values);
 }
 
-static pencil_status reduce(Call *call) {
-    const pencil_reduction *reduction = &call->command->reduction;
-    TRY(call->out ? pencil_reduce_into(call->field, reduction, call->out)
-                  : pencil_reduce(call->field, reduction, call->result->values));
-    return take_report(call, 0);
+static pencil_status benchmark(const Call *call) {
+    return pencil_benchmark(call->context, call->payload, call->observer,
+                            VALUES(call, pencil_case));
 }
 
-static pencil_status barrier(Call *call) {
-    return pencil_barrier(call->context, call->result->values);
+static pencil_status autotune(const Call *call) {
+    return pencil_autotune(call->context, call->payload, call->observer,
+                           VALUES(call, pencil_grid_settings));
 }
 
-static pencil_status benchmark(Call *call) {
-    return pencil_benchmark(call->context, &call->command->workload, &call->result->observer,
-                            &call->result->timed);
+static pencil_status fft(const Call *call) {
+    return pencil_fft(call->inputs[0], call->out, call->payload, PENCIL_BLOCKING);
 }
 
-static pencil_status autotune(Call *call) {
-    return pencil_autotune(call->context, &call->command->tuning, &call->result->observer,
-                           &call->result->best);
+static pencil_status poisson(const Call *call) {
+    return pencil_poisson(call->inputs[0], call->out, call->payload, call->values);
 }
 
-static pencil_status fft(Call *call) {
-    TRY(field_fft(call->field, call->out, &call->command->fft));
-    return take_report(call, 0);
+static pencil_status spectrum(const Call *call) {
+    return pencil_spectrum(call->inputs[0], call->payload, call->values);
 }
 
-static pencil_status poisson(Call *call) {
-    const Domain *domain = &call->command->domain;
-    TRY(field_poisson(call->field, call->out, domain->lengths, domain->laplacian,
-                      call->result->mean));
-    return take_report(call, 0);
+static pencil_status load(const Call *call) {
+    return transfer_file(call->worker, call->out, call->payload, true, call->observer);
 }
 
-static pencil_status spectrum(Call *call) {
-    TRY(field_spectrum(call->field, call->command->domain.lengths, call->result->values));
-    return take_report(call, 0);
-}
-
-static pencil_status load_or_save(Call *call) {
-    const FileArray *file = &call->command->file;
-    bool loads = call->command->kind == COMMAND_LOAD;
-    TRY(transfer_file(call->worker, loads ? call->out : call->field, file, loads,
-                      &call->result->observer));
-    return take_report(call, file->file_bytes - file->offset - file->trailer);
+static pencil_status save(const Call *call) {
+    return transfer_file(call->worker, call->inputs[0], call->payload, false, call->observer);
 }
 
 static const CommandRow COMMANDS[COMMAND_KIND_COUNT] = {
-    [COMMAND_CREATE_GRID] = {false, ADDS_GRID, create_grid},
-    [COMMAND_DELETE_GRID] = {false, ADDS_NOTHING, delete_grid},
-    [COMMAND_CREATE_FIELD] = {false, ADDS_MISSING_OUT, NULL},
-    [COMMAND_DELETE_FIELD] = {false, ADDS_NOTHING, delete_field},
-    [COMMAND_TRIM_POOL] = {false, ADDS_NOTHING, trim},
-    [COMMAND_SNAPSHOT] = {true, ADDS_EMPTY_OUT, snapshot},
-    [COMMAND_WRITE_PIECE] = {true, ADDS_NOTHING, write_from_arena},
-    [COMMAND_READ_PIECE] = {true, ADDS_NOTHING, read_into_arena},
-    [COMMAND_ADOPT] = {true, ADDS_MISSING_OUT, adopt},
-    [COMMAND_FILL] = {true, ADDS_NOTHING, fill},
-    [COMMAND_VERIFY] = {true, ADDS_NOTHING, verify},
-    [COMMAND_TRANSPOSE] = {true, ADDS_MISSING_OUT, transpose},
-    [COMMAND_HALO] = {true, ADDS_NOTHING, update_halos},
-    [COMMAND_COPY] = {true, ADDS_MISSING_OUT, copy},
-    [COMMAND_REDUCE] = {true, ADDS_MISSING_OUT, reduce},
-    [COMMAND_BARRIER] = {false, ADDS_NOTHING, barrier},
-    [COMMAND_BENCHMARK] = {false, ADDS_NOTHING, benchmark},
-    [COMMAND_AUTOTUNE] = {false, ADDS_NOTHING, autotune},
-    [COMMAND_FFT] = {true, ADDS_RESULT, fft},
-    [COMMAND_POISSON] = {true, ADDS_RESULT, poisson},
-    [COMMAND_SPECTRUM] = {true, ADDS_NOTHING, spectrum},
-    [COMMAND_LOAD] = {false, ADDS_RESULT, load_or_save},
-    [COMMAND_SAVE] = {true, ADDS_NOTHING, load_or_save},
-    [COMMAND_STOP] = {false, ADDS_NOTHING, NULL},
+    [COMMAND_CREATE_FIELD] = {NULL, make_zeroed},
+    [COMMAND_DELETE_FIELD] = {delete_field, NULL},
+    [COMMAND_TRIM_POOL] = {trim, NULL},
+    [COMMAND_SNAPSHOT] = {NULL, make_snapshot},
+    [COMMAND_WRITE_PIECE] = {write_from_arena, NULL},
+    [COMMAND_READ_PIECE] = {read_into_arena, NULL},
+    [COMMAND_ADOPT] = {adopt, NULL},
+    [COMMAND_FILL] = {fill, NULL},
+    [COMMAND_VERIFY] = {verify, NULL},
+    [COMMAND_TRANSPOSE] = {transpose, make_result},
+    [COMMAND_HALO] = {update_halos, NULL},
+    [COMMAND_COPY] = {copy, make_zeroed},
+    [COMMAND_REDUCE] = {reduce, make_result},
+    [COMMAND_BARRIER] = {barrier, NULL},
+    [COMMAND_BENCHMARK] = {benchmark, NULL},
+    [COMMAND_AUTOTUNE] = {autotune, NULL},
+    [COMMAND_FFT] = {fft, make_result},
+    [COMMAND_POISSON] = {poisson, make_result},
+    [COMMAND_SPECTRUM] = {spectrum, NULL},
+    [COMMAND_LOAD] = {load, make_result},
+    [COMMAND_SAVE] = {save, NULL},
+    [COMMAND_STOP] = {NULL, NULL},
 };
 
-static pencil_field *find_field(Worker *worker, ObjectId id) {
-    const Object *object = find_object(worker, id);
-    return object ? object->field : NULL;
+static pencil_status refuse_unknown(ObjectId id) {
+    return FAIL(PENCIL_SYSTEM_ERROR, "the ranks have no field %" PRIu64, id);
 }
 
-/* Saves the pass that would zero the owned cells. */
-static pencil_status create_result(const pencil_grid *grid, const pencil_field_settings *settings,
-                                   pencil_field **field) {
-    pencil_status status;
-    *field = team_calloc(&grid->context->team, 1, sizeof **field, &status);
-    if (!*field)
-        return status;
-    **field = field_outline(grid->context, &grid->settings, settings);
-    TRY(field_allocate(*field));
-    return complete(grid->context, field_zero_margins(*field));
-}
-
-static pencil_status prepare_out(Call *call, Addition adds) {
+static pencil_status find_fields(Call *call, const CommandRow *row, Object **added) {
     const Command *command = call->command;
+    for (int i = 0; i < MAX_COMMAND_INPUTS && command->inputs[i] != 0; i++)
+        if (!(call->inputs[i] = find_field(call->worker, command->inputs[i])))
+            return refuse_unknown(command->inputs[i]);
     call->out = find_field(call->worker, command->out);
     if (call->out || command->out == 0)
         return PENCIL_OK;
-    const Object *grid = find_object(call->worker, command->grid);
-    if (!grid)
-        return FAIL_PARAM("grid", "the ranks have no grid %" PRIu64, command->grid);
-    TRY(add_object(call->worker, command->out, &call->added));
-    pencil_field **out = &call->added->field;
-    TRY(adds == ADDS_RESULT ? create_result(grid->grid, &command->out_settings, out)
-                            : pencil_field_create(grid->grid, &command->out_settings, out));
-    call->out = call->added->field;
+    if (!row->make_out)
+        return refuse_unknown(command->out);
+    TRY(add_object(call->worker, command->out, added));
+    TRY(row->make_out(call, &(*added)->field));
+    call->out = (*added)->field;
     return PENCIL_OK;
-}
-
-static pencil_status prepare(Call *call, const CommandRow *row) {
-    const Command *command = call->command;
-    call->field = find_field(call->worker, command->field);
-    if (row->needs_field && !call->field)
-        return FAIL_PARAM("field", "the ranks have no field %" PRIu64, command->field);
-    if (row->adds == ADDS_GRID || row->adds == ADDS_EMPTY_OUT)
-        return add_object(call->worker, row->adds == ADDS_GRID ? command->grid : command->out,
-                          &call->added);
-    return row->adds == ADDS_NOTHING ? PENCIL_OK : prepare_out(call, row->adds);
 }
 
 pencil_status run_command(Worker *worker, const Command *command, CommandResult *result) {
     const CommandRow *row = &COMMANDS[command->kind];
-    Call call = {
-        .worker = worker, .context = worker->context, .command = command, .result = result};
-    pencil_status status = prepare(&call, row);
-    if (status == PENCIL_OK && row->execute)
-        status = row->execute(&call);
-    if (status != PENCIL_OK && call.added)
-        remove_object(worker, call.added->id);
-    return status;
+    Call call = {.worker = worker,
+                 .context = worker->context,
+                 .command = command,
+                 .payload = command->payload.data,
+                 .observer = &result->observer,
+                 .values = result->values};
+    Object *added = NULL;
+    pencil_status status = find_fields(&call, row, &added);
+    if (status == PENCIL_OK && row->run)
+        status = row->run(&call);
+    if (status != PENCIL_OK && added)
+        remove_object(worker, added->id);
+    return status == PENCIL_OK ? pencil_last_report(worker->context, &result->report) : status;
 }

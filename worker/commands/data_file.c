@@ -13,18 +13,17 @@
 
 enum { KEPT_BLOCK_BYTES = 256 << 10 };
 
-#define REFUSE_PATH(code, ...)                                                                     \
-    (record_failure((pencil_status)(code), "path", __VA_ARGS__), (pencil_status)(code))
+#define REFUSE_PATH(code, ...) (record_failure(code, "path", __VA_ARGS__), code)
 
 static pencil_status refuse_full(const DataFile *file, const char *why, int64_t bytes_free) {
-    record_failure((pencil_status)DISK_FULL, "path",
+    record_failure(PENCIL_DISK_FULL, "path",
                    "%.200s needs %" PRId64 " bytes: %s; make room, or save less", file->array->path,
                    file->array->file_bytes, why);
     pencil_error error = *pencil_last_error();
     error.bytes_needed = file->array->file_bytes;
     error.bytes_free = bytes_free;
     restore_failure(&error);
-    return (pencil_status)DISK_FULL;
+    return PENCIL_DISK_FULL;
 }
 
 /* -1 if the file system does not say. */
@@ -44,7 +43,7 @@ static pencil_status fail(const DataFile *file, const char *action) {
         return refuse_full(file, why, free_bytes(file));
     case ENOENT:
     case ENOTDIR:
-        return REFUSE_PATH(FILE_NOT_FOUND,
+        return REFUSE_PATH(PENCIL_FILE_NOT_FOUND,
                            "cannot %s %.200s: %s; paths are relative to --data-dir, whose folders "
                            "must exist on every rank's node",
                            action, path, why);
@@ -52,7 +51,7 @@ static pencil_status fail(const DataFile *file, const char *action) {
     case EACCES:
     case EPERM:
     case EROFS:
-        return REFUSE_PATH(PATH_FORBIDDEN, "cannot %s %.200s: %s", action, path, why);
+        return REFUSE_PATH(PENCIL_PATH_FORBIDDEN, "cannot %s %.200s: %s", action, path, why);
     case EISDIR:
     case ENAMETOOLONG:
     case ENXIO:

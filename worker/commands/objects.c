@@ -1,4 +1,4 @@
-/* Grids and fields by the ids that rank 0 gave them. */
+/* Fields by the ids that rank 0 gave them. */
 #include "state.h"
 
 #include <stdlib.h>
@@ -10,8 +10,9 @@ static Object **find_link(Worker *worker, ObjectId id) {
     return link;
 }
 
-Object *find_object(Worker *worker, ObjectId id) {
-    return *find_link(worker, id);
+pencil_field *find_field(Worker *worker, ObjectId id) {
+    const Object *object = *find_link(worker, id);
+    return object ? object->field : NULL;
 }
 
 pencil_status add_object(Worker *worker, ObjectId id, Object **object) {
@@ -30,7 +31,6 @@ void remove_object(Worker *worker, ObjectId id) {
         return;
     *link = object->next;
     pencil_field_destroy(object->field);
-    pencil_grid_destroy(object->grid);
     free(object);
 }
 

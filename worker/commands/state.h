@@ -11,7 +11,6 @@
 
 typedef struct Object {
     ObjectId id;
-    pencil_grid *grid; /* one of these two */
     pencil_field *field;
     struct Object *next;
 } Object;
@@ -35,7 +34,7 @@ struct Worker {
 };
 
 /* Local. NULL if there is none. */
-Object *find_object(Worker *worker, ObjectId id);
+pencil_field *find_field(Worker *worker, ObjectId id);
 
 /* Collective. The object is added empty. Removing one that is not there does nothing. */
 pencil_status add_object(Worker *worker, ObjectId id, Object **object);

@@ -3,6 +3,8 @@
 #include "team/outcome.h"
 
 #include <signal.h>
+#include <stdalign.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,25 +80,61 @@ void worker_close(Worker *worker) {
     free(worker);
 }
 
-static pencil_status take_part(Worker *worker, const Command *command, CommandResult *result) {
+/* A short payload travels with its command, which then takes one broadcast and no allocation. */
+typedef struct {
+    Command command;
+    alignas(max_align_t) char payload[1536];
+} Announcement;
+
+static bool is_short(const Payload *payload) {
+    return payload->bytes <= (int64_t)sizeof((Announcement *)NULL)->payload;
+}
+
+/* `room` is for the caller to free. */
+static pencil_status share_long_payload(Team *team, Payload *payload, char **room) {
+    pencil_status status;
+    *room = team_calloc(team, payload->bytes, 1, &status);
+    if (!*room)
+        return status;
+    if (team->rank == 0)
+        memcpy(*room, payload->data, (size_t)payload->bytes);
+    payload->data = *room;
+    for (int64_t sent = 0; sent < payload->bytes; sent += INT_MAX)
+        TRY(team_broadcast(team, team->all, 0, *room + sent,
+                           (int)min64(payload->bytes - sent, INT_MAX)));
+    return PENCIL_OK;
+}
+
+static pencil_status take_part(Worker *worker, Announcement *heard, CommandResult *result) {
+    Payload *payload = &heard->command.payload;
+    char *room = NULL;
+    pencil_status status = PENCIL_OK;
+    if (is_short(payload))
+        payload->data = heard->payload;
+    else
+        status = share_long_payload(&worker->context->team, payload, &room);
     Outcome outcome = {0};
-    outcome_note(&outcome, run_command(worker, command, result));
+    outcome_note(&outcome,
+                 status == PENCIL_OK ? run_command(worker, &heard->command, result) : status);
     outcome_note(&outcome, report_memory(worker));
+    free(room);
     return outcome_status(&outcome);
 }
 
 pencil_status worker_serve(Worker *worker) {
-    Command command;
+    Announcement heard;
     do {
-        TRY(team_announce(&worker->context->team, &command, sizeof command));
+        TRY(team_announce(&worker->context->team, &heard, sizeof heard));
         /* Rank 0 has the same status, and tells the client. */
-        (void)take_part(worker, &command, &(CommandResult){0});
-    } while (command.kind != COMMAND_STOP);
+        (void)take_part(worker, &heard, &(CommandResult){0});
+    } while (heard.command.kind != COMMAND_STOP);
     return PENCIL_OK;
 }
 
 pencil_status worker_run(Worker *worker, const Command *command, CommandResult *result) {
-    Command sent = *command;
+    Announcement sent = {.command = *command};
+    if (command->payload.data && is_short(&command->payload))
+        memcpy(sent.payload, command->payload.data, (size_t)command->payload.bytes);
     TRY(team_announce(&worker->context->team, &sent, sizeof sent));
     return take_part(worker, &sent, result ? result : &(CommandResult){0});
 }

@@ -37,7 +37,7 @@ cudecompResult_t result_of(pencil_status status) {
         complain("rank %d: %s", error->rank, error->message);
     else if (status != PENCIL_OK)
         complain("%s", error->message);
-    return RESULTS[status];
+    return status <= PENCIL_NVSHMEM_ERROR ? RESULTS[status] : CUDECOMP_RESULT_INTERNAL_ERROR;
 }
 
 cudecompResult_t refuse_on_all(cudecompHandle_t handle, cudecompResult_t result) {

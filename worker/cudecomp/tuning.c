@@ -146,8 +146,7 @@ cudecompResult_t read_tuning(const cudecompGridDescAutotuneOptions_t *options, b
         tuning->workload.kind = PENCIL_WORKLOAD_HALO;
     bool times_halos = tuning->tune_halo_backend || tuning->workload.kind == PENCIL_WORKLOAD_HALO;
     if (times_halos && (options->halo_axis < 0 || options->halo_axis > 2))
-        return INVALID("halo_axis is %d; give 0, 1 or 2 (from Fortran: 1, 2 or 3)",
-                       options->halo_axis);
+        return INVALID("halo_axis is %d; give 0, 1 or 2", options->halo_axis);
     if (tunes_pdims)
         CHECK(read_grid_search(options, tuning));
     if (tuning->tune_transpose_backend)

@@ -1,43 +1,66 @@
-/* What rank 0 asks of all ranks. A command is a plain record, broadcast as it is. It succeeds or
-   fails on all ranks together, and one that is refused or runs out of memory changes nothing.
-   Grids and fields are known by non-zero ids, which rank 0 chooses and never uses twice. */
+/* What rank 0 asks of all ranks. A command succeeds or fails on all of them together, and one that
+   is refused or runs out of memory changes nothing. Fields are known by non-zero ids, which rank 0
+   chooses and never uses twice. Grids are not known at all: a field carries its grid's settings. */
 #ifndef PENCIL_COMMAND_H
 #define PENCIL_COMMAND_H
 
 #include "box.h"
 #include "pencil_types.h"
-#include "transforms.h"
 
 typedef uint64_t ObjectId;
 
+/* After each: its fields; its payload; and what it leaves in CommandResult.values. */
 typedef enum {
-    COMMAND_CREATE_GRID,  /* `grid` from grid_settings */
-    COMMAND_DELETE_GRID,  /* `grid`; fields on it, such as snapshots, stay usable */
-    COMMAND_CREATE_FIELD, /* `out` on `grid`, from out_settings, all zero */
-    COMMAND_DELETE_FIELD, /* `field`; its memory goes to the pool */
+    COMMAND_CREATE_FIELD, /* out, all zero */
+    COMMAND_DELETE_FIELD, /* an input, whose memory goes to the pool */
     COMMAND_TRIM_POOL,    /* returns pooled memory and workspaces to the system */
-    COMMAND_SNAPSHOT,    /* `out` is `field` as it is now; they share memory until one is written */
-    COMMAND_WRITE_PIECE, /* from the arena into `field` */
-    COMMAND_READ_PIECE,  /* from `field` into the arena */
-    COMMAND_ADOPT,       /* `out` takes the contents of `field`, which has the same settings and is
-                            deleted */
-    COMMAND_FILL,        /* `field` with pattern */
-    COMMAND_VERIFY,      /* `field` against pattern; mismatches are a result, not a failure */
-    COMMAND_TRANSPOSE,   /* `field` into `out`, which may be `field` and takes out_settings */
-    COMMAND_HALO,        /* `field` */
-    COMMAND_COPY,        /* a box of `field` into `out`, which may be `field` */
-    COMMAND_REDUCE,      /* `field` into CommandResult.values, or into `out` if that is set */
-    COMMAND_BARRIER,     /* each rank's wait in ms, as doubles, into CommandResult.values */
-    COMMAND_BENCHMARK,   /* one workload */
-    COMMAND_AUTOTUNE,
-    COMMAND_FFT,      /* `field` into a new `out` */
-    COMMAND_POISSON,  /* likewise */
-    COMMAND_SPECTRUM, /* `field` into CommandResult.values: each shell's energy and modes */
-    COMMAND_LOAD,     /* a file into a new `out` */
-    COMMAND_SAVE,     /* `field` into a file */
-    COMMAND_STOP,     /* worker_serve() returns on the other ranks */
+    COMMAND_SNAPSHOT,    /* out is the input as it is now; they share memory until one is written */
+    COMMAND_WRITE_PIECE, /* from the arena into the input; Piece */
+    COMMAND_READ_PIECE,  /* from the input into the arena; Piece */
+    COMMAND_ADOPT,       /* out takes the input's contents, and that is deleted; an int, the rank
+                            whose whole buffer is taken, or WHOLE_FIELD for all owned cells */
+    COMMAND_FILL,        /* out; pencil_pattern */
+    COMMAND_VERIFY,      /* an input; pencil_pattern; pencil_mismatches */
+    COMMAND_TRANSPOSE,   /* an input and out, which may be the same; pencil_transpose_backend */
+    COMMAND_HALO,        /* an input; pencil_halo_options; the bytes written, an int64_t */
+    COMMAND_COPY,        /* an input and out, which may be the same; pencil_copy_box */
+    COMMAND_REDUCE,      /* an input, and perhaps out; pencil_reduction; without out, the result */
+    COMMAND_BARRIER,     /* none; none; each rank's wait in ms, as doubles */
+    COMMAND_BENCHMARK,   /* none; pencil_workload; pencil_case */
+    COMMAND_AUTOTUNE,    /* none; pencil_tuning; pencil_grid_settings */
+    COMMAND_FFT,         /* an input and out; pencil_fft_options */
+    COMMAND_POISSON,     /* an input and out; pencil_poisson_options; the mean, two doubles */
+    COMMAND_SPECTRUM,    /* an input; pencil_spectrum_options; each pencil_shell */
+    COMMAND_LOAD,        /* out; FileArray */
+    COMMAND_SAVE,        /* an input; FileArray */
+    COMMAND_STOP,        /* worker_serve() returns on the other ranks */
     COMMAND_KIND_COUNT
 } CommandKind;
+
+enum { MAX_COMMAND_INPUTS = 32 };
+
+/* Bytes without pointers, of any length. */
+typedef struct {
+    const void *data;
+    int64_t bytes;
+} Payload;
+
+#define PAYLOAD(object) ((Payload){&(object), sizeof(object)})
+
+typedef struct {
+    CommandKind kind;
+    ObjectId inputs[MAX_COMMAND_INPUTS]; /* a 0 ends them */
+    ObjectId out;                        /* or 0; the ranks create one that they do not know */
+    pencil_description description;      /* of `out`, as the command leaves it */
+    Payload payload;
+} Command;
+
+/* Lives on rank 0 only. */
+typedef struct {
+    pencil_observer observer; /* for long commands; called on the calling thread */
+    void *values;             /* the caller's room for what the command gives */
+    pencil_report report;     /* set by a command that moves, reduces or transforms */
+} CommandResult;
 
 #define WHOLE_FIELD (-1)
 #define ALL_LANES (-1)
@@ -54,9 +77,6 @@ typedef struct {
     int64_t offset; /* into the arena, a multiple of 256 */
 } Piece;
 
-/* How a command on a file can fail, beyond the library's statuses. */
-enum { FILE_NOT_FOUND = 24, PATH_FORBIDDEN, DISK_FULL };
-
 enum { MAX_PATH_BYTES = 1024, MAX_HEADER_BYTES = 128 };
 
 /* A box of a field as an array in a file. */
@@ -70,49 +90,5 @@ typedef struct {
     int header_bytes;        /* saving: what the file begins with */
     char header[MAX_HEADER_BYTES];
 } FileArray;
-
-typedef struct {
-    double lengths[3];
-    Laplacian laplacian; /* of a Poisson problem */
-} Domain;
-
-typedef struct {
-    CommandKind kind;
-    ObjectId grid, field, out;
-    /* Where `out` is not yet known, it is first created on `grid` with these, all zero. */
-    pencil_field_settings out_settings;
-    union {
-        pencil_grid_settings grid_settings;
-        Piece piece;
-        int adopted_rank; /* that rank's whole buffer, or with WHOLE_FIELD everyone's owned cells */
-        pencil_pattern pattern;
-        pencil_transpose_backend transpose_backend; /* AUTO: the grid's */
-        pencil_halo_options halo;
-        pencil_copy_box copy;
-        pencil_reduction reduction;
-        pencil_workload workload;
-        pencil_tuning tuning;
-        Fft fft;
-        Domain domain;
-        FileArray file;
-    };
-} Command;
-
-/* Lives on rank 0 only. */
-typedef struct {
-    /* Set by the caller. */
-    pencil_observer observer; /* for timing and for files; called on the calling thread */
-    void *values; /* room for a reduction's result (dtype_reduced(), reduction_shape(), x fastest)
-                     or a barrier's */
-
-    /* Set by the command. */
-    char backend[24]; /* what moved the data, such as "direct" or "direct+nccl" */
-    int64_t bytes;    /* written by a transpose, halo update or copy, on all ranks together */
-    double ms;        /* of moving or reducing, on the slowest rank, without allocation */
-    double mean[2];   /* that a Poisson solve removed */
-    pencil_mismatches mismatches;
-    pencil_case timed;
-    pencil_grid_settings best;
-} CommandResult;
 
 #endif

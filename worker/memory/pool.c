@@ -29,10 +29,10 @@ static bool is_idle(const Buffer *workspace) {
 void pool_trim(Pool *pool) {
     while (pool->spare_count > 0)
         pool_discard(pool, pool->spares[--pool->spare_count]);
-    for (int kind = 0; kind < BUFFER_KINDS; kind++)
-        if (is_idle(pool->workspaces[kind])) {
-            pool_discard(pool, pool->workspaces[kind]);
-            pool->workspaces[kind] = NULL;
+    for (int i = 0; i < WORKSPACES; i++)
+        if (is_idle(pool->workspaces[i])) {
+            pool_discard(pool, pool->workspaces[i]);
+            pool->workspaces[i] = NULL;
         }
 }
 
@@ -40,8 +40,8 @@ int64_t pool_spare_bytes(const Pool *pool) {
     int64_t bytes = 0;
     for (int i = 0; i < pool->spare_count; i++)
         bytes += pool->spares[i]->charged;
-    for (int kind = 0; kind < BUFFER_KINDS; kind++)
-        bytes += is_idle(pool->workspaces[kind]) ? pool->workspaces[kind]->charged : 0;
+    for (int i = 0; i < WORKSPACES; i++)
+        bytes += is_idle(pool->workspaces[i]) ? pool->workspaces[i]->charged : 0;
     return bytes;
 }
 
@@ -56,7 +56,7 @@ Buffer *pool_lent_buffer(const Pool *pool, const char *data, int64_t bytes) {
 }
 
 void pool_release(Pool *pool, Buffer *buffer) {
-    if (!buffer || --buffer->references > 0 || buffer == pool->workspaces[buffer->kind])
+    if (!buffer || --buffer->references > 0 || buffer->is_workspace)
         return;
     if (pool->spare_count == SPARE_BUFFERS)
         pool_discard(pool, pool->spares[--pool->spare_count]);
@@ -157,7 +157,11 @@ pencil_status pool_acquire(Pool *pool, BufferKind kind, int64_t bytes, const cha
 
 pencil_status pool_acquire_workspace(Pool *pool, BufferKind kind, int64_t bytes, Buffer **buffer) {
     enum { TOO_SMALL, LARGEST };
-    Buffer *old = pool->workspaces[kind];
+    Buffer **place = &pool->workspaces[(int64_t)kind * WORKSPACES_OF_A_KIND];
+    for (int held = 1; *place && !is_idle(*place); held++, place++)
+        if (held == WORKSPACES_OF_A_KIND)
+            return FAIL(PENCIL_SYSTEM_ERROR, "all %d workspaces of one kind are held", held);
+    Buffer *old = *place;
     Ballot ballot = {{[TOO_SMALL] = !old || old->charged < bytes, [LARGEST] = bytes}};
     TRY(team_vote(pool->team, PENCIL_OK, &ballot));
     if (old && !ballot.word[TOO_SMALL]) {
@@ -168,10 +172,11 @@ pencil_status pool_acquire_workspace(Pool *pool, BufferKind kind, int64_t bytes,
     /* Keeping each rank's old size stops uneven steps from replacing each other's workspace. */
     bytes = kind == BUFFER_SYMMETRIC ? ballot.word[LARGEST] : bytes;
     int64_t grown = max64(bytes, old ? old->charged : 0);
-    pool->workspaces[kind] = NULL;
+    *place = NULL;
     pool_discard(pool, old);
     TRY(team_vote(pool->team, PENCIL_OK, NULL));
     TRY(create_charged(pool, kind, grown, bytes, "the workspace", buffer));
-    pool->workspaces[kind] = *buffer;
+    (*buffer)->is_workspace = true;
+    *place = *buffer;
     return PENCIL_OK;
 }

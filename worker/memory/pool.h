@@ -21,11 +21,16 @@ typedef struct Buffer {
     int64_t id;
     int64_t charged; /* against the limit */
     int references;
+    bool is_workspace;
     Mapping *peers;      /* by node rank, once mapped */
     struct Buffer *next; /* among those lent to the caller */
 } Buffer;
 
-enum { SPARE_BUFFERS = 4 };
+enum {
+    SPARE_BUFFERS = 4,
+    WORKSPACES_OF_A_KIND = 3, /* that nested steps can hold at once */
+    WORKSPACES = BUFFER_KINDS * WORKSPACES_OF_A_KIND
+};
 
 typedef struct {
     Team *team;
@@ -36,7 +41,7 @@ typedef struct {
     int64_t overdraft;             /* what may be taken beyond the limit for now */
     Buffer *spares[SPARE_BUFFERS]; /* the latest first */
     int spare_count;
-    Buffer *workspaces[BUFFER_KINDS];
+    Buffer *workspaces[WORKSPACES]; /* those of a kind side by side */
     Buffer *lent;
     Exports exports;
     struct {
@@ -49,8 +54,8 @@ typedef struct {
 pencil_status pool_acquire(Pool *pool, BufferKind kind, int64_t bytes, const char *what,
                            Buffer **buffer);
 
-/* At least `bytes`, for the length of one operation. There is one of each kind, which only grows.
- */
+/* At least `bytes`, for the length of one operation: the first workspace of this kind that nobody
+   holds. Each only grows. */
 pencil_status pool_acquire_workspace(Pool *pool, BufferKind kind, int64_t bytes, Buffer **buffer);
 
 /* Outside the limit and the pool; it ends with pool_discard(). */

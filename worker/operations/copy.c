@@ -1,8 +1,6 @@
 #include "checks.h"
 #include "dtype.h"
 #include "field.h"
-#include "team/clock.h"
-#include "team/outcome.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -26,15 +24,7 @@ static pencil_status convert_box(const pencil_field *from, const pencil_field *t
     Box wanted;
     memcpy(wanted.start, box->start, sizeof wanted.start);
     memcpy(wanted.count, box->count, sizeof wanted.count);
-    Box mine = box_intersect(wanted, from->layout.owned);
-    Cells source = field_cells(from, mine), target = field_cells(to, mine);
-    int64_t start_ns = now_ns();
-    Outcome outcome = {0};
-    Stream stream;
-    outcome_note(&outcome, queue_enter(&context->queue, requested, &stream));
-    outcome_note(&outcome, DEVICE_CALL(context, convert, stream, &source, &target));
-    outcome_note(&outcome, queue_leave(&context->queue, requested));
-    TRY(context_finish(context, outcome_status(&outcome), start_ns));
+    TRY(field_convert(from, -1, to, wanted, requested));
     snprintf(context->report.backend, sizeof context->report.backend, "direct");
     return PENCIL_OK;
 }
@@ -65,6 +55,15 @@ static pencil_status convert_then_move(const pencil_field *from, const pencil_fi
     return status;
 }
 
+static pencil_status copy_box(const pencil_field *from, const pencil_field *to,
+                              const pencil_copy_box *box, pencil_stream stream) {
+    if (dtype_equal(from->settings.dtype, to->settings.dtype))
+        return move_box(from, to, box, stream);
+    if (converts_where_it_lies(from, to, box))
+        return convert_box(from, to, box, stream);
+    return convert_then_move(from, to, box, stream);
+}
+
 pencil_status pencil_copy(const pencil_field *from, pencil_field *to, const pencil_copy_box *box,
                           pencil_stream stream) {
     REQUIRE(from);
@@ -75,12 +74,10 @@ pencil_status pencil_copy(const pencil_field *from, pencil_field *to, const penc
     pencil_copy_box whole = {0};
     memcpy(whole.count, from->grid.gdims, sizeof whole.count);
     box = box ? box : &whole;
-    TRY(team_object(
-        team, check_copy(&from->grid, from->settings.dtype, &to->grid, to->settings.dtype, box)));
+    pencil_description source = field_description(from), target = field_description(to), result;
+    TRY(team_object(team, copy_result(&source, &target, box, &result)));
     TRY(field_make_writable(to));
-    if (dtype_equal(from->settings.dtype, to->settings.dtype))
-        return move_box(from, to, box, stream);
-    if (converts_where_it_lies(from, to, box))
-        return convert_box(from, to, box, stream);
-    return convert_then_move(from, to, box, stream);
+    TRY(copy_box(from, to, box, stream));
+    field_take_basis(to, &result);
+    return PENCIL_OK;
 }

@@ -1,9 +1,10 @@
 #include "field.h"
 
+#include "description.h"
 #include "dtype.h"
+#include "team/clock.h"
 #include "team/outcome.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static pencil_status await_queued(pencil_context *context, pencil_status queued) {
@@ -19,6 +20,16 @@ pencil_status complete(pencil_context *context, pencil_status queued) {
 
 pencil_status complete_timed(pencil_context *context, pencil_status queued, int64_t start_ns) {
     return context_finish(context, await_queued(context, queued), start_ns);
+}
+
+pencil_status execute_locally(pencil_context *context, Sequel work, pencil_stream stream) {
+    int64_t start_ns = now_ns();
+    Outcome outcome = {0};
+    Stream entered;
+    outcome_note(&outcome, queue_enter(&context->queue, stream, &entered));
+    outcome_note(&outcome, work.queue(work.user, entered));
+    outcome_note(&outcome, queue_leave(&context->queue, stream));
+    return context_finish(context, outcome_status(&outcome), start_ns);
 }
 
 pencil_field field_outline(pencil_context *context, const pencil_grid_settings *grid,
@@ -56,13 +67,37 @@ static pencil_status copy_buffer(const pencil_field *from, const pencil_field *t
 pencil_status field_make_writable(pencil_field *field) {
     if (!field->buffer || field->buffer->references == 1)
         return PENCIL_OK;
-    pencil_field copy = field_outline(field->context, &field->grid, &field->settings);
+    pencil_field copy = *field;
     TRY(field_allocate(&copy));
     pencil_status status = complete(field->context, copy_buffer(field, &copy));
     field_release(status == PENCIL_OK ? field : &copy);
     if (status == PENCIL_OK)
         *field = copy;
     return status;
+}
+
+pencil_description field_description(const pencil_field *field) {
+    pencil_description description = {.grid = field->grid, .settings = field->settings};
+    memcpy(description.basis, field->basis, sizeof description.basis);
+    return description;
+}
+
+void field_take_basis(pencil_field *field, const pencil_description *result) {
+    memcpy(field->basis, result->basis, sizeof field->basis);
+}
+
+bool fields_overlap(const pencil_field *a, const pencil_field *b) {
+    uintptr_t first = (uintptr_t)a->data, second = (uintptr_t)b->data;
+    return first < second + b->layout.bytes && second < first + a->layout.bytes;
+}
+
+pencil_status field_check_result(const pencil_field *from, const pencil_field *to,
+                                 const pencil_description *result) {
+    REQUIRE(to);
+    if (from->context != to->context)
+        return FAIL_PARAM("to", "the two fields belong to different contexts");
+    pencil_description out = field_description(to);
+    return check_result_fits(result, &out, "the field for the result");
 }
 
 Operand field_operand(const pencil_field *field) {
@@ -91,87 +126,23 @@ pencil_status field_zero_margins(const pencil_field *field) {
     return PENCIL_OK;
 }
 
-static pencil_status check_new_field(const pencil_grid *grid, const pencil_field_settings *settings,
-                                     pencil_field **field) {
-    REQUIRE(settings);
-    REQUIRE(field);
-    return field_check(&grid->settings, settings);
+typedef struct {
+    pencil_context *context;
+    Cells from, to;
+} Conversion;
+
+static pencil_status queue_conversion(const void *user, Stream stream) {
+    const Conversion *conversion = user;
+    return DEVICE_CALL(conversion->context, convert, stream, &conversion->from, &conversion->to);
 }
 
-static pencil_status zero_buffer(const pencil_field *field) {
-    pencil_context *context = field->context;
-    TRY(queue_settle(&context->queue));
-    return DEVICE_CALL(context, set_bytes, context->queue.stream, field->data, 0,
-                       field->layout.bytes);
-}
-
-pencil_status pencil_field_create(pencil_grid *grid, const pencil_field_settings *settings,
-                                  pencil_field **field) {
-    REQUIRE(grid);
-    pencil_context *context = grid->context;
-    TRY(team_vote(&context->team, check_new_field(grid, settings, field), NULL));
-    pencil_status status;
-    pencil_field *created = team_calloc(&context->team, 1, sizeof *created, &status);
-    if (!created)
-        return status;
-    *created = field_outline(context, &grid->settings, settings);
-    status = field_allocate(created);
-    if (status == PENCIL_OK)
-        status = complete(context, zero_buffer(created));
-    if (status == PENCIL_OK)
-        *field = created;
-    else
-        pencil_field_destroy(created);
-    return status;
-}
-
-pencil_status pencil_field_wrap(pencil_grid *grid, const pencil_field_settings *settings,
-                                void *data, pencil_field **field) {
-    REQUIRE(grid);
-    TRY(check_new_field(grid, settings, field));
-    pencil_field outline = field_outline(grid->context, &grid->settings, settings);
-    if (outline.layout.bytes > 0)
-        REQUIRE(data);
-    int alignment = scalar_bytes(dtype_as_lanes(settings->dtype).scalar);
-    if ((uintptr_t)data % alignment != 0)
-        return FAIL_PARAM("data", "data must be aligned to %d bytes, the size of its scalar",
-                          alignment);
-    outline.data = data;
-    *field = malloc(sizeof outline);
-    if (!*field)
-        return FAIL_NO_MEMORY("a field", sizeof outline, -1);
-    **field = outline;
-    return PENCIL_OK;
-}
-
-pencil_status pencil_field_snapshot(const pencil_field *field, pencil_field **snapshot) {
-    REQUIRE(field);
-    REQUIRE_ON_ALL(field->context, snapshot);
-    if (!field->buffer)
-        return FAIL_PARAM("field", "a wrapped field has no snapshots; copy it into a created one");
-    pencil_status status;
-    *snapshot = team_calloc(&field->context->team, 1, sizeof *field, &status);
-    if (*snapshot) {
-        **snapshot = *field;
-        field->buffer->references++;
-    }
-    return status;
-}
-
-void pencil_field_destroy(pencil_field *field) {
-    if (field)
-        field_release(field);
-    free(field);
-}
-
-pencil_status pencil_field_describe(const pencil_field *field, pencil_field_settings *settings,
-                                    pencil_info *info, void **data) {
-    REQUIRE(field);
-    if (settings)
-        *settings = field->settings;
-    if (info)
-        *info = field_pencil(&field->grid, &field->settings, field->context->team.rank);
-    if (data)
-        *data = field->data;
-    return PENCIL_OK;
+pencil_status field_convert(const pencil_field *from, int lane, const pencil_field *to, Box box,
+                            pencil_stream stream) {
+    Box mine = box_intersect(box, from->layout.owned);
+    Conversion conversion = {from->context, field_cells(from, mine), field_cells(to, mine)};
+    if (lane >= 0)
+        conversion.from.dtype.lanes = 1;
+    if (lane >= 0 && conversion.from.data)
+        conversion.from.data += (int64_t)lane * scalar_bytes(conversion.from.dtype.scalar);
+    return execute_locally(from->context, (Sequel){queue_conversion, &conversion}, stream);
 }

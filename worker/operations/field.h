@@ -5,7 +5,7 @@
 #include "context.h"
 #include "movement/executor.h"
 
-/* Local. A field with no memory yet, from checked settings. */
+/* Local. An outline is a field of points with no memory yet. The settings have been checked. */
 pencil_field field_outline(pencil_context *context, const pencil_grid_settings *grid,
                            const pencil_field_settings *settings);
 
@@ -19,6 +19,9 @@ void field_release(pencil_field *field);
 pencil_status field_make_writable(pencil_field *field);
 
 /* Local. */
+pencil_description field_description(const pencil_field *field);
+void field_take_basis(pencil_field *field, const pencil_description *result);
+bool fields_overlap(const pencil_field *a, const pencil_field *b);
 Operand field_operand(const pencil_field *field);
 Distribution field_spread(const pencil_field *field);
 Cells field_cells(const pencil_field *field, Box box);
@@ -32,7 +35,20 @@ pencil_status complete(pencil_context *context, pencil_status queued);
 /* Collective. The same, putting the time since `start_ns` in the report. */
 pencil_status complete_timed(pencil_context *context, pencil_status queued, int64_t start_ns);
 
+/* Local. Refuses a `to` that cannot hold the result of an operation on `from`. */
+pencil_status field_check_result(const pencil_field *from, const pencil_field *to,
+                                 const pencil_description *result);
+
+/* Collective. Runs work that needs no other rank, as execute() would after a movement. */
+pencil_status execute_locally(pencil_context *context, Sequel work, pencil_stream stream);
+
+/* Collective. Converts a box between fields that give every rank the same points. With a `lane`
+   of 0 or more, only that one is read. */
+pencil_status field_convert(const pencil_field *from, int lane, const pencil_field *to, Box box,
+                            pencil_stream stream);
+
 /* Collective. Moves the owned cells to another field of the same points and type, on any grid. */
-pencil_status field_redistribute(const pencil_field *from, const pencil_field *to, Sequel sequel);
+pencil_status field_redistribute(const pencil_field *from, const pencil_field *to, Sequel sequel,
+                                 pencil_stream stream);
 
 #endif

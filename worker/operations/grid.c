@@ -5,16 +5,6 @@
 
 #include <stdlib.h>
 
-static pencil_status resolve(const pencil_context *context, const pencil_grid_settings *settings,
-                             pencil_grid **grid, pencil_grid_settings *resolved) {
-    REQUIRE(settings);
-    REQUIRE(grid);
-    *resolved = *settings;
-    TRY(grid_resolve(resolved, context->team.size));
-    TRY(pencil_check_transpose_backend(context, resolved->transpose_backend));
-    return pencil_check_halo_backend(context, resolved->halo_backend);
-}
-
 uint64_t grid_fingerprint(const pencil_grid_settings *grid) {
     const int choices[] = {grid->pdims[0],  grid->pdims[1],          grid->rank_order,
                            grid->remainder, grid->transpose_backend, grid->halo_backend};
@@ -24,13 +14,26 @@ uint64_t grid_fingerprint(const pencil_grid_settings *grid) {
     return fingerprint(hash, choices, sizeof choices);
 }
 
+static pencil_status check_backends(const pencil_context *context,
+                                    const pencil_grid_settings *grid) {
+    TRY(pencil_check_transpose_backend(context, grid->transpose_backend));
+    return pencil_check_halo_backend(context, grid->halo_backend);
+}
+
+pencil_status grid_agree(pencil_context *context, const pencil_grid_settings *grid) {
+    return team_vote_alike(&context->team, check_backends(context, grid), grid_fingerprint(grid),
+                           "their grid settings");
+}
+
 pencil_status pencil_grid_create(pencil_context *context, const pencil_grid_settings *settings,
                                  pencil_grid **grid) {
     REQUIRE(context);
-    pencil_grid_settings resolved = {0};
-    pencil_status status = resolve(context, settings, grid, &resolved);
-    TRY(team_vote_alike(&context->team, status, grid_fingerprint(&resolved),
-                        "their grid settings"));
+    REQUIRE_ON_ALL(context, settings);
+    REQUIRE_ON_ALL(context, grid);
+    pencil_grid_settings resolved = *settings;
+    TRY(team_object(&context->team, grid_resolve(&resolved, context->team.size)));
+    TRY(grid_agree(context, &resolved));
+    pencil_status status;
     *grid = team_calloc(&context->team, 1, sizeof **grid, &status);
     if (*grid)
         **grid = (pencil_grid){context, resolved};

@@ -4,10 +4,8 @@
 #include "checks.h"
 #include "dtype.h"
 #include "field.h"
-#include "names.h"
 #include "team/clock.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -176,19 +174,11 @@ pencil_status pencil_reduce_into(const pencil_field *field, const pencil_reducti
                                  pencil_field *to) {
     REQUIRE(field);
     REQUIRE_ON_ALL(field->context, reduction);
-    REQUIRE_ON_ALL(field->context, to);
-    TRY(team_object(&field->context->team, check_reduction(field->settings.dtype, reduction)));
-    int64_t shape[3];
-    reduction_shape(&field->grid, reduction, shape);
-    pencil_dtype dtype = dtype_reduced(field->settings.dtype, reduction->op);
-    if (to->context != field->context || !dtype_equal(to->settings.dtype, dtype) ||
-        memcmp(to->grid.gdims, shape, sizeof shape) != 0)
-        return team_object(&field->context->team,
-                           FAIL_PARAM("out",
-                                      "this %s needs a field of %s on %" PRId64 "x%" PRId64
-                                      "x%" PRId64 " points",
-                                      REDUCE_OP_NAMES[reduction->op], dtype_name(dtype).text,
-                                      shape[0], shape[1], shape[2]));
+    pencil_description input = field_description(field), result;
+    TRY(team_object(&field->context->team, reduce_result(&input, reduction, &result)));
+    TRY(team_object(&field->context->team, field_check_result(field, to, &result)));
     TRY(field_make_writable(to));
-    return reduce(field, reduction, NULL, to);
+    TRY(reduce(field, reduction, NULL, to));
+    field_take_basis(to, &result);
+    return PENCIL_OK;
 }

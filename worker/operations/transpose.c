@@ -1,3 +1,4 @@
+#include "checks.h"
 #include "decomposition.h"
 #include "dtype.h"
 #include "field.h"
@@ -25,12 +26,12 @@ static pencil_transpose_backend chosen_backend(const pencil_field *from,
 }
 
 static pencil_status check_transpose(const pencil_field *from, const pencil_field *to,
-                                     pencil_dtype result, pencil_transpose_backend backend) {
+                                     const pencil_field_settings *settings,
+                                     pencil_transpose_backend backend, pencil_description *result) {
     if (from->context != to->context || !grid_equal(&from->grid, &to->grid))
         return FAIL_PARAM("to", "a transpose stays on one grid; copy to move between grids");
-    if (!dtype_equal(from->settings.dtype, result))
-        return FAIL_PARAM("dtype", "a transpose cannot make %s of %s; copy to convert",
-                          dtype_name(result).text, dtype_name(from->settings.dtype).text);
+    pencil_description input = field_description(from);
+    TRY(transpose_result(&input, settings, result));
     return pencil_check_transpose_backend(from->context, chosen_backend(from, backend));
 }
 
@@ -53,8 +54,9 @@ static pencil_status run_transpose(const pencil_field *from, const pencil_field 
     return execute(from->context, &request);
 }
 
-pencil_status field_redistribute(const pencil_field *from, const pencil_field *to, Sequel sequel) {
-    MoveRequest request = transpose_request(from, to, PENCIL_TRANSPOSE_AUTO, PENCIL_BLOCKING);
+pencil_status field_redistribute(const pencil_field *from, const pencil_field *to, Sequel sequel,
+                                 pencil_stream stream) {
+    MoveRequest request = transpose_request(from, to, PENCIL_TRANSPOSE_AUTO, stream);
     request.sequel = sequel;
     return execute(from->context, &request);
 }
@@ -63,14 +65,19 @@ pencil_status pencil_transpose(const pencil_field *from, pencil_field *to,
                                pencil_transpose_backend backend, pencil_stream stream) {
     REQUIRE(from);
     REQUIRE_ON_ALL(from->context, to);
-    TRY(team_object(&from->context->team, check_transpose(from, to, to->settings.dtype, backend)));
+    pencil_description result;
+    TRY(team_object(&from->context->team,
+                    check_transpose(from, to, &to->settings, backend, &result)));
     TRY(field_make_writable(to));
-    return run_transpose(from, to, backend, stream);
+    TRY(run_transpose(from, to, backend, stream));
+    field_take_basis(to, &result);
+    return PENCIL_OK;
 }
 
-static pencil_status transpose_and_zero(const pencil_field *from, const pencil_field *to,
+static pencil_status transpose_and_zero(const pencil_field *from, pencil_field *to,
                                         pencil_transpose_backend backend) {
     TRY(run_transpose(from, to, backend, PENCIL_BLOCKING));
+    memcpy(to->basis, from->basis, sizeof to->basis);
     bool has_margins = false;
     for (int dim = 0; dim < 3; dim++)
         has_margins = has_margins || to->settings.halo[dim] > 0 || to->settings.padding[dim] > 0;
@@ -85,8 +92,7 @@ static pencil_status check_transpose_as(const pencil_field *from, const pencil_f
     if (!to->buffer)
         return FAIL_PARAM("to", "a wrapped field keeps its layout; wrap the memory again as the "
                                 "result, and use pencil_transpose");
-    TRY(field_check(&to->grid, settings));
-    return check_transpose(from, to, settings->dtype, backend);
+    return check_transpose(from, to, settings, backend, &(pencil_description){0});
 }
 
 pencil_status pencil_transpose_as(const pencil_field *from, pencil_field *to,

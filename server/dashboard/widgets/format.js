@@ -60,7 +60,7 @@ export function valueText(value) {
  */
 export function requestText({ sweep, ...fixed }) {
   const swept = Object.entries(sweep ?? {}).map(
-    ([key, values]) => `${key} ${values.map(valueText).join(", ")}`,
+    ([key, values]) => `${key} ${[values].flat().map(valueText).join(", ")}`,
   );
   const others = Object.entries(fixed).map(([key, value]) => `${key} ${valueText(value)}`);
   return [...swept, ...others].join(" · ");

@@ -67,10 +67,9 @@ pencil_status read_file_request(Reader *reader, ArrayDirection direction, FileRe
     return check_array_options(&request->options);
 }
 
-pencil_status start_file_command(Run *run, CommandKind kind, const FileRequest *request,
-                                 Command *command) {
-    *command = (Command){.kind = kind, .file = {.offset = request->offset}};
-    TRY(path_resolve(worker_data_dir(run->dispatcher->worker), request->path, command->file.path));
+pencil_status locate_file(Run *run, const FileRequest *request, FileArray *file) {
+    *file = (FileArray){.offset = request->offset};
+    TRY(path_resolve(worker_data_dir(run->dispatcher->worker), request->path, file->path));
     return check_suffix(request);
 }
 

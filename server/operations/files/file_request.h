@@ -18,9 +18,8 @@ typedef struct {
 /* Reads the keys that remain, and finishes the reader. */
 pencil_status read_file_request(Reader *reader, ArrayDirection direction, FileRequest *request);
 
-/* Starts a command on the request's file, whose path it resolves. */
-pencil_status start_file_command(Run *run, CommandKind kind, const FileRequest *request,
-                                 Command *command);
+/* Resolves the request's path, and takes its offset. */
+pencil_status locate_file(Run *run, const FileRequest *request, FileArray *file);
 
 void lay_out_file(const Array *array, FileArray *file);
 

@@ -14,10 +14,9 @@ typedef struct {
 typedef struct {
     Run *run;
     const Load *load;
-    Command command;
+    FileArray file;
     NpyHeader header;
     Array array;
-    Field target; /* its id is 0 if there is none */
     Draft draft;
 } Loading;
 
@@ -36,8 +35,8 @@ static bool is_npy(const Loading *loading) {
 
 static pencil_status inspect_file(Loading *loading) {
     const FileRequest *request = &loading->load->file;
-    FileArray *file = &loading->command.file;
-    TRY(start_file_command(loading->run, COMMAND_LOAD, request, &loading->command));
+    FileArray *file = &loading->file;
+    TRY(locate_file(loading->run, request, file));
     char head[NPY_MAX_HEADER_BYTES];
     TRY(worker_peek_file(loading->run->dispatcher->worker, file, head,
                          is_npy(loading) ? sizeof head : 0));
@@ -56,22 +55,16 @@ static pencil_status draft_field(Loading *loading) {
     const Load *load = loading->load;
     const Name *name = &load->file.field;
     Dispatcher *dispatcher = loading->run->dispatcher;
-    Field *target = &loading->target;
-    if (catalog_find(&dispatcher->fields, name->text, target))
-        return draft_second_copy(dispatcher, target, &load->grid, &loading->draft);
-    pencil_field_settings settings = {.dtype =
-                                          is_npy(loading) ? loading->array.dtype : load->dtype};
-    if (!load->grid.text[0] && is_npy(loading))
-        return draft_with_grid(dispatcher, name, loading->array.box.count, &settings,
-                               &loading->draft);
-    if (!load->grid.text[0])
+    if (!is_npy(loading) && !load->grid.text[0] &&
+        !catalog_find(&dispatcher->fields, name->text, &(Field){0}))
         return REFUSE(FIELD_NOT_FOUND, "field",
                       "there is no field \"%s\", and a raw file does not state its shape; give "
                       "grid and dtype to create it",
                       name->text);
-    Grid grid;
-    TRY(catalog_get(&dispatcher->grids, "grid", load->grid.text, &grid));
-    return draft_on_grid(dispatcher, name, &grid, &settings, &loading->draft);
+    pencil_description array = array_description(&loading->array);
+    if (!is_npy(loading))
+        array.settings.dtype = load->dtype;
+    return draft_open_refill(dispatcher, name, &load->grid, WHOLE_FIELD, &array, &loading->draft);
 }
 
 static pencil_status check_fit(Loading *loading) {
@@ -80,7 +73,7 @@ static pencil_status check_fit(Loading *loading) {
     if (load->has_dtype && !dtype_equal(load->dtype, field->settings.dtype))
         return REFUSE(ARRAY_MISMATCH, "dtype",
                       "dtype is %s, and the %s is %s; leave dtype out, and convert with copy",
-                      dtype_name(load->dtype).text, loading->target.id ? "field" : "file",
+                      dtype_name(load->dtype).text, loading->draft.replaces ? "field" : "file",
                       dtype_name(field->settings.dtype).text);
     Array expected;
     TRY(array_of_field(&load->file.options, &field->grid.settings, &field->settings, &expected));
@@ -93,7 +86,7 @@ static pencil_status check_fit(Loading *loading) {
 
 static pencil_status check_length(const Loading *loading) {
     const FileRequest *request = &loading->load->file;
-    const FileArray *file = &loading->command.file;
+    const FileArray *file = &loading->file;
     const Array *array = &loading->array;
     bool any = request->trailer == ANY_TRAILER;
     if (any ? file->trailer >= 0 : file->trailer == request->trailer)
@@ -114,13 +107,13 @@ static pencil_status load_draft(Loading *loading) {
     TRY(inspect_file(loading));
     TRY(draft_field(loading));
     TRY(check_fit(loading));
-    lay_out_file(&loading->array, &loading->command.file);
+    lay_out_file(&loading->array, &loading->file);
     TRY(check_length(loading));
     CommandResult done = observed_result(loading->run);
-    TRY(draft_run(dispatcher, &loading->draft, &loading->command, &done));
-    TRY(loading->target.id ? draft_adopt(dispatcher, &loading->draft, &loading->target, WHOLE_FIELD)
-                           : draft_publish(dispatcher, &loading->draft));
-    run_report_movement(loading->run, done.bytes, done.ms);
+    Command command = {.kind = COMMAND_LOAD, .payload = PAYLOAD(loading->file)};
+    TRY(draft_run(dispatcher, &loading->draft, &command, &done));
+    TRY(draft_commit(dispatcher, &loading->draft));
+    run_report_movement(loading->run, array_bytes(&loading->array), done.report.ms);
     return PENCIL_OK;
 }
 

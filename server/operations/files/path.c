@@ -19,7 +19,7 @@ typedef struct {
 } PathWalk;
 
 static pencil_status refuse_outside(const PathWalk *walk) {
-    return REFUSE(PATH_FORBIDDEN, "path",
+    return REFUSE(PENCIL_PATH_FORBIDDEN, "path",
                   "%.200s leads out of --data-dir; give a path inside it, and relative to it",
                   walk->path);
 }
@@ -72,7 +72,7 @@ static pencil_status take_step(PathWalk *walk) {
 
 pencil_status path_resolve(const char *root, const char *path, char resolved[MAX_PATH_BYTES]) {
     if (!root[0])
-        return REFUSE(PATH_FORBIDDEN, "path",
+        return REFUSE(PENCIL_PATH_FORBIDDEN, "path",
                       "the service was started without --data-dir, so it loads and saves nothing");
     PathWalk walk = {.path = path};
     if (path[0] == '/')

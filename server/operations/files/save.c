@@ -18,7 +18,7 @@ static pencil_status size_raw_file(const Worker *worker, const FileRequest *requ
     FileArray old = *file;
     pencil_status status = worker_peek_file(worker, &old, NULL, 0);
     if (status != PENCIL_OK)
-        return status == (pencil_status)FILE_NOT_FOUND ? PENCIL_OK : status;
+        return status == PENCIL_FILE_NOT_FOUND ? PENCIL_OK : status;
     if (request->trailer == ANY_TRAILER)
         file->file_bytes = max64(file->file_bytes, old.file_bytes);
     if (old.file_bytes > file->file_bytes)
@@ -33,11 +33,10 @@ static pencil_status size_raw_file(const Worker *worker, const FileRequest *requ
 
 static pencil_status run_save(Run *run, const void *arguments) {
     const FileRequest *request = arguments;
-    Command command;
-    FileArray *file = &command.file;
+    FileArray place, *file = &place;
     Field field;
     Array array;
-    TRY(start_file_command(run, COMMAND_SAVE, request, &command));
+    TRY(locate_file(run, request, file));
     TRY(catalog_get(&run->dispatcher->fields, "field", request->field.text, &field));
     TRY(array_of_field(&request->options, &field.grid.settings, &field.settings, &array));
     array.big_endian = request->big_endian;
@@ -50,10 +49,10 @@ static pencil_status run_save(Run *run, const void *arguments) {
     if (request->options.format == FORMAT_RAW)
         TRY(size_raw_file(run->dispatcher->worker, request, file));
     lay_out_file(&array, file);
-    command.field = field.id;
+    Command command = {.kind = COMMAND_SAVE, .inputs = {field.id}, .payload = PAYLOAD(*file)};
     CommandResult done = observed_result(run);
     TRY(dispatch(run->dispatcher, &command, &done));
-    run_report_movement(run, done.bytes, done.ms);
+    run_report_movement(run, array_bytes(&array), done.report.ms);
     return PENCIL_OK;
 }
 

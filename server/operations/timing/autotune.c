@@ -91,12 +91,10 @@ static void remember(Run *run, const char *question) {
 }
 
 static pencil_status measure(Run *run, const pencil_tuning *tuning, pencil_grid_settings *best) {
-    CommandResult result = {.observer = {run, observe_progress, observe_case, observe_skip}};
-    pencil_status status =
-        dispatch(run->dispatcher, &(Command){.kind = COMMAND_AUTOTUNE, .tuning = *tuning}, &result);
-
-    *best = result.best;
-    return status;
+    CommandResult result = {.observer = {run, observe_progress, observe_case, observe_skip},
+                            .values = best};
+    Command command = {.kind = COMMAND_AUTOTUNE, .payload = PAYLOAD(*tuning)};
+    return dispatch(run->dispatcher, &command, &result);
 }
 
 static pencil_status measure_all(Run *run, const Autotune *autotune, pencil_grid_settings *best) {

@@ -106,13 +106,16 @@ static pencil_status run_cases(Run *run, const Benchmark *benchmark) {
     for (int i = 0; i < benchmark->cases; i++) {
         inbox_make_way(&run->dispatcher->inbox, 0);
         TRY(check_not_cancelled(run));
-        Command command = {.kind = COMMAND_BENCHMARK};
-        TRY(decode_case(benchmark, i, run->dispatcher->cluster, &command.workload));
+        pencil_workload workload;
+        pencil_case timed;
+        Command command = {.kind = COMMAND_BENCHMARK, .payload = PAYLOAD(workload)};
+        TRY(decode_case(benchmark, i, run->dispatcher->cluster, &workload));
         CommandResult result = {
             .observer = {.user = run,
-                         .on_progress = is_sweep ? observe_cancellation : observe_progress}};
+                         .on_progress = is_sweep ? observe_cancellation : observe_progress},
+            .values = &timed};
         TRY(dispatch(run->dispatcher, &command, &result));
-        report_entry(run, "cases", "case", case_json(&result.timed));
+        report_entry(run, "cases", "case", case_json(&timed));
         if (is_sweep)
             run_report_progress(run, i + 1, benchmark->cases);
     }

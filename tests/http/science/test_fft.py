@@ -83,7 +83,11 @@ def test_an_existing_out_keeps_its_grid_and_layout(api, rng):
         _, layout = noisy_field(api, rng, "v", "c128", expected.shape)
         before = api.get("/v1/fields/v")
         api.run("fft", field="u", out="v")
-        assert api.get("/v1/fields/v") == {**before, "real_nx": len(u)}
+        assert api.get("/v1/fields/v") == {
+            **before,
+            "basis": ["halved", "fourier", "fourier"],
+            "real_nx": len(u),
+        }
         modes = api.download("v")
         assert_close(modes, expected, (settings, layout))
         model.Field(layout["grid"], modes, **layout["cells"]).assert_held_by(api, "v")

@@ -2,18 +2,22 @@
    memory; a single axis may also be the slowest. The input and the result serve as they lie
    wherever they meet that, and otherwise the movement that brings the data there also permutes it,
    so a slab takes a 2-D transform, one transpose and a 1-D transform, with no pass besides. */
-#include "fft.h"
+#include "transform.h"
 
 #include "dtype.h"
-#include "team/clock.h"
+#include "fourier.h"
+#include "operations/grid.h"
 
 #include <string.h>
 
 typedef struct {
     pencil_context *context;
     const Fft *fft;
+    pencil_stream stream;
     const pencil_field *input, *result;
-    const pencil_field *current; /* one of those, or one of the two below */
+    bool input_serves, result_serves; /* the library can work on it, on all ranks */
+    bool overlaps;                    /* the two do, on some rank, without being one field */
+    const pencil_field *current;      /* one of those, or one of the two below */
     pencil_field scratch[2];
     pencil_report report;
 } Transform;
@@ -27,6 +31,46 @@ static bool is_dense(const pencil_field *field) {
     if (!field->context->device->is_cuda)
         bare.memory = field->settings.memory;
     return field_equal(&field->settings, &bare);
+}
+
+static bool can_serve(const pencil_field *field) {
+    return is_dense(field) && (uintptr_t)field->data % FFT_ALIGNMENT == 0;
+}
+
+/* Ranks may differ in a wrapped field's padding and alignment, but must all take the same way. */
+static pencil_status agree_on_way(Transform *transform) {
+    enum { INPUT_UNFIT, RESULT_UNFIT, OVERLAPS, FINGERPRINT };
+    const pencil_field *input = transform->input, *result = transform->result;
+    const Fft *fft = transform->fft;
+    Ballot any = {{[INPUT_UNFIT] = !can_serve(input),
+                   [RESULT_UNFIT] = !can_serve(result),
+                   [OVERLAPS] = input != result && fields_overlap(input, result)}};
+    const int64_t asked[] = {fft->axes[0],
+                             fft->axes[1],
+                             fft->axes[2],
+                             fft->is_inverse,
+                             fft->norm,
+                             fft->real_nx,
+                             input->settings.dtype.scalar,
+                             input->settings.axis,
+                             result->settings.axis,
+                             (int64_t)grid_fingerprint(&result->grid)};
+    ballot_put_fingerprint(&any, FINGERPRINT,
+                           fingerprint(grid_fingerprint(&input->grid), asked, sizeof asked));
+    TRY(team_vote(&transform->context->team, PENCIL_OK, &any));
+    if (!ballot_is_unanimous(&any, FINGERPRINT))
+        return FAIL(PENCIL_INVALID, "the ranks asked for different transforms; all must give the "
+                                    "same options, and fields of the same grid, axis and type");
+    transform->input_serves = !any.word[INPUT_UNFIT];
+    transform->result_serves = !any.word[RESULT_UNFIT];
+    transform->overlaps = any.word[OVERLAPS];
+    return PENCIL_OK;
+}
+
+static bool serves(const Transform *transform, const pencil_field *field) {
+    if (field == transform->input)
+        return transform->input_serves;
+    return field != transform->result || transform->result_serves;
 }
 
 /* Where the stage's axes lie in an order: the first position, or -1 if they cannot be taken so. */
@@ -43,12 +87,13 @@ static bool is_real_stage(const Fft *fft, const FftStage *stage) {
     return fft->real_nx > 0 && stage->axes[0];
 }
 
-static bool suits(const pencil_field *field, const Fft *fft, const FftStage *stage) {
+static bool suits(const Transform *transform, const pencil_field *field, const FftStage *stage) {
     Distribution spread = field_spread(field);
     for (int dim = 0; dim < 3; dim++)
         if (stage->axes[dim] && spread.split[dim].parts > 1)
             return false;
-    return is_dense(field) && position_in(order_of(field), stage, is_real_stage(fft, stage)) >= 0;
+    return serves(transform, field) &&
+           position_in(order_of(field), stage, is_real_stage(transform->fft, stage)) >= 0;
 }
 
 /* Whether each rank has the same points of both, in the same order. */
@@ -60,7 +105,7 @@ static bool congruent(const pencil_field *a, const pencil_field *b) {
                        first.rank_step[dim] != second.rank_step[dim]))
             return false;
     }
-    return is_dense(a) && is_dense(b) && memcmp(first.order, second.order, sizeof first.order) == 0;
+    return memcmp(first.order, second.order, sizeof first.order) == 0;
 }
 
 /* The stage's pencils, with its axes fastest. */
@@ -104,7 +149,7 @@ static void advance(Transform *transform, const pencil_field *next) {
 }
 
 static pencil_status move_to(Transform *transform, const pencil_field *next) {
-    TRY(field_redistribute(transform->current, next, (Sequel){0}));
+    TRY(field_redistribute(transform->current, next, (Sequel){0}, transform->stream));
     advance(transform, next);
     return PENCIL_OK;
 }
@@ -116,10 +161,10 @@ static pencil_status choose_place(Transform *transform, const FftStage *stage, b
     const Fft *fft = transform->fft;
     bool is_real = is_real_stage(fft, stage);
     bool would_spoil_input = is_real && fft->is_inverse && current == transform->input;
-    if (suits(current, fft, stage) && !would_spoil_input)
+    if (suits(transform, current, stage) && !would_spoil_input)
         return PENCIL_OK;
     *place = transform->result;
-    if (is_last && !is_real && suits(*place, fft, stage))
+    if (is_last && !is_real && suits(transform, *place, stage))
         return PENCIL_OK;
     return take_scratch(
         transform, stage_outline(transform->context, current->grid, current->settings.dtype, stage),
@@ -166,21 +211,21 @@ static pencil_status transform_pencils(Transform *transform, const FftStage *sta
     TRY(pool_acquire_workspace(&context->pool, BUFFER_DEVICE, is_empty ? 0 : local.plan->work_bytes,
                                &work));
     local.arrays.work = work->allocation.data;
-    int64_t start_ns = now_ns();
+    Sequel sequel = {queue_local_fft, &local};
     pencil_status status =
         from == transform->current
-            ? complete_timed(context, queue_local_fft(&local, context->queue.stream), start_ns)
-            : field_redistribute(transform->current, from, (Sequel){queue_local_fft, &local});
+            ? execute_locally(context, sequel, transform->stream)
+            : field_redistribute(transform->current, from, sequel, transform->stream);
     pool_release(&context->pool, work);
     if (status == PENCIL_OK)
         advance(transform, to);
     return status;
 }
 
-/* Any other movement needs the workspace that holds the FFT's work area. */
-static bool moves_directly(const pencil_field *from) {
-    return from->context->team.nodes == 1 &&
-           transpose_backend(from->context, from->grid.transpose_backend).reads_node;
+/* The FFT library takes the same array for both, or two that do not meet. */
+static bool can_write_result(const Transform *transform, const pencil_field *from) {
+    return transform->result_serves && congruent(from, transform->result) &&
+           !(transform->overlaps && from == transform->input);
 }
 
 static pencil_status run_stage(Transform *transform, const FftStage *stage, bool is_last) {
@@ -188,10 +233,10 @@ static pencil_status run_stage(Transform *transform, const FftStage *stage, bool
     const pencil_field *from;
     TRY(choose_place(transform, stage, is_last, &from));
     bool is_real = is_real_stage(fft, stage);
-    if (from != transform->current && (is_real || !moves_directly(transform->current)))
+    if (from != transform->current && is_real)
         TRY(move_to(transform, from));
     const pencil_field *to = from;
-    if (is_last && congruent(from, transform->result)) {
+    if (is_last && can_write_result(transform, from)) {
         to = transform->result;
     } else if (from == transform->input || is_real) {
         pencil_grid_settings grid = is_real ? fft_result_grid(fft, &from->grid) : from->grid;
@@ -204,26 +249,20 @@ static pencil_status run_stage(Transform *transform, const FftStage *stage, bool
 }
 
 pencil_status field_extract(const pencil_field *from, int lane, pencil_dtype dtype,
-                            pencil_field *to) {
-    pencil_context *context = from->context;
-    *to = field_outline(context, &from->grid,
+                            pencil_field *to, pencil_stream stream) {
+    *to = field_outline(from->context, &from->grid,
                         &(pencil_field_settings){.dtype = dtype, .axis = from->settings.axis});
     TRY(field_allocate(to));
-    Cells source = field_cells(from, from->layout.owned), cells = field_cells(to, to->layout.owned);
-    source.dtype.lanes = 1;
-    if (source.data)
-        source.data += (int64_t)lane * scalar_bytes(source.dtype.scalar);
-    int64_t start_ns = now_ns();
-    pencil_status status = DEVICE_CALL(context, convert, context->queue.stream, &source, &cells);
-    return complete_timed(context, status, start_ns);
+    return field_convert(from, lane, to, from->layout.owned, stream);
 }
 
 static pencil_status run_stages(Transform *transform) {
     const pencil_field *input = transform->input;
     pencil_dtype dtype = input->settings.dtype;
-    TRY(team_vote(&transform->context->team, queue_settle(&transform->context->queue), NULL));
+    TRY(agree_on_way(transform));
     if (transform->fft->real_nx == 0 && scalar_kind(dtype.scalar) != 'c') {
-        TRY(field_extract(input, 0, fft_result_dtype(transform->fft, dtype), transform->scratch));
+        TRY(field_extract(input, 0, fft_result_dtype(transform->fft, dtype), transform->scratch,
+                          transform->stream));
         advance(transform, transform->scratch);
     }
     FftStage stages[3];
@@ -234,9 +273,11 @@ static pencil_status run_stages(Transform *transform) {
                                                    : move_to(transform, transform->result);
 }
 
-pencil_status field_fft(const pencil_field *from, const pencil_field *to, const Fft *fft) {
+pencil_status field_fft(const pencil_field *from, const pencil_field *to, const Fft *fft,
+                        pencil_stream stream) {
     pencil_context *context = from->context;
     Transform transform = {.context = context,
+                           .stream = stream,
                            .fft = fft,
                            .input = from,
                            .result = to,

@@ -1,6 +1,7 @@
 /* Fills fields with patterns, and checks them on the device. */
-#include "patterns.h"
+#include "pattern.h"
 
+#include "checks.h"
 #include "dtype.h"
 
 #include <string.h>
@@ -11,18 +12,15 @@ static GridPattern over_grid(const pencil_field *field, const pencil_pattern *pa
     return over;
 }
 
-static pencil_status check_pattern(const pencil_field *field, const pencil_pattern *pattern) {
-    REQUIRE(pattern);
-    if ((unsigned)pattern->kind > PENCIL_PATTERN_CONSTANT)
-        return FAIL_PARAM("pattern", "pattern must be index, random or constant");
-    return queue_settle(&field->context->queue);
-}
-
 pencil_status pencil_fill(pencil_field *field, const pencil_pattern *pattern) {
     REQUIRE(field);
     pencil_context *context = field->context;
-    TRY(team_vote(&context->team, check_pattern(field, pattern), NULL));
+    REQUIRE_ON_ALL(context, pattern);
+    pencil_description before = field_description(field), result;
+    TRY(team_object(&context->team, fill_result(&before, pattern, &result)));
+    TRY(team_vote(&context->team, queue_settle(&context->queue), NULL));
     TRY(field_make_writable(field));
+    field_take_basis(field, &result);
     Cells cells = field_cells(field, field->layout.owned);
     GridPattern over = over_grid(field, pattern);
     return complete(context, DEVICE_CALL(context, fill, context->queue.stream, &cells, &over));
@@ -67,7 +65,9 @@ static pencil_status describe_first(const pencil_field *field, const pencil_patt
 static pencil_status verify_locally(const pencil_field *field, const pencil_pattern *pattern,
                                     const pencil_mismatches *mismatches, MismatchTally *tally) {
     REQUIRE(mismatches);
-    TRY(check_pattern(field, pattern));
+    REQUIRE(pattern);
+    TRY(check_pattern(pattern));
+    TRY(queue_settle(&field->context->queue));
     return tally_mismatches(field, field->layout.owned, pattern, tally);
 }
 

@@ -4,7 +4,7 @@
  */
 #include "checks.h"
 #include "dtype.h"
-#include "spectral/fft.h"
+#include "operations/spectral/modes.h"
 #include "step.h"
 
 #include <complex.h>
@@ -68,7 +68,7 @@ static pencil_status seed(Step *step) {
 }
 
 static pencil_status run(Step *step) {
-    return field_fft(&step->input, &step->output, &step->fft);
+    return field_fft(&step->input, &step->output, &step->fft, PENCIL_BLOCKING);
 }
 
 static pencil_status verify(Step *step) {

@@ -1,7 +1,9 @@
-#include "dtype.h"
-#include "operations/spectral/results.h"
+#include "description.h"
+#include "operations/domain.h"
+#include "operations/operation.h"
 #include "request/document.h"
 #include "request/settings.h"
+#include "transforms.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,13 +15,13 @@ static const char *const COLUMNS[] = {"k", "energy", "modes"};
 typedef struct {
     Name fields[MAX_SPECTRUM_FIELDS];
     int count;
-    Domain domain;
+    pencil_spectrum_options options;
 } Spectrum;
 
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
     Spectrum *spectrum = arguments;
     const json_t *fields = read_any(reader, "fields");
-    read_lengths(reader, spectrum->domain.lengths);
+    read_lengths(reader, spectrum->options.lengths);
     TRY(reader_finish(reader));
     if (!fields)
         return REFUSE(MISSING_KEY, "fields", "fields is missing; give names, as in [\"u\",\"v\"]");
@@ -34,45 +36,49 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
 }
 
 static pencil_status find_fields(Dispatcher *dispatcher, const Spectrum *spectrum, ObjectId *ids,
-                                 int64_t gdims[3]) {
+                                 double *shells) {
+    int64_t first[3], points[3];
     for (int i = 0; i < spectrum->count; i++) {
         Field field;
         TRY(catalog_get(&dispatcher->fields, "fields", spectrum->fields[i].text, &field));
-        TRY(check_fft_dtype("fields", (pencil_dtype){field.settings.dtype.scalar, 1}));
-        const int64_t *own = field.grid.settings.gdims;
-        if (i > 0 && memcmp(gdims, own, sizeof field.grid.settings.gdims) != 0)
+        pencil_description description = describe(&field);
+        pencil_spectrum_options options = spectrum->options;
+        TRY(spectrum_result(&description, "fields", &options, shells));
+        description_points(&description, i == 0 ? first : points);
+        if (i > 0 && memcmp(first, points, sizeof points) != 0)
             return FAIL_PARAM("fields",
                               "\"%s\" has %s points and \"%s\" has %s; give fields of one size",
-                              spectrum->fields[0].text, phrase_triple(gdims).text, field.name.text,
-                              phrase_triple(own).text);
-        memcpy(gdims, own, sizeof field.grid.settings.gdims);
+                              spectrum->fields[0].text, phrase_triple(first).text, field.name.text,
+                              phrase_triple(points).text);
         ids[i] = field.id;
     }
     return PENCIL_OK;
 }
 
-/* `shells` has room for a pair for each, and then for their energies over all fields. */
+/* `shells` has room for one field's, and then for their sums over all fields. */
 static pencil_status measure(Run *run, const Spectrum *spectrum, const ObjectId *ids, int64_t count,
-                             double *shells) {
-    double *energies = shells + 2 * count, ms = 0, total = 0;
+                             pencil_shell *shells) {
+    pencil_shell *sums = shells + count;
+    double ms = 0, total = 0;
     for (int i = 0; i < spectrum->count; i++) {
-        Command command = {.kind = COMMAND_SPECTRUM, .field = ids[i], .domain = spectrum->domain};
+        Command command = {
+            .kind = COMMAND_SPECTRUM, .inputs = {ids[i]}, .payload = PAYLOAD(spectrum->options)};
         CommandResult done = {.values = shells};
         TRY(dispatch(run->dispatcher, &command, &done));
-        ms += done.ms;
+        ms += done.report.ms;
         for (int64_t shell = 0; shell < count; shell++)
-            energies[shell] += shells[2 * shell];
+            sums[shell].energy += shells[shell].energy;
     }
     json_t *k = json_array(), *energy = json_array(), *modes = json_array();
     for (int64_t shell = 0; shell < count; shell++) {
         json_array_append_new(k, json_integer(shell));
-        json_array_append_new(energy, real_json(energies[shell]));
-        json_array_append_new(modes, json_integer((json_int_t)shells[2 * shell + 1]));
-        total += energies[shell];
+        json_array_append_new(energy, real_json(sums[shell].energy));
+        json_array_append_new(modes, json_integer((json_int_t)shells[shell].modes));
+        total += sums[shell].energy;
     }
     run_report(run, json_pack("{so so so so so ss so}", "k", k, "energy", energy, "modes", modes,
                               "total", real_json(total), "lengths",
-                              lengths_json(spectrum->domain.lengths), "convention",
+                              lengths_json(spectrum->options.lengths), "convention",
                               "energy[k] is the sum of |FFT(u) / points|^2 / 2 over the fields and "
                               "the modes m whose |2 pi m / lengths| rounds to k",
                               "ms", measure_json(ms)));
@@ -82,15 +88,15 @@ static pencil_status measure(Run *run, const Spectrum *spectrum, const ObjectId 
 static pencil_status run_spectrum(Run *run, const void *arguments) {
     const Spectrum *spectrum = arguments;
     ObjectId ids[MAX_SPECTRUM_FIELDS];
-    int64_t gdims[3] = {0}, most = MAX_RESULT_NUMBERS / COUNT_OF(COLUMNS);
-    TRY(find_fields(run->dispatcher, spectrum, ids, gdims));
-    double count = spectrum_shells(gdims, spectrum->domain.lengths);
+    int64_t most = MAX_RESULT_NUMBERS / COUNT_OF(COLUMNS);
+    double count = 1;
+    TRY(find_fields(run->dispatcher, spectrum, ids, &count));
     if (count > (double)most)
         return REFUSE(LIMIT_EXCEEDED, "lengths",
                       "these lengths and points make %.15g shells, and a result holds %d; give "
                       "lengths in a smaller unit",
                       count, (int)most);
-    double *shells = calloc(3 * (size_t)count, sizeof *shells);
+    pencil_shell *shells = calloc(2 * (size_t)count, sizeof *shells);
     if (!shells)
         return FAIL_ALLOCATION("the result");
     pencil_status status = measure(run, spectrum, ids, (int64_t)count, shells);

@@ -2,7 +2,7 @@
 
 #include "checks.h"
 #include "dtype.h"
-#include "operations/patterns.h"
+#include "operations/pattern.h"
 #include "team/clock.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
-#ifndef PENCIL_PATTERNS_H
-#define PENCIL_PATTERNS_H
+#ifndef PENCIL_OPERATIONS_PATTERN_H
+#define PENCIL_OPERATIONS_PATTERN_H
 
 #include "field.h"
 

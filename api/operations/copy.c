@@ -1,0 +1,67 @@
+#include "box.h"
+#include "checks.h"
+#include "dtype.h"
+#include "failure.h"
+#include "names.h"
+
+#include <inttypes.h>
+
+static pencil_status check_range(const char *start_param, const char *count_param, int dim,
+                                 int64_t start, int64_t count, int64_t points) {
+    if (start < 0 || start > points)
+        return FAIL_PARAM(start_param,
+                          "%s is %" PRId64 " along %s, where the grid has %" PRId64 " points",
+                          start_param, start, AXIS_NAMES[dim], points);
+    if (count < 0 || count > points - start)
+        return FAIL_PARAM(count_param,
+                          "a count of %" PRId64 " from %s %" PRId64
+                          " along %s does not fit in the grid's %" PRId64
+                          " points; at most %" PRId64 " would",
+                          count, start_param, start, AXIS_NAMES[dim], points, points - start);
+    return PENCIL_OK;
+}
+
+pencil_status check_copy(const pencil_grid_settings *from_grid, pencil_dtype from,
+                         const pencil_grid_settings *to_grid, pencil_dtype to,
+                         const pencil_copy_box *box) {
+    if (from.lanes != to.lanes)
+        return FAIL_PARAM("dtype", "%s cannot become %s; the number of lanes must be the same",
+                          dtype_name(from).text, dtype_name(to).text);
+    if (scalar_kind(from.scalar) == 'c' && scalar_kind(to.scalar) != 'c')
+        return FAIL_PARAM("dtype",
+                          "%s cannot become %s without losing the imaginary part; use c64 or c128",
+                          dtype_name(from).text, dtype_name(to).text);
+    for (int dim = 0; dim < 3; dim++) {
+        TRY(check_range("start", "count", dim, box->start[dim], box->count[dim],
+                        from_grid->gdims[dim]));
+        const char *culprit = box->out_start[dim] == 0 ? "count" : "out_start";
+        TRY(check_range("out_start", culprit, dim, box->out_start[dim], box->count[dim],
+                        to_grid->gdims[dim]));
+    }
+    return PENCIL_OK;
+}
+
+/* Modes keep their numbers only if the box has them all. Halved ones also do if it leaves out the
+   highest, and are then those of fewer points. */
+static pencil_basis basis_of_box(const pencil_description *from, const pencil_copy_box *box,
+                                 int dim) {
+    pencil_basis basis = from->basis[dim];
+    int64_t left_out = from->grid.gdims[dim] - box->count[dim];
+    if (left_out == 0)
+        return basis;
+    basis.real_points -= 2 * left_out;
+    bool stays_halved =
+        basis.kind == PENCIL_BASIS_HALVED && box->start[dim] == 0 && basis.real_points > 0;
+    return stays_halved ? basis : (pencil_basis){0};
+}
+
+pencil_status copy_result(const pencil_description *from, const pencil_description *to,
+                          const pencil_copy_box *box, pencil_description *result) {
+    TRY(check_copy(&from->grid, from->settings.dtype, &to->grid, to->settings.dtype, box));
+    *result = *to;
+    /* Where some of `to` survives, it is an input too, and the box is a patch on it. */
+    if (volume(box->count) == volume(to->grid.gdims))
+        for (int dim = 0; dim < 3; dim++)
+            result->basis[dim] = basis_of_box(from, box, dim);
+    return PENCIL_OK;
+}

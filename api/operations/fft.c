@@ -1,0 +1,67 @@
+#include "description.h"
+#include "dtype.h"
+#include "failure.h"
+#include "layout.h"
+#include "transforms.h"
+
+#include <inttypes.h>
+
+pencil_status check_fft_options(const pencil_fft_options *options) {
+    if (options->skip[0] && options->skip[1] && options->skip[2])
+        return FAIL_PARAM("axes", "axes is empty; name at least one axis to transform");
+    if ((unsigned)options->norm > PENCIL_NORM_FORWARD)
+        return FAIL_PARAM("norm", "%d is not a norm", (int)options->norm);
+    if (options->real_nx != 0 && (!options->inverse || options->skip[0]))
+        return FAIL_PARAM("real_nx",
+                          "real_nx is for an inverse with x among its axes; leave it out");
+    return PENCIL_OK;
+}
+
+static pencil_status resolve_real_nx(const pencil_description *from, int64_t given, Fft *fft) {
+    bool is_real = scalar_kind(from->settings.dtype.scalar) != 'c';
+    int64_t nx = from->grid.gdims[0];
+    if (given == PENCIL_COMPLEX_INVERSE || !fft->axes[0])
+        return PENCIL_OK;
+    if (given == 0) {
+        fft->real_nx = fft->is_inverse ? description_real_nx(from) : is_real ? nx : 0;
+        return PENCIL_OK;
+    }
+    if (is_real)
+        return FAIL_PARAM("real_nx", "real_nx is for a complex field, and this one is %s",
+                          dtype_name(from->settings.dtype).text);
+    if (given < 0 || given / 2 + 1 != nx)
+        return FAIL_PARAM("real_nx",
+                          "real_nx is %" PRId64 ", and the field has %" PRId64
+                          " points along x; give %" PRId64 " or %" PRId64,
+                          given, nx, 2 * nx - 2, 2 * nx - 1);
+    fft->real_nx = given;
+    return PENCIL_OK;
+}
+
+static pencil_basis basis_after(const Fft *fft, int dim, pencil_basis before) {
+    if (fft->is_inverse && (fft->axes[dim] || fft->real_nx > 0))
+        return (pencil_basis){0};
+    if (!fft->axes[dim])
+        return before;
+    if (dim == 0 && fft->real_nx > 0)
+        return (pencil_basis){PENCIL_BASIS_HALVED, fft->norm, fft->real_nx};
+    return (pencil_basis){PENCIL_BASIS_FOURIER, fft->norm, 0};
+}
+
+pencil_status fft_result(const pencil_description *from, const pencil_fft_options *options,
+                         Fft *fft, pencil_description *result) {
+    const bool *skip = options->skip;
+    *fft = (Fft){.axes = {!skip[0], !skip[1], !skip[2]},
+                 .is_inverse = options->inverse,
+                 .norm = options->norm};
+    TRY(check_fft_dtype("field", from->settings.dtype));
+    TRY(check_fft_options(options));
+    TRY(resolve_real_nx(from, options->real_nx, fft));
+    *result = *from;
+    result->grid = fft_result_grid(fft, &from->grid);
+    result->settings.dtype = fft_result_dtype(fft, from->settings.dtype);
+    result->settings.axis = fft_result_axis(fft, &from->grid, from->settings.axis);
+    for (int dim = 0; dim < 3; dim++)
+        result->basis[dim] = basis_after(fft, dim, from->basis[dim]);
+    return field_check(&result->grid, &result->settings);
+}

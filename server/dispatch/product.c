@@ -1,0 +1,202 @@
+#include "dispatch/product.h"
+
+#include "decomposition.h"
+#include "description.h"
+#include "layout.h"
+
+#include <string.h>
+
+enum { LONGEST_STEM = MAX_NAME_LENGTH - 12 };
+
+static bool has_points(const Grid *grid, const pencil_description *result) {
+    return memcmp(grid->settings.gdims, result->grid.gdims, sizeof result->grid.gdims) == 0;
+}
+
+static pencil_status make_grid(Dispatcher *dispatcher, Name name, pencil_grid_settings settings,
+                               Draft *draft) {
+    TRY(grid_resolve(&settings, dispatcher->cluster->ranks));
+    draft->field.grid =
+        (Grid){.name = name, .id = dispatcher_new_id(dispatcher), .settings = settings};
+    draft->has_new_grid = true;
+    return catalog_reserve(&dispatcher->grids);
+}
+
+static pencil_status take_namesake_grid(Dispatcher *dispatcher, const Product *product,
+                                        Draft *draft) {
+    const int64_t *gdims = product->description.grid.gdims;
+    Grid *grid = &draft->field.grid;
+    if (!catalog_find(&dispatcher->grids, product->name.text, grid))
+        return make_grid(dispatcher, product->name,
+                         (pencil_grid_settings){.gdims = {gdims[0], gdims[1], gdims[2]}}, draft);
+    if (has_points(grid, &product->description))
+        return PENCIL_OK;
+    return REFUSE(ARRAY_MISMATCH, "shape",
+                  "the new field has %s points, and the grid \"%s\" that it would go on has %s; "
+                  "delete that grid, or use another name",
+                  phrase_triple(gdims).text, product->name.text,
+                  phrase_triple(grid->settings.gdims).text);
+}
+
+/* The first of G.half, G.half2... that is free or has the result's settings. */
+static pencil_status take_derived_grid(Dispatcher *dispatcher, const Product *product,
+                                       Draft *draft) {
+    for (unsigned short number = 1;; number++) {
+        Name name;
+        /* With a precision of 0, the number 0 prints as nothing. */
+        snprintf(name.text, sizeof name.text, "%.*s%.6s%.0hu", LONGEST_STEM,
+                 product->grid->name.text, product->suffix,
+                 (unsigned short)(number > 1 ? number : 0));
+        if (!catalog_find(&dispatcher->grids, name.text, &draft->field.grid))
+            return make_grid(dispatcher, name, product->description.grid, draft);
+        if (grid_equal(&draft->field.grid.settings, &product->description.grid))
+            return PENCIL_OK;
+    }
+}
+
+static pencil_status choose_grid(Dispatcher *dispatcher, const Product *product, Draft *draft) {
+    const pencil_description *result = &product->description;
+    Grid *grid = &draft->field.grid;
+    if (product->grid && has_points(product->grid, result)) {
+        *grid = *product->grid;
+        return PENCIL_OK;
+    }
+    if (!product->grid || !product->suffix)
+        return take_namesake_grid(dispatcher, product, draft);
+    /* The inverse of a real field's transform goes back to where that field lay. */
+    bool is_halved = description_real_nx(result) > 0;
+    Grid current;
+    if (!is_halved && catalog_find(&dispatcher->grids, product->grid->name.text, &current) &&
+        catalog_find(&dispatcher->grids, current.origin.text, grid) && has_points(grid, result))
+        return PENCIL_OK;
+    TRY(take_derived_grid(dispatcher, product, draft));
+    if (is_halved)
+        grid->origin = product->grid->name;
+    return PENCIL_OK;
+}
+
+pencil_status draft_open(Dispatcher *dispatcher, const Product *product, Draft *draft) {
+    *draft = (Draft){.writing = product->writing, .adopted_rank = product->adopted_rank};
+    Field *field = &draft->field;
+    if (catalog_find(&dispatcher->fields, product->name.text, field))
+        draft->replaces = field->id;
+    if (draft->replaces && !product->is_laid_out) {
+        Phrase called = {""};
+        phrase_append(&called, "the field \"%s\"", field->name.text);
+        pencil_description existing = describe(field);
+        TRY(check_result_fits(&product->description, &existing, called.text));
+    } else {
+        field->name = product->name;
+        field->settings = product->description.settings;
+        TRY(choose_grid(dispatcher, product, draft));
+        TRY(field_check(&field->grid.settings, &field->settings));
+    }
+    memcpy(field->basis, product->description.basis, sizeof field->basis);
+    if (!draft->replaces || product->writing != WRITE_DIRECTLY)
+        field->id = dispatcher_new_id(dispatcher);
+    return draft->replaces ? PENCIL_OK : catalog_reserve(&dispatcher->fields);
+}
+
+pencil_status draft_open_refill(Dispatcher *dispatcher, const Name *name, const Name *grid,
+                                int rank, const pencil_description *array, Draft *draft) {
+    Product product = {
+        .name = *name, .description = *array, .writing = WRITE_AND_ADOPT, .adopted_rank = rank};
+    Field field;
+    if (catalog_find(&dispatcher->fields, name->text, &field)) {
+        if (grid->text[0] && strcmp(grid->text, field.grid.name.text) != 0)
+            return REFUSE(
+                NAME_TAKEN, "grid",
+                "the field \"%s\" exists on the grid \"%s\"; delete it, or leave grid out",
+                name->text, field.grid.name.text);
+        pencil_description before = describe(&field);
+        product.description = rank == WHOLE_FIELD ? description_refilled(&before) : before;
+    } else if (grid->text[0]) {
+        TRY(catalog_get(&dispatcher->grids, "grid", grid->text, &field.grid));
+        product.grid = &field.grid;
+        product.description.grid = field.grid.settings;
+    }
+    return draft_open(dispatcher, &product, draft);
+}
+
+pencil_status draft_run(Dispatcher *dispatcher, Draft *draft, Command *command,
+                        CommandResult *result) {
+    command->out = draft->field.id;
+    command->description = describe(&draft->field);
+    TRY(dispatch(dispatcher, command, result));
+    draft->is_held = draft->field.id != draft->replaces;
+    return PENCIL_OK;
+}
+
+/* Only an upload's draft lasts through other turns. */
+static pencil_status check_unchanged(Dispatcher *dispatcher, const Draft *draft) {
+    const Field *field = &draft->field;
+    Field now = {0};
+    Grid grid = {0};
+    catalog_find(&dispatcher->fields, field->name.text, &now);
+    catalog_find(&dispatcher->grids, field->grid.name.text, &grid);
+    const char *change = NULL;
+    if (now.id != draft->replaces)
+        change = now.id ? "was created anew" : "was deleted";
+    else if (grid.id != (draft->has_new_grid ? 0 : field->grid.id))
+        change = "had its grid created or deleted";
+    else if (now.id && draft->writing == WRITE_AND_ADOPT &&
+             !field_equal(&now.settings, &field->settings))
+        change = "was laid out anew";
+    return change
+               ? REFUSE(FIELD_CHANGED, "", "the field \"%s\" %s during the upload; send it again",
+                        field->name.text, change)
+               : PENCIL_OK;
+}
+
+static void delete_on_ranks(Dispatcher *dispatcher, ObjectId id) {
+    dispatch_tidy(dispatcher, &(Command){.kind = COMMAND_DELETE_FIELD, .inputs = {id}});
+}
+
+pencil_status draft_commit(Dispatcher *dispatcher, Draft *draft) {
+    Field *field = &draft->field;
+    TRY(check_unchanged(dispatcher, draft));
+    if (!draft->replaces)
+        TRY(catalog_reserve(&dispatcher->fields));
+    if (draft->has_new_grid)
+        TRY(catalog_reserve(&dispatcher->grids));
+    if (draft->replaces && draft->writing == WRITE_AND_ADOPT) {
+        Command adopt = {.kind = COMMAND_ADOPT,
+                         .inputs = {field->id},
+                         .out = draft->replaces,
+                         .description = describe(field),
+                         .payload = PAYLOAD(draft->adopted_rank)};
+        TRY(dispatch(dispatcher, &adopt, NULL));
+        field->id = draft->replaces;
+    }
+    if (draft->has_new_grid || field->grid.origin.text[0])
+        catalog_put(&dispatcher->grids, &field->grid);
+    catalog_put(&dispatcher->fields, field);
+    draft->is_held = false;
+    if (draft->replaces && draft->replaces != field->id)
+        delete_on_ranks(dispatcher, draft->replaces);
+    return PENCIL_OK;
+}
+
+void draft_discard(Dispatcher *dispatcher, Draft *draft) {
+    if (draft->is_held)
+        delete_on_ranks(dispatcher, draft->field.id);
+    draft->is_held = false;
+}
+
+Product afresh_from(const Field *input, const Name *out) {
+    return (Product){.name = *out,
+                     .grid = &input->grid,
+                     .is_laid_out = strcmp(out->text, input->name.text) == 0,
+                     .writing = WRITE_AFRESH};
+}
+
+pencil_status produce(Dispatcher *dispatcher, const Product *product, Command *command,
+                      CommandResult *result, Field *made) {
+    Draft draft;
+    TRY(draft_open(dispatcher, product, &draft));
+    TRY(draft_run(dispatcher, &draft, command, result));
+    pencil_status status = draft_commit(dispatcher, &draft);
+    draft_discard(dispatcher, &draft);
+    if (status == PENCIL_OK && made)
+        *made = draft.field;
+    return status;
+}

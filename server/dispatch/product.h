@@ -1,0 +1,71 @@
+/* The one way in which a command's result gets a name. For the main thread. A failure leaves the
+   catalogs and the fields as they were. */
+#ifndef PENCILD_PRODUCT_H
+#define PENCILD_PRODUCT_H
+
+#include "dispatch/dispatcher.h"
+
+/* How a field that has the name already takes the result. */
+typedef enum {
+    WRITE_DIRECTLY, /* the command writes it, having done first all that can be refused */
+    WRITE_AFRESH,   /* the command fills a new field, with zero margins, which replaces it */
+    WRITE_AND_ADOPT /* the same, but the new field is completed with what the command left out */
+} Writing;
+
+/* What an operation is about to make.
+
+   An existing field of that name must have the result's points and type, and lends it its grid and
+   layout; never its basis. A new one lies on `grid` if that has the result's points, and otherwise
+   on a grid that is found or made: see `suffix`. */
+typedef struct {
+    Name name;
+    pencil_description description;
+    const Grid *grid;   /* may be NULL; of the description's grid only gdims is then read */
+    const char *suffix; /* that grid is named after `grid` with this; if NULL, after the field */
+    bool is_laid_out;   /* the description holds even for an existing field, such as the input */
+    Writing writing;
+    int adopted_rank; /* with WRITE_AND_ADOPT, as in COMMAND_ADOPT */
+} Product;
+
+/* A fresh result that follows `input`, and takes its own layout if it replaces that. The caller
+   adds the description, and keeps `input`. */
+Product afresh_from(const Field *input, const Name *out);
+
+/* Finds or drafts the field, runs the command with it as `out`, and commits. `result` and `made`
+   may be NULL. */
+pencil_status produce(Dispatcher *dispatcher, const Product *product, Command *command,
+                      CommandResult *result, Field *made);
+
+/* The steps of produce(), for results that take several commands or turns. */
+
+/* A result that clients cannot see yet. Nor can they see a grid that is made for it. */
+typedef struct {
+    Field field;
+    ObjectId replaces; /* the field that had the name when the draft was opened, or 0 */
+    Writing writing;
+    int adopted_rank;
+    bool has_new_grid;
+    bool is_held; /* the ranks have it under an id that no name leads to */
+} Draft;
+
+/* The ranks do not hear of it. */
+pencil_status draft_open(Dispatcher *dispatcher, const Product *product, Draft *draft);
+
+/* The same for an array that comes from outside, into the owned cells of the field `name` or the
+   whole buffer of `rank`. A new field has the array's type, and lies on the grid called `grid`, or
+   if that is empty on one with the array's points. The caller then checks that the array fits. */
+pencil_status draft_open_refill(Dispatcher *dispatcher, const Name *name, const Name *grid,
+                                int rank, const pencil_description *array, Draft *draft);
+
+/* The ranks create the field first, if they do not have it. */
+pencil_status draft_run(Dispatcher *dispatcher, Draft *draft, Command *command,
+                        CommandResult *result);
+
+/* Gives it its name, unless that or its grid has changed in another turn since it was opened. */
+pencil_status draft_commit(Dispatcher *dispatcher, Draft *draft);
+
+/* Releases what the ranks still hold of it. Accepts one that is all zero, and keeps the latest
+   failure. */
+void draft_discard(Dispatcher *dispatcher, Draft *draft);
+
+#endif

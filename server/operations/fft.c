@@ -1,0 +1,62 @@
+#include "decomposition.h"
+#include "dtype.h"
+#include "operations/operation.h"
+#include "request/document.h"
+#include "request/settings.h"
+#include "transforms.h"
+
+static const char *const DIRECTION_NAMES[] = {"forward", "inverse", NULL};
+static const char *const NORM_NAMES[] = {"backward", "ortho", "forward", NULL};
+
+typedef struct {
+    Name field, out;
+    pencil_fft_options options;
+} FftArguments;
+
+static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
+    FftArguments *request = arguments;
+    pencil_fft_options *options = &request->options;
+    bool axes[3] = {true, true, true};
+    int direction = 0;
+    require_key(reader, "field", NAME, &request->field);
+    if (!read_key(reader, "out", NAME, &request->out))
+        request->out = request->field;
+    read_key(reader, "direction", CHOICE(DIRECTION_NAMES), &direction);
+    read_key(reader, "axes", AXES, axes);
+    read_key(reader, "norm", CHOICE(NORM_NAMES), &options->norm);
+    if (read_key(reader, "real_nx", INTEGER(int64_t, 0, MAX_AXIS_POINTS), &options->real_nx) &&
+        options->real_nx == 0)
+        options->real_nx = PENCIL_COMPLEX_INVERSE;
+    TRY(reader_finish(reader));
+    options->inverse = direction;
+    for (int dim = 0; dim < 3; dim++)
+        options->skip[dim] = !axes[dim];
+    TRY(check_fft_options(options));
+    return check_fft_library(cluster, "");
+}
+
+static pencil_status run_fft(Run *run, const void *arguments) {
+    const FftArguments *request = arguments;
+    Field field, made;
+    TRY(catalog_get(&run->dispatcher->fields, "field", request->field.text, &field));
+    pencil_description from = describe(&field);
+    Product product = afresh_from(&field, &request->out);
+    Fft fft;
+    TRY(fft_result(&from, &request->options, &fft, &product.description));
+    product.suffix = fft.is_inverse ? ".real" : ".half";
+    Command command = {
+        .kind = COMMAND_FFT, .inputs = {field.id}, .payload = PAYLOAD(request->options)};
+    CommandResult done = {0};
+    TRY(produce(run->dispatcher, &product, &command, &done, &made));
+    double ms = done.report.ms, rate = ms > 0 ? 1e-6 * fft_flops(&fft, from.grid.gdims) / ms : 0;
+    run_report(run, json_pack("{ss ss ss ss ss so so}", "out", made.name.text, "grid",
+                              made.grid.name.text, "dtype", dtype_name(made.settings.dtype).text,
+                              "axis", AXIS_NAMES[made.settings.axis], "norm", NORM_NAMES[fft.norm],
+                              "ms", measure_json(ms), "gflop_per_s", measure_json(rate)));
+    if (fft.real_nx > 0)
+        json_object_set_new(run->result, "real_nx", json_integer(fft.real_nx));
+    return PENCIL_OK;
+}
+
+const Operation FFT = {
+    .name = "fft", .argument_bytes = sizeof(FftArguments), .decode = decode, .run = run_fft};
