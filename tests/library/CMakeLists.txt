@@ -8,17 +8,20 @@ if(PENCIL_HAS_CUDA)
   target_link_libraries(library_test_support PUBLIC CUDA::cudart_static)
 endif()
 
-add_executable(test_pencil test_pencil.c pencil_movements.c)
+add_executable(test_pencil test_pencil.c pencil_movements.c pencil_transforms.c)
 target_link_libraries(test_pencil library_test_support pencil)
 add_executable(test_cudecomp test_cudecomp.c cudecomp_leniency.c cudecomp_recorded.c
   cudecomp_refusals.c cudecomp_report.c)
 target_link_libraries(test_cudecomp library_test_support cudecomp PkgConfig::RECORDED)
-# This one watches the device's table, so it links the engine itself.
+# These look inside, so they link the engine itself.
 add_executable(test_own_memory test_own_memory.c own_memory.c)
-target_link_libraries(test_own_memory library_test_support pencil_engine)
-if(PENCIL_SANITIZE MATCHES "address|leak")
-  target_link_libraries(test_own_memory sanitized_mpi)
-endif()
+add_executable(test_insides test_insides.c)
+foreach(program test_own_memory test_insides)
+  target_link_libraries(${program} library_test_support pencil_engine)
+  if(PENCIL_SANITIZE MATCHES "address|leak")
+    target_link_libraries(${program} sanitized_mpi)
+  endif()
+endforeach()
 
 function(add_mpi_test name label ranks program)
   add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
@@ -29,6 +32,7 @@ endfunction()
 
 add_mpi_test(library_pencil library 4 test_pencil)
 add_mpi_test(library_cudecomp library 8 test_cudecomp)
+add_mpi_test(library_insides library 2 test_insides)
 add_mpi_test(library_own_memory library 4 test_own_memory)
 add_mpi_test(library_own_memory_cuda gpu 4 test_own_memory --cuda)
 add_mpi_test(library_pencil_cuda gpu 4 test_pencil --cuda)

@@ -27,4 +27,8 @@ void ranks_may_differ_in_padding(void);
 void two_offered_pencils_are_enough_in_place(void);
 void peers_wait_for_work_on_the_default_stream(void);
 
+void wrapped_fields_transform_on_a_stream(void);
+void created_fields_give_spectra_and_potentials(void);
+void one_ranks_bad_transform_is_refused_on_all(void);
+
 #endif
