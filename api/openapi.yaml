@@ -1362,6 +1362,7 @@ components:
             sweep_cases: {type: number}
             result_numbers: {type: number}
             names: {type: number}
+            fields: {type: number, description: Fewer than `names` where the system's limits bind.}
             connections: {type: number}
             message_bytes: {type: number}
             op_timeout_s: {type: number}

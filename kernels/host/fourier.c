@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
     ADJACENT_TILE_BYTES = 16 << 10, /* for lines that are contiguous */
@@ -123,6 +124,18 @@ static void destroy(FftPlan *plan) {
     free(host);
 }
 
+/* FFTW aborts the process when an allocation fails, as under ulimit -v, so ask first. */
+static pencil_status check_fftw_has_room(const FftShape *shape) {
+    enum { PLANNER_BYTES = 2 << 20 };
+    int64_t bytes = fft_plan_bytes(shape) + PLANNER_BYTES;
+    void *room =
+        mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return FAIL_NO_MEMORY("FFTW's tables for a line of this length", bytes, -1);
+    munmap(room, (size_t)bytes);
+    return PENCIL_OK;
+}
+
 static pencil_status plan_passes(const FftShape *shape, HostPlan *host) {
     int end = shape->first + shape->rank;
     for (int dim = shape->first; dim < end; dim++) {
@@ -133,13 +146,14 @@ static pencil_status plan_passes(const FftShape *shape, HostPlan *host) {
     char *tiles = aligned_alloc(CACHE_LINE, 2 * (size_t)host->tile_bytes);
     if (!tiles)
         return FAIL_NO_MEMORY("an FFT plan", 2 * host->tile_bytes, -1);
-    bool planned = true;
-    for (int dim = shape->first; dim < end && planned; dim++) {
+    pencil_status status = check_fftw_has_room(shape);
+    for (int dim = shape->first; dim < end && status == PENCIL_OK; dim++) {
         plan_pass(shape, dim, tiles, tiles + host->tile_bytes, &host->passes[dim]);
-        planned = host->passes[dim].plan != NULL;
+        if (!host->passes[dim].plan)
+            status = FAIL(PENCIL_SYSTEM_ERROR, "FFTW could not plan this transform");
     }
     free(tiles);
-    return planned ? PENCIL_OK : FAIL(PENCIL_SYSTEM_ERROR, "FFTW could not plan this transform");
+    return status;
 }
 
 static pencil_status make_plan(FftPlan *plan) {
@@ -212,6 +226,7 @@ static pencil_status transform(UNUSED Stream stream, const FftPlan *plan, const 
     const FftShape *shape = &plan->shape;
     bool rows_last = shape->is_real && shape->is_inverse;
     char *both = rows_last ? arrays->from : arrays->to;
+    TRY(check_fftw_has_room(shape));
     bool has_last_pass = shape->rank == 3;
     if (has_last_pass && rows_last)
         run_pass(plan, 2, 1, (FftArrays){both, both, arrays->work, 1});

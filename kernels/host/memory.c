@@ -40,11 +40,13 @@ static int64_t mapped_bytes(int64_t bytes) {
 }
 
 static pencil_status system_failure(const char *call, int64_t bytes) {
+    /* All three are shortages, which giving up spare buffers may end. */
     if (errno == ENOMEM || errno == ENOSPC)
         return FAIL_NO_MEMORY("a buffer in host memory", bytes, -1);
-    return FAIL(PENCIL_SYSTEM_ERROR, "%s failed for a buffer of %" PRId64 " bytes: %s%s", call,
-                bytes, strerror(errno),
-                errno == EMFILE ? "; each buffer takes a file, so raise ulimit -n" : "");
+    if (errno == EMFILE)
+        return FAIL(PENCIL_NO_MEMORY, "a buffer takes an open file, and ulimit -n allows no more");
+    return FAIL(PENCIL_SYSTEM_ERROR, "%s failed for a buffer of %" PRId64 " bytes: %s", call, bytes,
+                strerror(errno));
 }
 
 /* Maps at a multiple of the huge page's size, without which the kernel cannot use huge pages. */

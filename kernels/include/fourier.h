@@ -67,10 +67,19 @@ struct FourierOps {
     pencil_status (*visit_modes)(Stream stream, const ModeTask *task);
 };
 
+/* A bound on the memory that the library takes for a plan and while it runs, besides its work
+   area. Neither library says, and FFTW aborts when it gets none. */
+int64_t fft_plan_bytes(const FftShape *shape);
+
 /* From the device's cache, or made now. The plan is valid until the next call. */
 pencil_status fft_plan_get(Device *device, const FftShape *shape, const FftPlan **plan);
+bool fft_plan_is_cached(const Device *device, const FftShape *shape);
 
-/* Empties the cache. No transform may still be running. */
+/* The sum of fft_plan_bytes() over the cache. */
+int64_t fft_plans_bytes(const Device *device);
+
+/* Empty the cache, but for `kept`, which is NULL or the latest plan. No other may be running. */
+void fft_plans_trim(Device *device, const FftPlan *kept);
 void fft_plans_clear(Device *device);
 
 #ifdef __cplusplus

@@ -15,7 +15,8 @@ void catalog_init(Catalog *catalog, const char *noun, int missing, size_t entry_
     *catalog = (Catalog){.lock = PTHREAD_MUTEX_INITIALIZER,
                          .noun = noun,
                          .missing = missing,
-                         .entry_bytes = entry_bytes};
+                         .entry_bytes = entry_bytes,
+                         .most = MAX_NAMES};
 }
 
 void catalog_free(Catalog *catalog) {
@@ -87,11 +88,13 @@ pencil_status catalog_get(Catalog *catalog, const char *key, const char *name, v
 }
 
 pencil_status catalog_reserve(Catalog *catalog) {
+    if (catalog->count >= catalog->most)
+        return REFUSE(LIMIT_EXCEEDED, "",
+                      "there are %zu %ss, the most there can be%s%s; delete some", catalog->most,
+                      catalog->noun, catalog->why_no_more ? ": " : "",
+                      catalog->why_no_more ? catalog->why_no_more : "");
     if (catalog->count < catalog->capacity)
         return PENCIL_OK;
-    if (catalog->count >= MAX_NAMES)
-        return REFUSE(LIMIT_EXCEEDED, "", "there are %d %ss, the most there can be; delete some",
-                      MAX_NAMES, catalog->noun);
     size_t capacity = catalog->capacity ? 2 * catalog->capacity : 16;
     pthread_mutex_lock(&catalog->lock);
     char *grown = realloc(catalog->entries, capacity * catalog->entry_bytes);

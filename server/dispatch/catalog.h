@@ -32,6 +32,8 @@ typedef struct {
     int missing;      /* the refusal for a name that is not there */
     size_t entry_bytes, count, capacity;
     char *entries;
+    size_t most;
+    const char *why_no_more; /* what sets `most`, if not MAX_NAMES; or NULL */
 } Catalog;
 
 void catalog_init(Catalog *catalog, const char *noun, int missing, size_t entry_bytes);

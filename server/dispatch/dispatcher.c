@@ -9,6 +9,10 @@ void dispatcher_init(Dispatcher *dispatcher, Worker *worker) {
     inbox_init(&dispatcher->inbox);
     catalog_init(&dispatcher->grids, "grid", GRID_NOT_FOUND, sizeof(Grid));
     catalog_init(&dispatcher->fields, "field", FIELD_NOT_FOUND, sizeof(Field));
+    if (dispatcher->cluster->most_fields < MAX_NAMES) {
+        dispatcher->fields.most = (size_t)dispatcher->cluster->most_fields;
+        dispatcher->fields.why_no_more = dispatcher->cluster->most_fields_reason;
+    }
 }
 
 void dispatcher_free(Dispatcher *dispatcher) {

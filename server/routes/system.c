@@ -75,7 +75,8 @@ static json_t *backends_json(const char *const names[], const char *const reason
 }
 
 static json_t *limits_json(const Service *service) {
-    return json_pack("{si si si si si si si si si si sI sf sf}", "json_body_bytes", MAX_JSON_BYTES,
+    return json_pack("{si si si si si si si si si si si sI sf sf}", "fields",
+                     (int)service->dispatcher.fields.most, "json_body_bytes", MAX_JSON_BYTES,
                      "axis_points", MAX_AXIS_POINTS, "decompose_ranks", MAX_DECOMPOSE_RANKS,
                      "queued_jobs", MAX_QUEUED_JOBS, "remembered_jobs", MAX_REMEMBERED_JOBS,
                      "pipeline_steps", MAX_PIPELINE_STEPS, "sweep_cases", MAX_SWEEP_CASES,

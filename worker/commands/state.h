@@ -74,6 +74,7 @@ pencil_status adopt_upload(pencil_field *field, pencil_field *upload, int rank);
 
 /* Collective. */
 pencil_status survey_cluster(Worker *worker);
+pencil_status survey_capacity(Worker *worker);
 pencil_status report_memory(Worker *worker);
 
 #endif

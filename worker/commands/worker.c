@@ -61,6 +61,8 @@ pencil_status worker_open(const WorkerOptions *options, Worker **worker) {
     if (status == PENCIL_OK)
         status = survey_cluster(opened);
     if (status == PENCIL_OK)
+        status = survey_capacity(opened);
+    if (status == PENCIL_OK)
         *worker = opened;
     else
         worker_close(opened);

@@ -43,6 +43,8 @@ typedef struct {
     const char *transpose_unavailable[PENCIL_TRANSPOSE_BACKEND_COUNT];
     const char *halo_unavailable[PENCIL_HALO_BACKEND_COUNT];
     const char *fft_library, *fft_unavailable;
+    int64_t most_fields; /* that the system's limits leave room for */
+    const char *most_fields_reason;
     int library_count;
     LibraryVersion libraries[8]; /* those in use, of mpi, cuda, nccl, nvshmem, cufft, fftw */
 } ClusterFacts;

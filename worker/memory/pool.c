@@ -27,6 +27,10 @@ static bool is_idle(const Buffer *workspace) {
 }
 
 void pool_trim(Pool *pool) {
+    if (pool->device && fft_plans_bytes(pool->device) > 0) {
+        queue_settle(pool->queue);
+        fft_plans_trim(pool->device, pool->held_plan);
+    }
     while (pool->spare_count > 0)
         pool_discard(pool, pool->spares[--pool->spare_count]);
     for (int i = 0; i < WORKSPACES; i++)
@@ -36,8 +40,12 @@ void pool_trim(Pool *pool) {
         }
 }
 
+int64_t pool_held_bytes(const Pool *pool) {
+    return pool->charged + fft_plans_bytes(pool->device);
+}
+
 int64_t pool_spare_bytes(const Pool *pool) {
-    int64_t bytes = 0;
+    int64_t bytes = fft_plans_bytes(pool->device);
     for (int i = 0; i < pool->spare_count; i++)
         bytes += pool->spares[i]->charged;
     for (int i = 0; i < WORKSPACES; i++)
@@ -76,8 +84,9 @@ static pencil_status check_room(Pool *pool, BufferKind kind, int64_t bytes, cons
     int sharers = !on_gpu                    ? pool->team->host_size
                   : kind == BUFFER_SYMMETRIC ? pool->ranks_on_device
                                              : 1;
-    int64_t room = min64(pool->limit - pool->charged, free_bytes / sharers - pool->overdraft) +
-                   pool->overdraft;
+    int64_t room =
+        min64(pool->limit - pool_held_bytes(pool), free_bytes / sharers - pool->overdraft) +
+        pool->overdraft;
     return bytes > room ? FAIL_NO_MEMORY(what, bytes, max64(room, 0)) : PENCIL_OK;
 }
 
@@ -179,4 +188,31 @@ pencil_status pool_acquire_workspace(Pool *pool, BufferKind kind, int64_t bytes,
     (*buffer)->is_workspace = true;
     *place = *buffer;
     return PENCIL_OK;
+}
+
+static pencil_status try_plan(Pool *pool, const FftShape *shape) {
+    if (volume(shape->count) == 0)
+        return PENCIL_OK;
+    if (!fft_plan_is_cached(pool->device, shape)) {
+        TRY(check_room(pool, BUFFER_DEVICE, fft_plan_bytes(shape), "the FFT's plan"));
+        TRY(queue_settle(pool->queue)); /* the plan that makes way may still be running */
+    }
+    return fft_plan_get(pool->device, shape, &pool->held_plan);
+}
+
+pencil_status pool_acquire_plan(Pool *pool, const FftShape *shape, const FftPlan **plan) {
+    pencil_status status = team_vote(pool->team, try_plan(pool, shape), NULL);
+    if (status == PENCIL_NO_MEMORY) {
+        pool_trim(pool);
+        TRY(team_vote(pool->team, PENCIL_OK, NULL));
+        status = team_vote(pool->team, try_plan(pool, shape), NULL);
+    }
+    if (status != PENCIL_OK)
+        pool_release_plan(pool);
+    *plan = pool->held_plan;
+    return status;
+}
+
+void pool_release_plan(Pool *pool) {
+    pool->held_plan = NULL;
 }

@@ -6,6 +6,7 @@
 #define PENCIL_POOL_H
 
 #include "exports.h"
+#include "fourier.h"
 
 typedef enum {
     BUFFER_DEVICE,
@@ -44,6 +45,7 @@ typedef struct {
     Buffer *workspaces[WORKSPACES]; /* those of a kind side by side */
     Buffer *lent;
     Exports exports;
+    const FftPlan *held_plan;
     struct {
         void *(*allocate)(size_t bytes);
         void (*release)(void *data);
@@ -62,13 +64,19 @@ pencil_status pool_acquire_workspace(Pool *pool, BufferKind kind, int64_t bytes,
 pencil_status pool_acquire_uncharged(Pool *pool, AllocationKind kind, int64_t bytes,
                                      Buffer **buffer);
 
+/* The device's plan for `shape`, which counts against the limit for as long as it is cached; NULL
+   for an empty shape. Only one is held at a time, until the local pool_release_plan(). */
+pencil_status pool_acquire_plan(Pool *pool, const FftShape *shape, const FftPlan **plan);
+void pool_release_plan(Pool *pool);
+
 /* Both accept NULL. Discarding frees the memory at once. */
 void pool_release(Pool *pool, Buffer *buffer);
 void pool_discard(Pool *pool, Buffer *buffer);
 
 void pool_trim(Pool *pool);
 
-/* Local. The part of `charged` that trimming would free. */
+/* Local. All that counts against the limit, and the part of it that trimming would free. */
+int64_t pool_held_bytes(const Pool *pool);
 int64_t pool_spare_bytes(const Pool *pool);
 
 /* Local. The result of pencil_malloc() that holds all these bytes, or NULL. */

@@ -185,7 +185,7 @@ pencil_status execute(pencil_context *context, const MoveRequest *request) {
     trace_begin("prepare");
     pencil_status status = prepare(&run);
     trace_end();
-    if (status == PENCIL_OK) {
+    if (status == PENCIL_OK && !request->rehearses) {
         trace_begin("move");
         status = move(&run);
         trace_end();

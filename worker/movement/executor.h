@@ -29,6 +29,7 @@ typedef struct {
     pencil_stream stream;
     bool sends_to_self; /* even where a copy would do */
     bool once;          /* keep the plan out of the cache */
+    bool rehearses;     /* set up, which shows that it fits in memory, and move nothing */
     Sequel sequel;
 } MoveRequest;
 

@@ -35,7 +35,11 @@ pencil_status pencil_update_halos(pencil_field *field, const pencil_halo_options
                            .to = field_operand(field),
                            .stream = stream,
                            .sends_to_self = options->force_exchange};
-    if (halo_most_boxes(&request.movement) > MOST_BOXES_IN_ONE_PASS)
-        return update_axis_by_axis(context, &request, options);
-    return execute(context, &request);
+    if (halo_most_boxes(&request.movement) <= MOST_BOXES_IN_ONE_PASS)
+        return execute(context, &request);
+    /* A later pass must not be refused once an earlier one has changed cells. */
+    request.rehearses = true;
+    TRY(update_axis_by_axis(context, &request, options));
+    request.rehearses = false;
+    return update_axis_by_axis(context, &request, options);
 }

@@ -148,7 +148,7 @@ pencil_status pencil_context_describe(const pencil_context *context, pencil_cont
                                   .cuda_aware_mpi = context->cuda_aware_mpi,
                                   .max_message_bytes = context->max_message_bytes,
                                   .memory_limit = context->pool.limit,
-                                  .memory_used = context->pool.charged - pooled,
+                                  .memory_used = pool_held_bytes(&context->pool) - pooled,
                                   .memory_pooled = pooled,
                                   .plan_hits = context->plans->hits,
                                   .plan_misses = context->plans->misses};

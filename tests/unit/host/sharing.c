@@ -78,21 +78,22 @@ TEST(an_empty_allocation_can_be_shared) {
     host_release(device, &allocation);
 }
 
-static void assert_limit_named(int resource, rlim_t value, const char *advice) {
+static void assert_limit_named(int resource, rlim_t value, pencil_status expected,
+                               const char *advice) {
     struct rlimit before;
     Allocation allocation;
     getrlimit(resource, &before);
     assert_int_equal(setrlimit(resource, &(struct rlimit){value, before.rlim_max}), 0);
     pencil_status status = host_allocate(device, ALLOCATE_DEVICE, BYTES, &allocation);
     setrlimit(resource, &before);
-    assert_int_equal(status, PENCIL_SYSTEM_ERROR);
+    assert_int_equal(status, expected);
     assert_null(allocation.data);
     assert_non_null(strstr(pencil_last_error()->message, advice));
 }
 
 TEST(a_limit_on_files_is_named) {
-    assert_limit_named(RLIMIT_FSIZE, PAGE, "ulimit -f");
-    assert_limit_named(RLIMIT_NOFILE, 0, "ulimit -n");
+    assert_limit_named(RLIMIT_FSIZE, PAGE, PENCIL_SYSTEM_ERROR, "ulimit -f");
+    assert_limit_named(RLIMIT_NOFILE, 0, PENCIL_NO_MEMORY, "ulimit -n");
 }
 
 int run_sharing_tests(void) {

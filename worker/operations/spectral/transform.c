@@ -204,19 +204,19 @@ static pencil_status transform_pencils(Transform *transform, const FftStage *sta
     pencil_context *context = transform->context;
     FftShape shape = local_shape(from, transform->fft, stage);
     LocalFft local = {context->device->fourier, NULL, {from->data, to->data, NULL, scale}};
-    bool is_empty = volume(shape.count) == 0;
-    TRY(team_vote(&context->team,
-                  is_empty ? PENCIL_OK : fft_plan_get(context->device, &shape, &local.plan), NULL));
-    Buffer *work;
-    TRY(pool_acquire_workspace(&context->pool, BUFFER_DEVICE, is_empty ? 0 : local.plan->work_bytes,
-                               &work));
-    local.arrays.work = work->allocation.data;
-    Sequel sequel = {queue_local_fft, &local};
-    pencil_status status =
-        from == transform->current
-            ? execute_locally(context, sequel, transform->stream)
-            : field_redistribute(transform->current, from, sequel, transform->stream);
+    TRY(pool_acquire_plan(&context->pool, &shape, &local.plan));
+    Buffer *work = NULL;
+    pencil_status status = pool_acquire_workspace(&context->pool, BUFFER_DEVICE,
+                                                  local.plan ? local.plan->work_bytes : 0, &work);
+    if (status == PENCIL_OK) {
+        local.arrays.work = work->allocation.data;
+        Sequel sequel = {queue_local_fft, &local};
+        status = from == transform->current
+                     ? execute_locally(context, sequel, transform->stream)
+                     : field_redistribute(transform->current, from, sequel, transform->stream);
+    }
     pool_release(&context->pool, work);
+    pool_release_plan(&context->pool);
     if (status == PENCIL_OK)
         advance(transform, to);
     return status;
