@@ -1341,6 +1341,21 @@ components:
                 $ref: "#/components/schemas/Count"
                 description: By spare buffers and workspaces, which give way to fields.
               memory_limit: {$ref: "#/components/schemas/Count"}
+        links:
+          type: array
+          description: >-
+            Bandwidth between ranks, measured at the start on the way that `auto` takes, with all
+            ranks receiving at once. A rank has a link from each other rank of its node, up to 15,
+            and from one rank on each of two other nodes. Sorted by `to`. Empty on one rank.
+          items:
+            type: object
+            additionalProperties: false
+            required: [from, to, backend, gb_per_s]
+            properties:
+              from: {$ref: "#/components/schemas/Count"}
+              to: {$ref: "#/components/schemas/Count"}
+              backend: {enum: [direct, nccl, mpi]}
+              gb_per_s: {type: number}
         transpose_backends: {$ref: "#/components/schemas/Backends"}
         halo_backends: {$ref: "#/components/schemas/Backends"}
         fft: {$ref: "#/components/schemas/Backend", description: "`cufft` or `fftw`."}

@@ -2,6 +2,8 @@
 
 #include "failure.h"
 
+#include <stddef.h>
+
 pencil_status queue_open(Queue *queue, Device *device) {
     queue->device = device;
     TRY(device->ops->create_stream(device, &queue->stream));

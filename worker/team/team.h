@@ -8,6 +8,7 @@
 
 #include <mpi.h>
 #include <stdatomic.h>
+#include <stddef.h>
 
 enum { BALLOT_WORDS = 11 };
 
