@@ -86,7 +86,7 @@ pencil_status reduce_in_slices(CudaDevice *gpu, Stream stream, ReduceTask task, 
     }
     join.scalar = task.total;
     join.op = task.op == PENCIL_NORM2 ? PENCIL_SUM : task.op;
-    plan_blocks(join, {NULL, NULL, {slices, 1, 1}, {task.slice_stride}, {}});
+    plan_blocks(join, {NULL, NULL, {slices, 1, 1}, {task.slice_stride}, {}, false});
 
     TRY(gpu->ops->await_event(gpu, stream, gpu->partials_free));
     TRY(launch_reduction(stream, task, slices));

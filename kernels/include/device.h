@@ -55,6 +55,7 @@ typedef struct {
     const char *from;
     char *to;
     int64_t count[3], from_stride[3], to_stride[3];
+    bool is_remote; /* the source lies behind a link, like NVLink or PCIe; matters only for speed */
 } BoxCopy;
 
 /* The cells of a box in memory. `data` addresses the cell at box.start. */

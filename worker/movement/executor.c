@@ -67,13 +67,19 @@ static pencil_status fill_ballot(Execution *run) {
     return PENCIL_OK;
 }
 
+static Side side_of(const Operand *memory) {
+    return (Side){.data = memory->data,
+                  .bytes = memory->bytes,
+                  .lends_itself = !memory->on_host,
+                  .is_remote = memory->on_host};
+}
+
 static pencil_status prepare_rounds(Execution *run) {
     pencil_context *context = run->context;
     const MoveRequest *request = run->request;
     TRY(connect_backend(context, &run->backend));
     Rounds *rounds = &run->rounds;
-    Side as_it_lies = {request->from.data, request->from.bytes, !request->from.on_host, false};
-    Side mirrored = {run->source.mirror, run->plan->all_packed_bytes, true, true};
+    Side mirrored = {run->source.mirror, run->plan->all_packed_bytes, true, true, false};
     *rounds = (Rounds){.round = {.context = context,
                                  .backend = &run->backend,
                                  .plan = run->plan,
@@ -83,8 +89,8 @@ static pencil_status prepare_rounds(Execution *run) {
                                  .stream = context->side_stream},
                        .transport = transport_of(run->backend.transport),
                        .state = context->links[run->backend.transport].state,
-                       .from = run->source.overlaps ? mirrored : as_it_lies,
-                       .to = {request->to.data, request->to.bytes, !request->to.on_host, false}};
+                       .from = run->source.overlaps ? mirrored : side_of(&request->from),
+                       .to = side_of(&request->to)};
     rounds_divide(rounds, run->all.word[LONGEST_MESSAGE], run->all.word[MOST_PEERS]);
     return rounds_prepare(rounds, run->source.offered);
 }

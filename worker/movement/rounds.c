@@ -154,7 +154,7 @@ static BoxCopy wire_copy(const Rounds *rounds, bool incoming, const Move *move, 
         incoming ? rounds->to.data + move->to_offset : rounds->from.data + move->from_offset;
     const int64_t *stride = incoming ? move->to_stride : move->from_stride;
     int64_t wire_stride = element_bytes(rounds);
-    BoxCopy copy;
+    BoxCopy copy = {.is_remote = !incoming && rounds->from.is_remote};
     for (int i = 0; i < 3; i++) {
         int dim = move->wire_order[i];
         cells += part.start[dim] * stride[dim];

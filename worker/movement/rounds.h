@@ -14,6 +14,7 @@ typedef struct {
     int64_t bytes;
     bool lends_itself; /* the transport may use it without packing */
     bool is_mirror;
+    bool is_remote; /* pinned memory beside a GPU */
 } Side;
 
 typedef struct {

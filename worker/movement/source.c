@@ -3,6 +3,7 @@
 #include "context.h"
 #include "fence.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool operands_overlap(const MoveRequest *request) {
@@ -59,6 +60,13 @@ static Detour find_readable(pencil_context *context, const Operand *memory, Read
     return detour;
 }
 
+/* Whether a link lies between this rank and others of its node. */
+static bool peers_are_remote(const pencil_context *context) {
+    const char *declared = getenv("PENCIL_PEERS");
+    return (declared && strcmp(declared, "remote") == 0) ||
+           (context->device->is_cuda && context->ranks_per_device < context->team.node_size);
+}
+
 static int64_t mirror_bytes(const Source *source) {
     return source->overlaps ? source->plan->all_packed_bytes : source->plan->exposed_packed_bytes;
 }
@@ -69,6 +77,7 @@ Source source_examine(pencil_context *context, const MoveRequest *request, const
                      .request = request,
                      .plan = plan,
                      .rests = changes_nothing(request, plan, context->team.node_rank),
+                     .peers_are_remote = peers_are_remote(context),
                      .offered = context->offered};
     bool is_read = plan->exposed.count > 0;
     source.overlaps = !source.rests && operands_overlap(request);
@@ -160,8 +169,9 @@ void source_release(Source *source) {
         pool_release(&source->context->pool, source->pooled);
 }
 
-static BoxCopy copy_of(const Move *move, const char *from, char *to) {
-    BoxCopy copy = {.from = from + move->from_offset, .to = to + move->to_offset};
+static BoxCopy copy_of(const Move *move, const char *from, bool is_remote, char *to) {
+    BoxCopy copy = {
+        .from = from + move->from_offset, .to = to + move->to_offset, .is_remote = is_remote};
     memcpy(copy.count, move->count, sizeof copy.count);
     memcpy(copy.from_stride, move->from_stride, sizeof copy.from_stride);
     memcpy(copy.to_stride, move->to_stride, sizeof copy.to_stride);
@@ -175,6 +185,7 @@ static pencil_status launch(const Source *source, Stream stream, int count) {
 
 /* Those of `list` that have this peer, or with -1 all. */
 static int add_packing(const Source *source, const MoveList *list, int peer, int count) {
+    const Operand *from = &source->request->from;
     for (int i = 0; i < list->count; i++) {
         if (peer >= 0 && list->moves[i].peer != peer)
             continue;
@@ -182,7 +193,7 @@ static int add_packing(const Source *source, const MoveList *list, int peer, int
         packing.to_offset = packed.from_offset;
         memcpy(packing.to_stride, packed.from_stride, sizeof packing.to_stride);
         source->plan->copies[count++] =
-            copy_of(&packing, source->request->from.data, source->mirror);
+            copy_of(&packing, from->data, from->on_host, source->mirror);
     }
     return count;
 }
@@ -205,14 +216,16 @@ pencil_status source_read_boxes(const Source *source, Stream stream) {
         Move move = reads->moves[i];
         const char *from = source->overlaps ? source->mirror : source->request->from.data;
         bool is_packed = source->overlaps;
+        bool is_remote = !source->overlaps && source->request->from.on_host;
         if (move.peer != source->context->team.node_rank) {
             const Location *theirs = &source->context->locations[move.peer];
             from = peer_address(source, move.peer, theirs);
             is_packed = theirs->is_packed;
+            is_remote = source->peers_are_remote;
         }
         if (is_packed)
             move = move_from_mirror(source->plan, &move);
-        source->plan->copies[i] = copy_of(&move, from, source->request->to.data);
+        source->plan->copies[i] = copy_of(&move, from, is_remote, source->request->to.data);
     }
     return launch(source, stream, count);
 }

@@ -191,7 +191,7 @@ int zip(const RunCopy *boxes, int count, RunCopy &zipped) {
         RunCopy expected = first;
         expected.from += taken * from_step;
         expected.to += taken * to_step;
-        if (memcmp(&expected, &boxes[taken], sizeof(BoxCopy)) != 0 ||
+        if (memcmp(&expected, &boxes[taken], offsetof(BoxCopy, is_remote)) != 0 ||
             boxes[taken].run_bytes != first.run_bytes)
             break;
     }
@@ -200,7 +200,8 @@ int zip(const RunCopy *boxes, int count, RunCopy &zipped) {
                              first.to,
                              {taken, first.count[0], first.count[1]},
                              {from_step, first.from_stride[0], first.from_stride[1]},
-                             {to_step, first.to_stride[0], first.to_stride[1]}};
+                             {to_step, first.to_stride[0], first.to_stride[1]},
+                             first.is_remote};
     return (int)taken;
 }
 
