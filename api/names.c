@@ -1,6 +1,9 @@
 #include "names.h"
 
-#include <stddef.h>
+#include "box.h"
+
+#include <ctype.h>
+#include <string.h>
 #include <strings.h>
 
 const char *const AXIS_NAMES[] = {"x", "y", "z", NULL};
@@ -25,4 +28,28 @@ int name_index(const char *const names[], const char *word) {
         if (strcasecmp(names[i], word) == 0)
             return i;
     return -1;
+}
+
+enum { LONGEST_WORD = 64 };
+
+static bool same_letter(char a, char b) {
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Insertions, deletions, replacements and swaps of neighbours, ignoring case. */
+int64_t edit_distance(const char *a, const char *b) {
+    int rows = (int)strnlen(a, LONGEST_WORD), columns = (int)strnlen(b, LONGEST_WORD);
+    unsigned char cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
+    for (int i = 0; i <= rows; i++)
+        for (int j = 0; j <= columns; j++) {
+            int64_t best = i + j;
+            if (i > 0 && j > 0)
+                best = min64(min64(cost[i - 1][j], cost[i][j - 1]) + 1,
+                             cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+                same_letter(a[i - 2], b[j - 1]))
+                best = min64(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (unsigned char)best;
+        }
+    return cost[rows][columns];
 }

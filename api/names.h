@@ -2,6 +2,8 @@
 #ifndef PENCIL_NAMES_H
 #define PENCIL_NAMES_H
 
+#include <stdint.h>
+
 extern const char *const AXIS_NAMES[];
 extern const char *const DEVICE_NAMES[];
 extern const char *const MEMORY_NAMES[];
@@ -17,5 +19,8 @@ extern const char *const WORKLOAD_NAMES[];
 
 /* The position of `word` in any letter case, or -1. */
 int name_index(const char *const names[], const char *word);
+
+/* The slips of typing that lie between two words, whatever their letter case. */
+int64_t edit_distance(const char *a, const char *b);
 
 #endif

@@ -1121,6 +1121,30 @@ components:
       properties:
         start: {$ref: "#/components/schemas/CountsInput"}
         count: {$ref: "#/components/schemas/CountsInput"}
+    BoundaryRule:
+      description: >
+        What lies beyond an edge: one of np.pad's modes, a number, or for `wall` twice that number
+        less the symmetric value. A null is no rule.
+      oneOf:
+        - {enum: [periodic, symmetric, reflect, edge]}
+        - {type: number}
+        - {type: "null"}
+        - type: object
+          additionalProperties: false
+          required: [wall]
+          properties:
+            wall: {type: number}
+    Boundary:
+      description: One rule for every edge, or for x, y and z each a rule or a [low, high] pair.
+      oneOf:
+        - {$ref: "#/components/schemas/BoundaryRule"}
+        - type: array
+          minItems: 3
+          maxItems: 3
+          items:
+            oneOf:
+              - {$ref: "#/components/schemas/BoundaryRule"}
+              - {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/BoundaryRule"}}
     FftRequest:
       type: object
       description: |

@@ -222,6 +222,27 @@ typedef struct {
     int slowest_rank;
 } pencil_report;
 
+/* What lies beyond an edge of the domain, for the points a, b, c that follow it. */
+typedef enum {
+    PENCIL_BEYOND_UNSET,     /* reading there is refused */
+    PENCIL_BEYOND_PERIODIC,  /* the other end */
+    PENCIL_BEYOND_SYMMETRIC, /* c b a | a b c */
+    PENCIL_BEYOND_REFLECT,   /*   c b | a b c */
+    PENCIL_BEYOND_EDGE,      /* a a a | a b c */
+    PENCIL_BEYOND_CONSTANT,  /* the value */
+    PENCIL_BEYOND_WALL /* twice the value less the symmetric point: the value, half a cell out */
+} pencil_beyond;
+
+typedef struct {
+    pencil_beyond kind;
+    double value;
+} pencil_rule;
+
+/* By axis, the low edge and the high one. Corners are filled along x, then y, then z. */
+typedef struct {
+    pencil_rule rules[3][2];
+} pencil_boundary;
+
 #define PENCIL_COMPLEX_INVERSE (-1)
 
 /* All zeros transform forward along all axes. That halves x if the field is real. */

@@ -2,14 +2,12 @@
 
 #include "base/problem.h"
 #include "box.h"
+#include "names.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { LONGEST_WORD = 64 };
 
 void phrase_append(Phrase *phrase, const char *format, ...) {
     size_t used = strlen(phrase->text);
@@ -33,28 +31,6 @@ Phrase phrase_triple(const int64_t triple[3]) {
     phrase_append(&phrase, "[%" PRId64 ",%" PRId64 ",%" PRId64 "]", triple[0], triple[1],
                   triple[2]);
     return phrase;
-}
-
-static bool same_letter(char a, char b) {
-    return tolower((unsigned char)a) == tolower((unsigned char)b);
-}
-
-/* Insertions, deletions, replacements and swaps of neighbours, ignoring case. */
-static int64_t edit_distance(const char *a, const char *b) {
-    int rows = (int)strnlen(a, LONGEST_WORD), columns = (int)strnlen(b, LONGEST_WORD);
-    unsigned char cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
-    for (int i = 0; i <= rows; i++)
-        for (int j = 0; j <= columns; j++) {
-            int64_t best = i + j;
-            if (i > 0 && j > 0)
-                best = min64(min64(cost[i - 1][j], cost[i][j - 1]) + 1,
-                             cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
-            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
-                same_letter(a[i - 2], b[j - 1]))
-                best = min64(best, cost[i - 2][j - 2] + 1);
-            cost[i][j] = (unsigned char)best;
-        }
-    return cost[rows][columns];
 }
 
 const char *closest_word(const char *typed, const char *const words[]) {
