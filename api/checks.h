@@ -5,6 +5,7 @@
 #define PENCIL_CHECKS_H
 
 #include "pencil_types.h"
+#include "slice.h"
 
 /* How often a periodic halo may wrap around the whole domain. */
 #define MAX_HALO_WRAPS 1024
@@ -24,9 +25,15 @@ pencil_status check_copy(const pencil_grid_settings *from_grid, pencil_dtype fro
                          const pencil_grid_settings *to_grid, pencil_dtype to,
                          const pencil_copy_box *box);
 
-/* `to` as the copy leaves it. */
+/* What a copy takes, and where it puts it. A stride is 1 or more. */
+typedef struct {
+    pencil_copy_box box;
+    int64_t stride[3];
+} StridedBox;
+
+/* `to` as the copy leaves it, and the points of `from` that it takes. */
 pencil_status copy_result(const pencil_description *from, const pencil_description *to,
-                          const pencil_copy_box *box, pencil_description *result);
+                          const StridedBox *copied, Slice *slice, pencil_description *result);
 
 pencil_status check_reduction(pencil_dtype dtype, const pencil_reduction *reduction);
 

@@ -952,8 +952,10 @@ components:
             Any field with as many lanes; by default `field` itself. If missing, it is created like
             `field`, on the same grid.
         start: {$ref: "#/components/schemas/CountsInput", default: 0}
+        stride: {$ref: "#/components/schemas/CountsInput", default: 1}
         count:
-          {$ref: "#/components/schemas/CountsInput", description: By default all from `start` on.}
+          $ref: "#/components/schemas/CountsInput"
+          description: The points taken, as in `a[start::stride][:count]`; by default as many as fit.
         out_start: {$ref: "#/components/schemas/CountsInput", default: 0}
         dtype:
           $ref: "#/components/schemas/DtypeInput"

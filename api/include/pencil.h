@@ -210,6 +210,12 @@ pencil_status pencil_update_halos(pencil_field *field, const pencil_halo_options
 pencil_status pencil_copy(const pencil_field *from, pencil_field *to, const pencil_copy_box *box,
                           pencil_stream stream);
 
+/* Collective. The same for a slice of `from`, whose points lie side by side in `to` from
+   `out_start` on. Either may be NULL, which is all zeros. */
+pencil_status pencil_copy_slice(const pencil_field *from, pencil_field *to,
+                                const pencil_slice *slice, const int64_t out_start[3],
+                                pencil_stream stream);
+
 /* Reductions */
 
 /* Collective. Reduces the owned cells lane by lane; every rank gets the same bits in `values`, host

@@ -198,6 +198,15 @@ typedef struct {
     int64_t out_start[3];
 } pencil_copy_box;
 
+#define PENCIL_NO_POINTS (-1)
+
+/* Evenly spaced points, as NumPy's a[start::stride][:count]. All zeros take every point. */
+typedef struct {
+    int64_t start[3];
+    int64_t stride[3]; /* 0: 1 */
+    int64_t count[3];  /* the points taken, or PENCIL_NO_POINTS; 0: as many as fit */
+} pencil_slice;
+
 typedef enum {
     PENCIL_SUM,
     PENCIL_PROD,

@@ -41,27 +41,40 @@ pencil_status check_copy(const pencil_grid_settings *from_grid, pencil_dtype fro
     return PENCIL_OK;
 }
 
-/* Modes keep their numbers only if the box has them all. Halved ones also do if it leaves out the
+/* Modes keep their numbers only if the slice has them all. Halved ones also do if it leaves out the
    highest, and are then those of fewer points. */
-static pencil_basis basis_of_box(const pencil_description *from, const pencil_copy_box *box,
-                                 int dim) {
+static pencil_basis basis_of_slice(const pencil_description *from, const Slice *slice, int dim) {
     pencil_basis basis = from->basis[dim];
-    int64_t left_out = from->grid.gdims[dim] - box->count[dim];
+    int64_t left_out = from->grid.gdims[dim] - slice->count[dim];
     if (left_out == 0)
         return basis;
     basis.real_points -= 2 * left_out;
-    bool stays_halved =
-        basis.kind == PENCIL_BASIS_HALVED && box->start[dim] == 0 && basis.real_points > 0;
+    bool stays_halved = basis.kind == PENCIL_BASIS_HALVED && slice->start[dim] == 0 &&
+                        slice->stride[dim] == 1 && basis.real_points > 0;
     return stays_halved ? basis : (pencil_basis){0};
 }
 
+static pencil_status take_slice(const pencil_description *from, const StridedBox *copied,
+                                Slice *slice) {
+    pencil_slice wanted;
+    for (int dim = 0; dim < 3; dim++) {
+        /* An empty box may begin just past the end. */
+        bool is_empty = copied->box.count[dim] == 0;
+        wanted.start[dim] = is_empty ? 0 : copied->box.start[dim];
+        wanted.stride[dim] = copied->stride[dim];
+        wanted.count[dim] = is_empty ? PENCIL_NO_POINTS : copied->box.count[dim];
+    }
+    return slice_resolve(&wanted, from->grid.gdims, slice);
+}
+
 pencil_status copy_result(const pencil_description *from, const pencil_description *to,
-                          const pencil_copy_box *box, pencil_description *result) {
-    TRY(check_copy(&from->grid, from->settings.dtype, &to->grid, to->settings.dtype, box));
+                          const StridedBox *copied, Slice *slice, pencil_description *result) {
+    TRY(check_copy(&from->grid, from->settings.dtype, &to->grid, to->settings.dtype, &copied->box));
+    TRY(take_slice(from, copied, slice));
     *result = *to;
     /* Where some of `to` survives, it is an input too, and the box is a patch on it. */
-    if (volume(box->count) == volume(to->grid.gdims))
+    if (volume(slice->count) == volume(to->grid.gdims))
         for (int dim = 0; dim < 3; dim++)
-            result->basis[dim] = basis_of_box(from, box, dim);
+            result->basis[dim] = basis_of_slice(from, slice, dim);
     return PENCIL_OK;
 }

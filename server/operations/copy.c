@@ -2,9 +2,11 @@
 #include "dtype.h"
 #include "operations/operation.h"
 
+#include <string.h>
+
 typedef struct {
     Name field, out;
-    pencil_copy_box box;
+    StridedBox taken;
     pencil_dtype dtype;
     bool has_count, has_dtype;
 } Copy;
@@ -15,9 +17,11 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     require_key(reader, "field", NAME, &copy->field);
     if (!read_key(reader, "out", NAME, &copy->out))
         copy->out = copy->field;
-    read_key(reader, "start", INDICES, copy->box.start);
-    copy->has_count = read_key(reader, "count", INDICES, copy->box.count);
-    read_key(reader, "out_start", INDICES, copy->box.out_start);
+    copy->taken = (StridedBox){.stride = {1, 1, 1}};
+    read_key(reader, "start", INDICES, copy->taken.box.start);
+    read_key(reader, "stride", STRIDES, copy->taken.stride);
+    copy->has_count = read_key(reader, "count", INDICES, copy->taken.box.count);
+    read_key(reader, "out_start", INDICES, copy->taken.box.out_start);
     copy->has_dtype = read_key(reader, "dtype", DTYPE, &copy->dtype);
     return reader_finish(reader);
 }
@@ -49,17 +53,27 @@ static pencil_status run_copy(Run *run, const void *arguments) {
     Field field;
     TRY(catalog_get(&run->dispatcher->fields, "field", copy->field.text, &field));
     pencil_description from = describe(&field), target;
-    pencil_copy_box box = copy->box;
+    StridedBox taken = copy->taken;
     for (int dim = 0; dim < 3 && !copy->has_count; dim++)
-        box.count[dim] = max64(0, from.grid.gdims[dim] - box.start[dim]);
+        taken.box.count[dim] =
+            ceil_div(max64(0, from.grid.gdims[dim] - taken.box.start[dim]), taken.stride[dim]);
+    bool is_new = !catalog_find(&run->dispatcher->fields, copy->out.text, &(Field){0});
     Product product = {.name = copy->out, .grid = &field.grid};
-    TRY(find_target(run->dispatcher, copy, &field, &box, &product, &target));
-    TRY(copy_result(&from, &target, &box, &product.description));
-    Command command = {.kind = COMMAND_COPY, .inputs = {field.id}, .payload = PAYLOAD(box)};
+    TRY(find_target(run->dispatcher, copy, &field, &taken.box, &product, &target));
+    Slice slice;
+    TRY(copy_result(&from, &target, &taken, &slice, &product.description));
+    CopyPayload payload = {.slice = slice_request(&slice)};
+    memcpy(payload.out_start, taken.box.out_start, sizeof payload.out_start);
+    Command command = {.kind = COMMAND_COPY, .inputs = {field.id}, .payload = PAYLOAD(payload)};
     CommandResult moved = {0};
     TRY(produce(run->dispatcher, &product, &command, &moved, NULL));
-    run_report_movement(run, volume(box.count) * dtype_bytes(target.settings.dtype),
+    run_report_movement(run, volume(slice.count) * dtype_bytes(target.settings.dtype),
                         moved.report.ms);
+    if (is_new && slice_is_strided(&slice))
+        run_warn(run,
+                 "The new field \"%s\" has the size of \"%s\", and is zero around the points that "
+                 "were taken; for a smaller one, create it first on a grid of %s.",
+                 copy->out.text, field.name.text, phrase_triple(slice.count).text);
     return PENCIL_OK;
 }
 

@@ -223,6 +223,7 @@ FIXED_FORM(PROCESS_GRID, process_grid, int[2],
            "[rows, cols], whose product is the number of ranks; a 0 is chosen for you");
 
 const Form *const WIDTHS = TUPLE(3, INTEGER(int64_t, 0, MAX_AXIS_POINTS - 1));
+const Form *const STRIDES = TUPLE(3, INTEGER(int64_t, 1, MAX_AXIS_POINTS));
 const Form *const INDICES = TUPLE(3, INTEGER(int64_t, 0, MAX_AXIS_POINTS));
 
 Phrase phrase_value(const json_t *value) {

@@ -56,6 +56,7 @@ extern const Form *const ORDER;        /* int[3], from three letters */
 extern const Form *const SIZES;        /* int64_t[3]: one for a cube, or up to three */
 extern const Form *const PROCESS_GRID; /* int[2] */
 extern const Form *const WIDTHS;       /* int64_t[3], of halos or padding */
+extern const Form *const STRIDES;      /* int64_t[3] */
 extern const Form *const INDICES;      /* int64_t[3], a position or a count of points */
 
 /* Refuses a value that does not have the form, naming `key` and what would work. */

@@ -85,7 +85,9 @@ static pencil_status update_halos(const Call *call) {
 }
 
 static pencil_status copy(const Call *call) {
-    return pencil_copy(call->inputs[0], call->out, call->payload, PENCIL_BLOCKING);
+    const CopyPayload *copied = call->payload;
+    return pencil_copy_slice(call->inputs[0], call->out, &copied->slice, copied->out_start,
+                             PENCIL_BLOCKING);
 }
 
 static pencil_status reduce(const Call *call) {

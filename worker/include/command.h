@@ -23,7 +23,7 @@ typedef enum {
     COMMAND_VERIFY,      /* an input; pencil_pattern; pencil_mismatches */
     COMMAND_TRANSPOSE,   /* an input and out, which may be the same; pencil_transpose_backend */
     COMMAND_HALO,        /* an input; pencil_halo_options; the bytes written, an int64_t */
-    COMMAND_COPY,        /* an input and out, which may be the same; pencil_copy_box */
+    COMMAND_COPY,        /* an input and out, which may be the same; CopyPayload */
     COMMAND_REDUCE,      /* an input, and perhaps out; pencil_reduction; without out, the result */
     COMMAND_BARRIER,     /* none; none; each rank's wait in ms, as doubles */
     COMMAND_BENCHMARK,   /* none; pencil_workload; pencil_case */
@@ -61,6 +61,11 @@ typedef struct {
     void *values;             /* the caller's room for what the command gives */
     pencil_report report;     /* set by a command that moves, reduces or transforms */
 } CommandResult;
+
+typedef struct {
+    pencil_slice slice;
+    int64_t out_start[3];
+} CopyPayload;
 
 #define WHOLE_FIELD (-1)
 #define ALL_LANES (-1)

@@ -4,7 +4,7 @@
    writes it, and all boxes can be read at once. */
 #include "movement.h"
 
-#include <stddef.h>
+#include <string.h>
 
 typedef struct {
     int64_t begin, end;
@@ -26,21 +26,44 @@ static Span wanted_span(const Movement *movement, int dim) {
     return (Span){movement->box.start[dim], movement->box.start[dim] + movement->box.count[dim]};
 }
 
-Movement box_movement(Distribution from, Distribution to, const pencil_copy_box *box,
-                      int element_bytes) {
+/* From the first to the last of the source's points that `wanted` takes. */
+static Span in_source(const Movement *movement, int dim, Span wanted) {
+    int64_t stride = movement->stride[dim];
+    return shifted((Span){wanted.begin * stride, (wanted.end - 1) * stride + 1},
+                   movement->shift[dim]);
+}
+
+/* The destination's points whose sources lie in `held`. */
+static Span in_destination(const Movement *movement, int dim, Span held) {
+    Span span = shifted(held, -movement->shift[dim]);
+    return (Span){ceil_div(span.begin, movement->stride[dim]),
+                  ceil_div(span.end, movement->stride[dim])};
+}
+
+Movement slice_movement(Distribution from, Distribution to, const Slice *slice,
+                        const int64_t out_start[3], int element_bytes) {
     Movement movement = {.from = from, .to = to, .element_bytes = element_bytes};
     for (int dim = 0; dim < 3; dim++) {
-        movement.box.start[dim] = box->out_start[dim];
-        movement.box.count[dim] = box->count[dim];
-        movement.shift[dim] = box->start[dim] - box->out_start[dim];
+        movement.box.start[dim] = out_start[dim];
+        movement.box.count[dim] = slice->count[dim];
+        movement.stride[dim] = slice->stride[dim];
+        movement.shift[dim] = slice->start[dim] - out_start[dim] * slice->stride[dim];
     }
     return movement;
+}
+
+Movement box_movement(Distribution from, Distribution to, const pencil_copy_box *box,
+                      int element_bytes) {
+    Slice slice = slice_of_all(box->count);
+    memcpy(slice.start, box->start, sizeof slice.start);
+    return slice_movement(from, to, &slice, box->out_start, element_bytes);
 }
 
 Movement halo_movement(Distribution field, const pencil_halo_options *options) {
     Movement movement = {
         .from = field, .to = field, .element_bytes = field.cell_bytes, .fills_halos = true};
     for (int dim = 0; dim < 3; dim++) {
+        movement.stride[dim] = 1;
         movement.periodic[dim] = options->periodic[dim];
         movement.sides[dim] = options->sides[dim];
     }
@@ -89,13 +112,13 @@ PartRange movement_sources(const Movement *movement, int dim, int to_part) {
     if (movement->fills_halos)
         return halo_neighbors(movement, dim, to_part);
     Span wanted = overlap(part_span(&movement->to.split[dim], to_part), wanted_span(movement, dim));
-    return owners(&movement->from.split[dim], shifted(wanted, movement->shift[dim]));
+    return owners(&movement->from.split[dim], in_source(movement, dim, wanted));
 }
 
 PartRange movement_targets(const Movement *movement, int dim, int from_part) {
     if (movement->fills_halos)
         return halo_neighbors(movement, dim, from_part);
-    Span held = shifted(part_span(&movement->from.split[dim], from_part), -movement->shift[dim]);
+    Span held = in_destination(movement, dim, part_span(&movement->from.split[dim], from_part));
     return owners(&movement->to.split[dim], overlap(held, wanted_span(movement, dim)));
 }
 
@@ -129,8 +152,9 @@ int movement_segments(const Movement *movement, int dim, int from_part, int to_p
     Span owned = part_span(&movement->to.split[dim], to_part);
     if (!movement->fills_halos) {
         Span wanted = overlap(owned, wanted_span(movement, dim));
-        int64_t shift = movement->shift[dim];
-        return add_segment(segments, 0, overlap(wanted, shifted(held, -shift)), shift, false);
+        Span taken = overlap(wanted, in_destination(movement, dim, held));
+        int64_t shift = in_source(movement, dim, taken).begin - taken.begin;
+        return add_segment(segments, 0, taken, shift, false);
     }
     Span updated = reach(movement, dim, owned);
     int64_t width = movement->to.halo[dim], points = movement->to.split[dim].points;

@@ -4,19 +4,21 @@
 #define PENCIL_MOVEMENT_H
 
 #include "layout.h"
+#include "slice.h"
 
 /* Compared byte for byte as a cache key, so it has no padding. */
 typedef struct {
     Distribution from, to;
-    Box box;          /* what is wanted, in the destination's coordinates */
-    int64_t shift[3]; /* from there to the source's */
+    Box box; /* what is wanted, in the destination's coordinates */
+    /* Its point i is the source's point i * stride + shift. */
+    int64_t stride[3], shift[3];
     int element_bytes;
     int fills_halos; /* instead of `box`; `from` and `to` are then the same */
     int periodic[3];
     pencil_sides sides[3];
 } Movement;
 
-/* Consecutive points on one axis that one part has and another wants. */
+/* Consecutive points on one axis that one part wants, and that another has a stride apart. */
 typedef struct {
     int64_t from_start, to_start, count;
     bool stays; /* a halo update does not move these along this axis */
@@ -29,6 +31,8 @@ typedef struct {
 
 Movement box_movement(Distribution from, Distribution to, const pencil_copy_box *box,
                       int element_bytes);
+Movement slice_movement(Distribution from, Distribution to, const Slice *slice,
+                        const int64_t out_start[3], int element_bytes);
 Movement halo_movement(Distribution field, const pencil_halo_options *options);
 
 /* The parts that may have what `to_part` wants, and that may want what `from_part` has. */

@@ -41,14 +41,15 @@ static bool is_dense(const Move *move, const int64_t stride[3], const int order[
     return true;
 }
 
-static Move make_move(const Layout *from, const Layout *to, const Segment *const segments[3]) {
+static Move make_move(const Movement *movement, const Layout *from, const Layout *to,
+                      const Segment *const segments[3]) {
     Move move;
     int64_t from_point[3], to_point[3];
     for (int dim = 0; dim < 3; dim++) {
         from_point[dim] = segments[dim]->from_start;
         to_point[dim] = segments[dim]->to_start;
         move.count[dim] = segments[dim]->count;
-        move.from_stride[dim] = from->stride[dim];
+        move.from_stride[dim] = from->stride[dim] * movement->stride[dim];
         move.to_stride[dim] = to->stride[dim];
     }
     move.from_offset = layout_offset(from, from_point);
@@ -97,7 +98,7 @@ static pencil_status add_moves(Planner *planner, const int from_parts[3], const 
                                             &planner->segments[2][i / counts[0] / counts[1]]};
         if (segments[0]->stays && segments[1]->stays && segments[2]->stays)
             continue;
-        Move move = make_move(&from, &to, segments);
+        Move move = make_move(movement, &from, &to, segments);
         move.peer = peer;
         memcpy(move.wire_order,
                is_direct ? movement->from.order : message_order(movement, &from, &move),

@@ -10,9 +10,9 @@ from harness.arrays import SCALARS, assert_same_bits, element_bytes, random_bits
 from harness.scenarios import random_halos, random_transposes, snapshot
 
 
-def random_field(api, rng, name, dtype):
+def random_field(api, rng, name, dtype, **settings):
     """A field on a grid of its own, in any memory. Gives its model and its global array."""
-    grid = model.random_grid(rng, api.ranks, (4, 20))
+    grid = model.random_grid(rng, api.ranks, (4, 20)) | settings
     layout = {"axis": model.pick(rng, "xyz"), "halo": model.random_widths(rng, 2)}
     memory = {"memory": model.pick(rng, ["device", "host"]), "row_align": model.pick(rng, [0, 64])}
     api.create_grid(name, **grid)
@@ -39,6 +39,37 @@ def test_random_boxes_between_random_fields(api, rng):
         target.assert_held_by(api, "v")
         source.assert_held_by(api, "u")
         api.clear()
+
+
+def test_random_strides_between_random_fields(api, rng, backend):
+    for _ in range(12):
+        dtype = model.random_dtype(rng)
+        _, u = random_field(api, rng, "u", dtype, transpose_backend=backend)
+        target, v = random_field(api, rng, "v", dtype)
+        start, stride = rng.integers(0, np.add(u.shape[:3], 2) // 3), rng.integers(1, 6, 3)
+        taken = u[tuple(map(slice, start, [None] * 3, stride))]
+        count = np.minimum(taken.shape[:3], v.shape[:3])
+        out_start = rng.integers(0, v.shape[:3] - count + 1)
+        box = {"start": start, "stride": stride, "count": count, "out_start": out_start}
+        api.run("copy", field="u", out="v", **box)
+        v[model.box(out_start, count)] = taken[model.box([0] * 3, count)]
+        target.set_owned(v)
+        target.assert_held_by(api, "v", box)
+        api.clear()
+
+
+def test_strides_with_a_conversion_in_place_and_past_the_end(api, rng):
+    u = rng.random((13, 10, 9))
+    api.upload("u", u)
+    api.upload("coarse", np.zeros((6, 4, 1), "f4"))
+    api.run("copy", field="u", out="coarse", start=[1, 0, 4], stride=[2, 3, 2**31 - 1])
+    assert_same_bits(api.download("coarse"), u[1::2, ::3, 4:5].astype("f4"))
+    assert "[7,5,5]" in api.post("copy", field="u", out="new", stride=2).json["warning"]
+    api.post("copy", field="u", stride=2, count=[8, 1, 1]).refused(422, "count", [7, "stride"])
+    api.post("copy", field="u", stride=0).refused(422, "stride")
+    api.run("copy", field="u", stride=2)
+    u[:7, :5, :5] = u[::2, ::2, ::2].copy()
+    assert_same_bits(api.download("u"), u)
 
 
 @pytest.mark.parametrize("shift", [(1, 0, 0), (0, -2, 1), (-1, 3, -2)], ids=str)

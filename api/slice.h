@@ -1,0 +1,23 @@
+/* Evenly spaced points of an array, as NumPy's a[start::stride][:count]. */
+#ifndef PENCIL_SLICE_H
+#define PENCIL_SLICE_H
+
+#include "pencil_types.h"
+
+/* A pencil_slice with its defaults filled in: a count of 0 is none. The stride is 1 along an axis
+   of which at most one point is taken. */
+typedef struct {
+    int64_t start[3], stride[3], count[3];
+} Slice;
+
+Slice slice_of_all(const int64_t points[3]);
+
+/* Refuses one that does not lie within `points`. */
+pencil_status slice_resolve(const pencil_slice *wanted, const int64_t points[3], Slice *slice);
+
+/* What slice_resolve() turns into this one. */
+pencil_slice slice_request(const Slice *slice);
+
+bool slice_is_strided(const Slice *slice);
+
+#endif
