@@ -10,7 +10,9 @@ info:
     schemas: enumerated words ignore letter case, and null is the same as leaving a key out. A body
     is read as JSON whatever its Content-Type, and an empty one is `{}`. Unknown and repeated keys
     and query parameters are refused, except by the routes that need no token. Every GET also
-    answers HEAD. Every reply has an `X-Request-Id`, which is also in the log.
+    answers HEAD. Every reply has an `X-Request-Id`, which is also in the log. A client that polls
+    `/healthz`, `/readyz`, `/metrics` or `/v1/cluster` may send `Prefer: unlogged` to keep its
+    successes out of the log.
 servers:
   - url: http://127.0.0.1:8080
 security:
@@ -1404,7 +1406,7 @@ components:
             result_numbers: {type: number}
             names: {type: number}
             fields: {type: number, description: Fewer than `names` where the system's limits bind.}
-            connections: {type: number}
+            connections: {type: number, description: Less than 512 where `ulimit -n` is low.}
             message_bytes: {type: number}
             op_timeout_s: {type: number}
             idle_timeout_s: {type: number}

@@ -9,8 +9,8 @@ enum {
     MAX_QUEUED_JOBS = 256,
     MAX_PIPELINE_STEPS = 1024,
     MAX_SWEEP_CASES = 4096,
-    MAX_CONNECTIONS = 512,
-    MAX_NAMES = 1 << 16, /* of grids, and as many of fields */
+    MAX_CONNECTIONS = 512, /* fewer where descriptors are few */
+    MAX_NAMES = 1 << 16,   /* of grids, and as many of fields */
     MAX_NAME_LENGTH = 64
 };
 

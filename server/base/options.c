@@ -107,7 +107,7 @@ static const Option OPTIONS[] = {
     {"op-timeout", "SECONDS", &SECONDS, AT(op_timeout),
      "end the service when the ranks make no progress for so long (600)"},
     {"idle-timeout", "SECONDS", &SECONDS, AT(idle_timeout),
-     "close a connection whose client is silent for so long (120)"},
+     "close a connection that is silent, or shows no token, for so long (120)"},
     {"help", NULL, &FLAG, AT(help), "print this and exit"},
     {"version", NULL, &FLAG, AT(version), "print the version and exit"},
 };

@@ -3,10 +3,12 @@
 #ifndef PENCILD_DAEMON_H
 #define PENCILD_DAEMON_H
 
+#include "http/acceptor.h"
 #include "http/site.h"
 
 typedef struct {
     struct MHD_Daemon *daemon;
+    Acceptor acceptor;
     char *certificate, *key;
 } Daemon;
 

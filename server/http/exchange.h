@@ -40,6 +40,7 @@ typedef struct {
 
     /* The rest is the HTTP layer's own. */
     Site *site;
+    Connection *place; /* among the site's connections */
     struct MHD_Connection *connection;
     struct MHD_Response *response;
     const Route *route;
@@ -49,7 +50,7 @@ typedef struct {
     int status;
     pencil_error failure; /* for the log */
     int64_t received, discarded, sent, reply_length;
-    bool body_is_unread, replied_mid_body;
+    bool body_is_unread, replied_mid_body, is_unlogged;
     double started_at;
 } Exchange;
 

@@ -20,6 +20,10 @@
 #define LINGER_SECONDS 10.0
 enum { LINGER_SILENCE_MS = 500 };
 
+static Connection *place_of(struct MHD_Connection *connection) {
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
 static Exchange *begin(Site *site, struct MHD_Connection *connection, const char *method,
                        const char *path) {
     reserve_refill();
@@ -28,6 +32,7 @@ static Exchange *begin(Site *site, struct MHD_Connection *connection, const char
         return NULL;
     exchange->site = site;
     exchange->service = site->service;
+    exchange->place = place_of(connection);
     exchange->connection = connection;
     exchange->socket =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
@@ -79,6 +84,15 @@ static pencil_status check_json_length(int64_t length) {
                   MAX_JSON_BYTES);
 }
 
+/* A request that has the token is the owner's, and its connection is safe until it ends. */
+static pencil_status recognize_owner(Exchange *exchange) {
+    Site *site = exchange->site;
+    TRY(access_check_token(site->access, exchange_header(exchange, "Authorization")));
+    if (!connection_begin_work(&site->connections, exchange->place))
+        return FAIL(PENCIL_CANCELLED, "the connection was closed before the request began");
+    return PENCIL_OK;
+}
+
 /* A stranger learns nothing of the routes, so the token's refusal goes before the router's. */
 static pencil_status admit(Exchange *exchange, const char *method, const char *path,
                            Phrase *allowed) {
@@ -86,9 +100,15 @@ static pencil_status admit(Exchange *exchange, const char *method, const char *p
     TRY(access_check_site(access, exchange_header(exchange, "Host"),
                           exchange_header(exchange, "Origin")));
     pencil_status routed = router_match(exchange, method, path, allowed);
-    if (routed == PENCIL_OK && exchange->route->is_public)
+    exchange->is_unlogged =
+        routed == PENCIL_OK && exchange->route->is_polled && exchange_prefers(exchange, "unlogged");
+    if (routed == PENCIL_OK && exchange->route->is_public) {
+        /* With --no-auth anything passes for the token, and only other routes show the owner. */
+        if (access->token[0])
+            (void)recognize_owner(exchange);
         return check_json_length(exchange->announced_length);
-    TRY(access_check_token(access, exchange_header(exchange, "Authorization")));
+    }
+    TRY(recognize_owner(exchange));
     TRY(routed);
     TRY(read_query(exchange));
     if (exchange->route->open_sink)
@@ -131,17 +151,17 @@ static enum MHD_Result send_reply(Exchange *exchange) {
         return MHD_NO;
     if (!exchange->source.read)
         count_whole_reply(exchange);
+    if (connection_is_near_deadline(&exchange->site->connections, exchange->place))
+        reply_header(exchange, "Connection", "close");
     return MHD_queue_response(exchange->connection, (unsigned)exchange->status, exchange->response);
 }
 
 static enum MHD_Result take_headers(Exchange *exchange, const char *method, const char *path) {
     Phrase allowed = {""};
     pencil_status status = admit(exchange, method, path, &allowed);
-    if (status == PENCIL_OK) {
-        if (exchange->sink.write)
-            exchange_reset_timeout(exchange);
+    exchange_reset_timeout(exchange);
+    if (status == PENCIL_OK)
         return MHD_YES;
-    }
     refuse(exchange);
     if (status == (pencil_status)METHOD_NOT_ALLOWED)
         reply_header(exchange, "Allow", allowed.text);
@@ -208,6 +228,8 @@ enum MHD_Result lifecycle_step(void *site, struct MHD_Connection *connection, co
     (void)version;
     Exchange *exchange = *state;
     if (!exchange) {
+        if (!place_of(connection))
+            return MHD_NO;
         *state = exchange = begin(site, connection, method, path);
         return exchange ? take_headers(exchange, method, path)
                         : refuse_without_exchange(connection);
@@ -238,6 +260,8 @@ static void record(Exchange *exchange, bool completed) {
     double seconds = clock_seconds() - exchange->started_at;
     metrics_count_request(route ? route->method : "", route ? route->path : "", exchange->status,
                           seconds);
+    if (exchange->is_unlogged && completed && exchange->failure.status == PENCIL_OK)
+        return;
     for (char *space = exchange->path; (space = strchr(space, ' '));)
         *space = '+';
     Phrase outcome = {""};
@@ -263,6 +287,7 @@ void lifecycle_end(void *site, struct MHD_Connection *connection, void **state,
     ((Site *)site)->requests_open--;
     if (exchange->body_is_unread)
         linger(exchange->socket);
+    connection_end_work(&exchange->site->connections, exchange->place);
     if (exchange->response)
         MHD_destroy_response(exchange->response);
     json_decref(exchange->query);

@@ -11,6 +11,7 @@ struct Route {
     Handler handle;            /* called once the whole body is in */
     Handler open_sink;         /* called before the body, where that is not JSON */
     bool takes_json, takes_query, is_public;
+    bool is_polled; /* a client may ask that its successes stay out of the log */
 
     /* Where only certain words may stand for the path's {part}: each in turn, and then NULL. */
     const char *(*choice)(int index);

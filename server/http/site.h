@@ -3,6 +3,7 @@
 #define PENCILD_SITE_H
 
 #include "http/access.h"
+#include "http/connections.h"
 
 typedef struct Route Route;
 typedef struct Service Service;
@@ -14,6 +15,7 @@ typedef struct {
     const Options *options;
     uint32_t id; /* the first part of each request's id */
 
+    Connections connections;
     _Atomic int64_t requests_begun, requests_open;
 } Site;
 

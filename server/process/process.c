@@ -4,20 +4,22 @@
 #include "base/log.h"
 #include "http/daemon.h"
 #include "process/supervisor.h"
+#include "process/surroundings.h"
 #include "request/document.h"
 #include "routes/routes.h"
 
 #include <limits.h>
 #include <math.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 /* How long open requests may take to end once the service stops. */
 #define GRACE_SECONDS 5.0
 #define HURRIED_GRACE_SECONDS 0.2
+
+/* How long the start and the end wait for the log's reader. */
+#define LOG_SECONDS 0.5
 
 enum { EXIT_USAGE = 2 };
 
@@ -46,20 +48,12 @@ static pencil_status prepare(Service *service) {
                               : open_default_history(&service->history);
 }
 
-/* mpirun binds a rank to one core, and new threads inherit that. These get the launcher's cores. */
 static pencil_status start_threads(Service *service, Supervisor *supervisor, Daemon *daemon) {
-    cpu_set_t own, wider;
-    bool widens = sched_getaffinity(0, sizeof own, &own) == 0 &&
-                  sched_getaffinity(getppid(), sizeof wider, &wider) == 0;
-    if (widens) {
-        CPU_OR(&wider, &wider, &own);
-        sched_setaffinity(0, sizeof wider, &wider);
-    }
+    cpu_set_t own = borrow_launchers_cores();
     pencil_status status = supervisor_start(supervisor, service);
     if (status == PENCIL_OK)
         status = daemon_start(daemon, &service->site, service->listener.socket);
-    if (widens)
-        sched_setaffinity(0, sizeof own, &own);
+    return_to_cores(&own);
     return status;
 }
 
@@ -75,6 +69,18 @@ static pencil_status write_connection_file(Service *service) {
     return status;
 }
 
+static void print_token(const Listener *listener, const char *token) {
+    if (listener->unix_path)
+        log_plain(
+            TO_OUTPUT,
+            "curl -H 'Authorization: Bearer %s' --unix-socket '%s' http://localhost/v1/cluster",
+            token, listener->unix_path);
+    else
+        log_plain(TO_OUTPUT,
+                  "curl -H 'Authorization: Bearer %s' %s/v1/cluster\nDashboard: %s/#token=%s",
+                  token, listener->url, listener->url, token);
+}
+
 static pencil_status advertise(Service *service) {
     const Options *options = &service->options;
     const ClusterFacts *cluster = service->dispatcher.cluster;
@@ -82,20 +88,17 @@ static pencil_status advertise(Service *service) {
              cluster->ranks == 1 ? "" : "s", cluster->nodes, cluster->nodes == 1 ? "" : "s",
              DEVICE_NAMES[cluster->device], cluster->device_reason);
     log_line("backend auto: %s", cluster->auto_reason);
+    if (service->site.connections.limit < MAX_CONNECTIONS)
+        log_line("ulimit -n is %ld, which leaves room for %d connections", sysconf(_SC_OPEN_MAX),
+                 service->site.connections.limit);
     log_line("listening on %s", service->listener.url);
+    log_flush(LOG_SECONDS);
     if (options->connection_file)
         TRY(write_connection_file(service));
     service->is_advertised = true;
     /* Only where there is no other way to learn it, and not in the log. */
-    if (!options->connection_file && !options->token_file && !options->no_auth) {
-        printf("curl -H 'Authorization: Bearer %s' ", service->access.token);
-        if (service->listener.unix_path)
-            printf("--unix-socket '%s' http://localhost/v1/cluster\n", service->listener.unix_path);
-        else
-            printf("%s/v1/cluster\nDashboard: %s/#token=%s\n", service->listener.url,
-                   service->listener.url, service->access.token);
-        fflush(stdout);
-    }
+    if (!options->connection_file && !options->token_file && !options->no_auth)
+        print_token(&service->listener, service->access.token);
     return PENCIL_OK;
 }
 
@@ -112,9 +115,10 @@ static int report(pencil_status status) {
         return EXIT_SUCCESS;
     const pencil_error *error = pencil_last_error();
     if (error->rank >= 0)
-        fprintf(stderr, "pencild: rank %d: %s\n", error->rank, error->message);
+        log_plain(TO_LOG, "pencild: rank %d: %s", error->rank, error->message);
     else
-        fprintf(stderr, "pencild: %s\n", error->message);
+        log_plain(TO_LOG, "pencild: %s", error->message);
+    log_flush(LOG_SECONDS); /* the launcher may be about to end this rank */
     return status == PENCIL_INVALID ? EXIT_USAGE : EXIT_FAILURE;
 }
 
@@ -192,23 +196,26 @@ static int follow_rank_zero(void) {
     return exit_status;
 }
 
-/* Each connection takes a descriptor, and so does each buffer in shared memory. */
-static void allow_many_files(void) {
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+static bool open_log(void) {
+    cpu_set_t own = borrow_launchers_cores();
+    bool is_open = log_open(surroundings_log_descriptor());
+    if (!is_open)
+        perror("pencild: cannot start a thread");
+    return_to_cores(&own);
+    return is_open;
 }
 
 int process_main(int argc, char **argv) {
+    surroundings_settle();
+    if (!open_log())
+        return EXIT_FAILURE;
     int rank;
-    allow_many_files();
     pencil_status status = worker_start_ranks(&rank);
     if (status != PENCIL_OK)
         return report(status);
     int exit_status = rank == 0 ? lead_ranks(argc, argv) : follow_rank_zero();
     fflush(stdout);
+    log_close(LOG_SECONDS);
     worker_finish_ranks();
     return exit_status;
 }

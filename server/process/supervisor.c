@@ -16,6 +16,7 @@
 #define TERMINATION_SECONDS 0.5
 #define LAST_REPLIES_SECONDS 1.0
 #define HURRIED_REPLIES_SECONDS 0.2
+#define LAST_LINES_SECONDS 0.2
 
 static sem_t wake_up;
 static atomic_bool drain_signalled, end_signalled;
@@ -42,7 +43,6 @@ void supervisor_catch_signals(void) {
     }
     /* Some supervisors start programs with signals blocked. */
     pthread_sigmask(SIG_UNBLOCK, &caught, NULL);
-    signal(SIGPIPE, SIG_IGN);
 }
 
 /* For when dispatcher_abandon() has succeeded. */
@@ -55,6 +55,7 @@ static _Noreturn void end_without_the_ranks(Service *service, pencil_error why) 
         clock_seconds() + (service->in_a_hurry ? HURRIED_REPLIES_SECONDS : LAST_REPLIES_SECONDS);
     while (service->site.requests_open > 0 && clock_seconds() < deadline)
         usleep(5000);
+    log_flush(LAST_LINES_SECONDS);
     _exit(EXIT_FAILURE);
 }
 

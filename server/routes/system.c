@@ -81,7 +81,7 @@ static json_t *limits_json(const Service *service) {
                      "queued_jobs", MAX_QUEUED_JOBS, "remembered_jobs", MAX_REMEMBERED_JOBS,
                      "pipeline_steps", MAX_PIPELINE_STEPS, "sweep_cases", MAX_SWEEP_CASES,
                      "result_numbers", MAX_RESULT_NUMBERS, "names", MAX_NAMES, "connections",
-                     MAX_CONNECTIONS, "message_bytes",
+                     service->site.connections.limit, "message_bytes",
                      (json_int_t)service->dispatcher.cluster->max_message_bytes, "op_timeout_s",
                      service->options.op_timeout, "idle_timeout_s", service->options.idle_timeout);
 }
@@ -122,6 +122,19 @@ static void print_memory(FILE *out, const Dispatcher *dispatcher) {
     }
 }
 
+static void print_connections(FILE *out, const Connections *connections) {
+    static const char *const REASONS[CLOSURE_COUNT] = {
+        [GAVE_WAY] = "gave_way", [TIMED_OUT] = "no_token_in_time", [TURNED_AWAY] = "turned_away"};
+    metrics_print_value(out, "open_connections", "gauge", "Connections that are open.",
+                        connections->open);
+    metrics_print_heading(
+        out, "dropped_connections_total", "counter",
+        "Connections that were closed to keep room for others, or for want of it.");
+    for (int i = 0; i < CLOSURE_COUNT; i++)
+        fprintf(out, "pencild_dropped_connections_total{reason=\"%s\"} %" PRId64 "\n", REASONS[i],
+                connections->closures[i]);
+}
+
 static pencil_status print_metrics(FILE *out, const void *subject) {
     Service *service = ((const Exchange *)subject)->service;
     Dispatcher *dispatcher = &service->dispatcher;
@@ -132,6 +145,9 @@ static pencil_status print_metrics(FILE *out, const void *subject) {
                         scheduler_queue_depth(&service->scheduler));
     metrics_print_value(out, "open_requests", "gauge", "HTTP requests that have not ended.",
                         service->site.requests_open);
+    print_connections(out, &service->site.connections);
+    metrics_print_value(out, "dropped_log_lines_total", "counter",
+                        "Lines that the log did not take.", log_dropped_lines());
     metrics_print_value(out, "grids", "gauge", "Grids that exist.",
                         (int64_t)catalog_count(&dispatcher->grids));
     metrics_print_value(out, "fields", "gauge", "Fields that exist.",

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 /* Left for connections and their threads, files, the history, MPI, transfers and workspaces. */
 enum { MOST_RESERVED_FILES = 640, RESERVED_MAPPINGS = 4096, SPARE_FIELDS = 32 };
@@ -39,13 +40,16 @@ static int64_t most_mappings(void) {
     return is_known ? strtoll(text, NULL, 10) : INT32_MAX;
 }
 
+int64_t worker_reserved_files(void) {
+    return min64(sysconf(_SC_OPEN_MAX) / 4, MOST_RESERVED_FILES);
+}
+
 static int64_t fields_that_files_allow(const pencil_context *context) {
     struct rlimit limit;
     if (context->device->is_cuda || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
         limit.rlim_cur > INT32_MAX)
         return INT32_MAX;
-    int64_t files = (int64_t)limit.rlim_cur;
-    return files - min64(files / 4, MOST_RESERVED_FILES) - count_open_files();
+    return (int64_t)limit.rlim_cur - worker_reserved_files() - count_open_files();
 }
 
 pencil_status survey_capacity(Worker *worker) {

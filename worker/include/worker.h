@@ -49,6 +49,9 @@ typedef struct {
     LibraryVersion libraries[8]; /* those in use, of mpi, cuda, nccl, nvshmem, cufft, fftw */
 } ClusterFacts;
 
+/* How many of this process's descriptors the fields leave for all else. */
+int64_t worker_reserved_files(void);
+
 typedef struct {
     int64_t used;   /* by fields and snapshots */
     int64_t pooled; /* spare buffers and workspaces, given up whenever a field needs the room */

@@ -21,6 +21,13 @@ const address = (path) => new URL(`v1/${path}`, location.href).href;
 /** @returns {Record<string, string>} */
 const credentials = () => (token() ? { Authorization: `Bearer ${token()}` } : {});
 
+/**
+ * The heartbeat asks for the cluster every few seconds, which would fill the service's log.
+ * @param {string} path
+ * @returns {Record<string, string>}
+ */
+const preferences = (path) => (path === "cluster" ? { Prefer: "unlogged" } : {});
+
 function noAnswer() {
   connection.dispatchEvent(new Event("gone"));
   return new Problem({ detail: "The service does not answer." });
@@ -48,7 +55,7 @@ export async function send(method, path, { body, headers, signal } = {}) {
   const options = { method, signal, body: JSON.stringify(body) };
   const response = await fetch(address(path), {
     ...options,
-    headers: { ...credentials(), ...headers },
+    headers: { ...credentials(), ...preferences(path), ...headers },
   }).catch((error) => {
     throw error.name === "AbortError" ? error : noAnswer();
   });

@@ -85,11 +85,16 @@ def round_trip(service, rng):
         assert_same_bits(api.download("u"), array)
 
 
-def test_tls(launch, rng, tmp_path):
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+def certificate(folder):
+    cert, key = folder / "cert.pem", folder / "key.pem"
     command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"]
     command += ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert]
     subprocess.run(command, check=True, capture_output=True)
+    return cert, key
+
+
+def test_tls(launch, rng, tmp_path):
+    cert, key = certificate(tmp_path)
     service = launch(None, "--tls-cert", cert, "--tls-key", key)
     assert service.url.startswith("https://")
     round_trip(service, rng)

@@ -83,6 +83,21 @@ def test_each_request_has_one_line_with_its_id(api):
         assert all(word in line for word in words)
 
 
+def test_polling_can_stay_out_of_the_log_but_nothing_else_can(api):
+    unlogged = {"Prefer": "unlogged"}
+    polled = ("/v1/cluster", "/metrics", "/healthz", "/readyz")
+    polls = [api.request("GET", path, headers=unlogged, expect=200) for path in polled]
+    for reply in (
+        api.request("GET", "/v1/cluster"),
+        api.request("GET", "/v1/cluster", headers={**unlogged, "Authorization": None}),
+        api.request("GET", "/v1/fields", headers=unlogged),
+        api.post("barrier", unlogged),
+    ):
+        logged_lines(api, reply)
+    log = api.service.log()
+    assert not any(f"={reply.headers['X-Request-Id']} " in log for reply in polls)
+
+
 def test_users_text_cannot_forge_a_line(api):
     api.request("GET", "/v1/grids/a%0AFORGED%0D%1B[2J%E2%80%A8FORGED?b=%0AFORGED")
     api.post("transpose", field="u\nFORGED", to="y")
