@@ -526,7 +526,9 @@ paths:
         - {name: offset, in: query, schema: {type: integer, minimum: 0, maximum: 100000}}
         - name: before
           in: query
-          description: Only jobs older than this id. Unlike `offset`, new jobs do not shift it.
+          description: |
+            Only jobs older than this id, or than a date or time as in `deleteJobs`. Unlike
+            `offset`, new jobs do not shift it.
           schema: {type: string}
         - {name: op, in: query, schema: {$ref: "#/components/schemas/OperationName"}}
         - {name: state, in: query, schema: {$ref: "#/components/schemas/JobState"}}
@@ -544,6 +546,34 @@ paths:
                   next:
                     type: [string, "null"]
                     description: The `before` of the next page, if there is one.
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteJobs
+      summary: Delete jobs that have ended, also from the history
+      description: |
+        Give `before` or `id`. Jobs that are queued or running, or wait to be written to the
+        history, stay. After a 503 some may have been deleted; ask again.
+      parameters:
+        - name: before
+          in: query
+          description: |
+            A job's id, a date (its midnight in UTC), a time of RFC 3339, or `now`. One that is
+            still to come is refused.
+          schema: {type: string}
+        - {name: id, in: query, description: Only this job., schema: {type: string}}
+        - {name: op, in: query, schema: {$ref: "#/components/schemas/OperationName"}}
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/JobState"}}
+      responses:
+        "200":
+          description: How many there were.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [deleted]
+                properties:
+                  deleted: {$ref: "#/components/schemas/Count"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/jobs/{id}:
     parameters:
@@ -1400,6 +1430,7 @@ components:
             axis_points: {type: number}
             decompose_ranks: {type: number}
             queued_jobs: {type: number}
+            queued_bytes: {type: number, description: "Of their requests, as compact JSON."}
             remembered_jobs: {type: number}
             pipeline_steps: {type: number}
             sweep_cases: {type: number}
@@ -1447,7 +1478,10 @@ components:
           description: A job that failed or was cancelled keeps what it had, such as earlier cases.
         error: {$ref: "#/components/schemas/Problem"}
         abridged: {const: true, description: A listing has left out a long result.}
-        warning: {type: string, description: The history could not record the job.}
+        warning:
+          type: string
+          description: Sentences for the user, such as that the history does not have the job yet.
+        pipeline: {type: string, description: The id of the pipeline of which this job is a step.}
       allOf:
         - if: {properties: {state: {const: done}, abridged: false}}
           then: {required: [result]}
@@ -1544,6 +1578,7 @@ components:
       required: [cases]
       properties:
         cases: {$ref: "#/components/schemas/Cases"}
+        job: {type: string, description: "In a pipeline, the id of this step's own job."}
     AutotuneResult:
       type: object
       additionalProperties: false
@@ -1559,6 +1594,7 @@ components:
           type: array
           items: {$ref: "#/components/schemas/Skip", unevaluatedProperties: false}
         cached: {type: boolean, description: The answer came from the history.}
+        job: {type: string, description: "In a pipeline, the id of this step's own job."}
         preset: {enum: [cans, xcompact3d], description: The members below come with it.}
         snippet: {type: string, description: Lines for the solver's input file.}
         notes: {type: array, items: {type: string}, description: What was and was not measured.}
@@ -1753,7 +1789,7 @@ components:
             idempotency_key_reused,                                               # 422
             cuda_error, mpi_error, nccl_error, nvshmem_error, system_error,
             wrong_result, interrupted,                                            # 500
-            queue_full, too_many_transfers, shutting_down,                        # 503
+            queue_full, too_many_transfers, shutting_down, history_unavailable,   # 503
             op_timeout,                                                           # 504
             out_of_memory, disk_full]                                             # 507
         param: {type: string, description: "The key, query parameter or header at fault."}

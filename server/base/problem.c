@@ -42,6 +42,7 @@ static const struct {
     [IDEMPOTENCY_KEY_REUSED] = {422, "idempotency_key_reused", "Key used for another request"},
     [INTERRUPTED] = {500, "interrupted", "Service ended during the job"},
     [QUEUE_FULL] = {503, "queue_full", "Queue full"},
+    [HISTORY_UNAVAILABLE] = {503, "history_unavailable", "History not available"},
     [TOO_MANY_TRANSFERS] = {503, "too_many_transfers", "Too many transfers"},
     [SHUTTING_DOWN] = {503, "shutting_down", "Shutting down"},
     [OP_TIMEOUT] = {504, "op_timeout", "A rank made no progress"},

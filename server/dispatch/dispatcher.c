@@ -24,13 +24,27 @@ ObjectId dispatcher_new_id(Dispatcher *dispatcher) {
     return ++dispatcher->last_id;
 }
 
-pencil_status dispatch(Dispatcher *dispatcher, const Command *command, CommandResult *result) {
+static void begin_command(Dispatcher *dispatcher) {
     dispatcher->running_command = ++dispatcher->last_command;
-    pencil_status status = worker_run(dispatcher->worker, command, result);
+}
+
+static void end_command(Dispatcher *dispatcher) {
     if (atomic_exchange(&dispatcher->running_command, 0) == 0)
         for (;;) /* Its waiters have been answered and are gone, and the process is about to end. */
             pause();
+}
+
+pencil_status dispatch(Dispatcher *dispatcher, const Command *command, CommandResult *result) {
+    begin_command(dispatcher);
+    pencil_status status = worker_run(dispatcher->worker, command, result);
+    end_command(dispatcher);
     return status;
+}
+
+void dispatch_interlude(Dispatcher *dispatcher, bool lets_pass) {
+    end_command(dispatcher);
+    inbox_share_turn(&dispatcher->inbox, lets_pass);
+    begin_command(dispatcher);
 }
 
 void dispatch_tidy(Dispatcher *dispatcher, const Command *command) {

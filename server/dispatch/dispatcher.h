@@ -25,6 +25,9 @@ ObjectId dispatcher_new_id(Dispatcher *dispatcher);
 /* `result` may be NULL. Never returns once dispatcher_abandon() has succeeded. */
 pencil_status dispatch(Dispatcher *dispatcher, const Command *command, CommandResult *result);
 
+/* inbox_share_turn() from inside a command, for an observer that may run other commands. */
+void dispatch_interlude(Dispatcher *dispatcher, bool lets_pass);
+
 /* For clean-up: runs a command and keeps the calling thread's earlier failure. */
 void dispatch_tidy(Dispatcher *dispatcher, const Command *command);
 

@@ -2,10 +2,14 @@
 
 #include "base/problem.h"
 
+#include <math.h>
 #include <poll.h>
 
 /* How often a waiter looks at its client, and at whether the inbox was closed under its task. */
 #define LOOK_SECONDS 0.25
+
+/* How long a long task waits for a transfer's next piece before it goes on. */
+#define LINGER_SECONDS 0.05
 
 void inbox_init(Inbox *inbox) {
     *inbox = (Inbox){.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -108,6 +112,12 @@ pencil_status inbox_call(Inbox *inbox, Lane lane, TaskFunction run, void *argume
     return inbox_wait(inbox, &task, socket);
 }
 
+pencil_status inbox_call_passing(Inbox *inbox, TaskFunction run, void *argument, int socket) {
+    Task task = {.run = run, .argument = argument, .lane = IN_TURN, .may_pass = true};
+    TRY(inbox_post(inbox, &task));
+    return inbox_wait(inbox, &task, socket);
+}
+
 bool inbox_withdraw(Inbox *inbox, Task *task) {
     pthread_mutex_lock(&inbox->lock);
     bool was_waiting = task->waiting;
@@ -147,6 +157,7 @@ void inbox_serve(Inbox *inbox) {
         while (!inbox->has_work && inbox->phase == INBOX_OPEN)
             pthread_cond_wait(&inbox->changed, &inbox->lock);
         run_between_turns(inbox);
+        inbox->resumed_at = clock_seconds();
         if (inbox->lengths[IN_TURN] > 0 && inbox->phase == INBOX_OPEN)
             run_first(inbox, IN_TURN);
         pthread_mutex_unlock(&inbox->lock);
@@ -159,4 +170,27 @@ void inbox_make_way(Inbox *inbox, double seconds) {
         wait_until(&inbox->changed, &inbox->lock, clock_seconds() + seconds);
     run_between_turns(inbox);
     pthread_mutex_unlock(&inbox->lock);
+}
+
+/* With the lock held. */
+static bool next_may_pass(const Inbox *inbox) {
+    return inbox->lengths[IN_TURN] > 0 && TAILQ_FIRST(&inbox->lanes[IN_TURN])->may_pass;
+}
+
+void inbox_share_turn(Inbox *inbox, bool lets_pass) {
+    double now = clock_seconds(), deadline = now + (now - inbox->resumed_at), linger_until = 0;
+    pthread_mutex_lock(&inbox->lock);
+    do {
+        bool passes = lets_pass && next_may_pass(inbox);
+        if (passes || inbox->lengths[BETWEEN_TURNS] > 0) {
+            if (passes)
+                run_first(inbox, IN_TURN);
+            run_between_turns(inbox);
+            linger_until = fmin(deadline, clock_seconds() + LINGER_SECONDS);
+        } else if (linger_until > 0) {
+            wait_until(&inbox->changed, &inbox->lock, linger_until);
+        }
+    } while (clock_seconds() < linger_until);
+    pthread_mutex_unlock(&inbox->lock);
+    inbox->resumed_at = clock_seconds();
 }

@@ -15,12 +15,13 @@
 typedef enum { IN_TURN, BETWEEN_TURNS, LANE_COUNT } Lane;
 typedef pencil_status (*TaskFunction)(void *argument);
 
-/* The poster sets the first four members, and keeps the task alive until it has ended. */
+/* The poster sets the first five members, and keeps the task alive until it has ended. */
 typedef struct Task {
     TaskFunction run;
     void *argument;
     Lane lane;
     bool detached; /* nobody waits for it, and `run` may free it */
+    bool may_pass; /* in turn, but it need not wait for a task that touches no field or grid */
 
     TAILQ_ENTRY(Task) link;
     bool waiting;
@@ -39,6 +40,7 @@ typedef struct {
     atomic_bool has_work;
     _Atomic InboxPhase phase;
     pencil_error refusal; /* why it no longer is open */
+    double resumed_at;    /* when the running task in turn began, or last made way */
 } Inbox;
 
 void inbox_init(Inbox *inbox);
@@ -51,6 +53,9 @@ pencil_status inbox_wait(Inbox *inbox, Task *task, int socket);
 
 /* Posts and waits. */
 pencil_status inbox_call(Inbox *inbox, Lane lane, TaskFunction run, void *argument, int socket);
+
+/* The same in turn, for a task that may pass: the start or the end of a transfer. */
+pencil_status inbox_call_passing(Inbox *inbox, TaskFunction run, void *argument, int socket);
 
 /* Takes back a detached task. False if it has begun. */
 bool inbox_withdraw(Inbox *inbox, Task *task);
@@ -68,6 +73,10 @@ void inbox_serve(Inbox *inbox);
 
 /* Main thread: runs the tasks between turns that are there, waiting up to `seconds` for one. */
 void inbox_make_way(Inbox *inbox, double seconds);
+
+/* Main thread, between two parts of a long task: runs tasks between turns while they keep coming,
+   for at most as long as the last part took. With `lets_pass`, also those next in turn that may. */
+void inbox_share_turn(Inbox *inbox, bool lets_pass);
 
 bool peer_has_left(int socket);
 

@@ -1,19 +1,26 @@
 #include "jobs/database.h"
 
+#include "base/clock.h"
 #include "base/problem.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { BUSY_MILLISECONDS = 10000, MAX_COLUMNS = 8 };
+enum { MAX_COLUMNS = 9 };
+
+/* How long a statement waits for a lock. A writer that waits keeps new readers out, so the
+   recorder gives up soon and comes back later. */
+#define START_PATIENCE_SECONDS 10.0
+#define REQUEST_PATIENCE_SECONDS 5.0
+#define RECORDER_PATIENCE_SECONDS 0.1
 
 /* Entry n takes the schema from version n to n + 1. Add entries; never change one. */
 static const char *const MIGRATIONS[] = {
@@ -25,30 +32,75 @@ static const char *const MIGRATIONS[] = {
     "CREATE TABLE tunings (question TEXT PRIMARY KEY, answer TEXT NOT NULL);",
 };
 
-struct Database {
-    pthread_mutex_t lock;
+/* What an older pencild can ignore while it shares the file, and so needs no new version. Readers
+   must do without these too, since a full disk may keep them from being added. `early_events` holds
+   the events of a job that has not ended, in stretches that are only ever appended. */
+static const char ADDITIONS[] =
+    "CREATE TABLE IF NOT EXISTS early_events (job TEXT NOT NULL, first_byte INTEGER NOT NULL,"
+    "  lines TEXT NOT NULL, PRIMARY KEY (job, first_byte));"
+    "CREATE TRIGGER IF NOT EXISTS early_events_go_with_their_job AFTER DELETE ON jobs"
+    "  BEGIN DELETE FROM early_events WHERE job = old.id; END;"
+    "CREATE INDEX IF NOT EXISTS jobs_by_op ON jobs (op, id);"
+    "CREATE INDEX IF NOT EXISTS jobs_by_state ON jobs (state, id);"
+    "CREATE INDEX IF NOT EXISTS jobs_by_op_and_state ON jobs (op, state, id);";
+
+struct SqlConnection {
+    pthread_mutex_t lock; /* recursive, so that a transaction can hold it */
     sqlite3 *sqlite;
+    double patience;
+};
+
+struct Database {
+    atomic_int references;
+    SqlConnection for_requests, for_recorder; /* a history in memory has only the first */
     int liveness_file;
     uint32_t service;
 };
 
-static pencil_status fail_sqlite(const Database *database) {
-    return FAIL(PENCIL_SYSTEM_ERROR, "the history %s: %s",
-                sqlite3_db_filename(database->sqlite, "main"), sqlite3_errmsg(database->sqlite));
+static const char *file_of(const SqlConnection *connection) {
+    return sqlite3_db_filename(connection->sqlite, "main");
 }
 
-static pencil_status execute(Database *database, const char *statements) {
-    if (sqlite3_exec(database->sqlite, statements, NULL, NULL, NULL) != SQLITE_OK)
-        return fail_sqlite(database);
+static pencil_status refuse_history(const SqlConnection *connection, const char *why) {
+    return REFUSE(HISTORY_UNAVAILABLE, "", "the history %s: %s", file_of(connection), why);
+}
+
+static pencil_status fail_sqlite(const SqlConnection *connection) {
+    int code = sqlite3_errcode(connection->sqlite);
+    Phrase why = {""};
+    phrase_append(&why, "%s", sqlite3_errmsg(connection->sqlite));
+    if (code == SQLITE_BUSY)
+        phrase_append(&why, "; another program is in the middle of reading or writing it");
+    errno = sqlite3_system_errno(connection->sqlite);
+    if (code == SQLITE_IOERR && errno != 0)
+        phrase_append(&why, ": %m");
+    return refuse_history(connection, why.text);
+}
+
+/* Waiting for another thread counts against the patience too. */
+static pencil_status take(SqlConnection *connection) {
+    int64_t deadline = calendar_microseconds() + (int64_t)(1e6 * connection->patience);
+    if (pthread_mutex_timedlock(&connection->lock,
+                                &(struct timespec){deadline / 1000000, deadline % 1000000 * 1000}))
+        return REFUSE(HISTORY_UNAVAILABLE, "",
+                      "the history is locked by another program, or its disk is slow");
+    sqlite3_busy_timeout(connection->sqlite, (int)((deadline - calendar_microseconds()) / 1000));
     return PENCIL_OK;
 }
 
-pencil_status database_run(Database *database, const char *sql, int count,
-                           const char *const parameters[], RowFunction on_row, void *user) {
-    pthread_mutex_lock(&database->lock);
+static pencil_status execute(SqlConnection *connection, const char *statements) {
+    if (sqlite3_exec(connection->sqlite, statements, NULL, NULL, NULL) != SQLITE_OK)
+        return fail_sqlite(connection);
+    return PENCIL_OK;
+}
+
+pencil_status sql_run(SqlConnection *connection, const char *sql, int count,
+                      const char *const parameters[], RowFunction on_row, void *user) {
+    TRY(take(connection));
     sqlite3_stmt *statement;
-    int code = sqlite3_prepare_v2(database->sqlite, sql, -1, &statement, NULL);
-    for (int i = 0; i < count && code == SQLITE_OK; i++)
+    int code = sqlite3_prepare_v2(connection->sqlite, sql, -1, &statement, NULL);
+    for (int i = 0; i < count && i < sqlite3_bind_parameter_count(statement) && code == SQLITE_OK;
+         i++)
         code = sqlite3_bind_text(statement, i + 1, parameters[i], -1, SQLITE_STATIC);
     while (code == SQLITE_OK || code == SQLITE_ROW) {
         code = sqlite3_step(statement);
@@ -58,33 +110,70 @@ pencil_status database_run(Database *database, const char *sql, int count,
         if (code == SQLITE_ROW && on_row)
             on_row(user, columns);
     }
-    pencil_status status = code == SQLITE_DONE ? PENCIL_OK : fail_sqlite(database);
+    pencil_status status = code == SQLITE_DONE ? PENCIL_OK : fail_sqlite(connection);
     sqlite3_finalize(statement);
-    pthread_mutex_unlock(&database->lock);
+    pthread_mutex_unlock(&connection->lock);
     return status;
 }
 
-static void keep_version(void *version, const char *const columns[]) {
-    *(long *)version = columns[0] ? strtol(columns[0], NULL, 10) : -1;
+static void keep_number(void *number, const char *const columns[]) {
+    *(long *)number = columns[0] ? strtol(columns[0], NULL, 10) : -1;
 }
 
-/* After a failure, closing the connection rolls the transaction back. */
-static pencil_status migrate(Database *database) {
+pencil_status sql_number(SqlConnection *connection, const char *sql, long *number) {
+    return sql_run(connection, sql, 0, NULL, keep_number, number);
+}
+
+/* Past the limit even overwriting fails, so a write could not be rolled back, and would leave the
+   file unreadable to this process. */
+static pencil_status check_size_limit(const SqlConnection *connection) {
+    struct rlimit limit;
+    struct stat file;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+        stat(file_of(connection), &file) == 0 && (rlim_t)file.st_size > limit.rlim_cur)
+        return refuse_history(connection, "the file is larger than ulimit -f allows");
+    return PENCIL_OK;
+}
+
+pencil_status sql_write(SqlConnection *connection, Transaction work, void *user) {
+    TRY(check_size_limit(connection));
+    TRY(take(connection));
+    pencil_status status = execute(connection, "BEGIN EXCLUSIVE");
+    if (status == PENCIL_OK)
+        status = work(connection, user);
+    if (status == PENCIL_OK)
+        status = execute(connection, "COMMIT");
+    if (!sqlite3_get_autocommit(connection->sqlite))
+        sqlite3_exec(connection->sqlite, "ROLLBACK", NULL, NULL, NULL);
+    pthread_mutex_unlock(&connection->lock);
+    return status;
+}
+
+pencil_status sql_make_additions(SqlConnection *connection) {
+    return execute(connection, ADDITIONS);
+}
+
+static pencil_status read_version(SqlConnection *connection, long *version) {
+    TRY(sql_number(connection, "PRAGMA user_version", version));
+    if (*version >= 0 && *version <= COUNT_OF(MIGRATIONS))
+        return PENCIL_OK;
+    return FAIL(PENCIL_SYSTEM_ERROR,
+                "the history %s has schema version %ld, and this pencild reads up to %d; use a "
+                "newer pencild, or another --state-dir",
+                file_of(connection), *version, COUNT_OF(MIGRATIONS));
+}
+
+static pencil_status migrate(SqlConnection *connection, void *unused) {
+    (void)unused;
     long version = 0;
-    TRY(execute(database, "BEGIN IMMEDIATE"));
-    TRY(database_run(database, "PRAGMA user_version", 0, NULL, keep_version, &version));
-    if (version < 0 || version > COUNT_OF(MIGRATIONS))
-        return FAIL(PENCIL_SYSTEM_ERROR,
-                    "the history %s has schema version %ld, and this pencild reads up to %d; use a "
-                    "newer pencild, or another --state-dir",
-                    sqlite3_db_filename(database->sqlite, "main"), version, COUNT_OF(MIGRATIONS));
+    TRY(read_version(connection, &version));
     for (; version < COUNT_OF(MIGRATIONS); version++) {
         Phrase stamp = {""};
         phrase_append(&stamp, "PRAGMA user_version = %ld", version + 1);
-        TRY(execute(database, MIGRATIONS[version]));
-        TRY(execute(database, stamp.text));
+        TRY(execute(connection, MIGRATIONS[version]));
+        TRY(execute(connection, stamp.text));
     }
-    return execute(database, "COMMIT");
+    return sql_make_additions(connection);
 }
 
 static struct flock liveness_byte(uint32_t service) {
@@ -132,7 +221,30 @@ static pencil_status announce_life(Database *database, const char *directory) {
     return PENCIL_OK;
 }
 
-static pencil_status connect_to(Database *database, const char *directory) {
+static pencil_status connect_to(Database *database, const char *path, SqlConnection *connection) {
+    if (sqlite3_open(path, &connection->sqlite) != SQLITE_OK)
+        return FAIL(PENCIL_SYSTEM_ERROR, "cannot open %.300s: %s", path,
+                    sqlite3_errmsg(connection->sqlite));
+    sqlite3_busy_timeout(connection->sqlite, (int)(1e3 * START_PATIENCE_SECONDS));
+    if (sqlite3_create_function(connection->sqlite, "is_alive", 1, SQLITE_UTF8, database,
+                                sql_is_alive, NULL, NULL) != SQLITE_OK)
+        return fail_sqlite(connection);
+    /* EXTRA also syncs the directory, without which a power cut can bring the journal back. Some
+       builds overwrite what is deleted, which takes as much space again for the journal. */
+    return execute(connection, "PRAGMA synchronous = EXTRA; PRAGMA secure_delete = OFF");
+}
+
+/* A history that needs no migration opens even if it cannot be written. */
+static pencil_status prepare_schema(Database *database) {
+    long version = 0;
+    TRY(read_version(&database->for_requests, &version));
+    if (version < COUNT_OF(MIGRATIONS))
+        return sql_write(&database->for_requests, migrate, NULL);
+    sql_write(&database->for_recorder, migrate, NULL);
+    return PENCIL_OK;
+}
+
+static pencil_status open_files(Database *database, const char *directory) {
     char path[PATH_MAX] = ":memory:";
     if (getentropy(&database->service, sizeof database->service) != 0)
         return FAIL(PENCIL_SYSTEM_ERROR, "cannot get random bytes: %m");
@@ -140,25 +252,24 @@ static pencil_status connect_to(Database *database, const char *directory) {
     if (directory) {
         TRY(announce_life(database, directory));
         snprintf(path, sizeof path, "%s/history.sqlite3", directory);
+        TRY(connect_to(database, path, &database->for_recorder));
     }
-    if (sqlite3_open(path, &database->sqlite) != SQLITE_OK)
-        return FAIL(PENCIL_SYSTEM_ERROR, "cannot open %.300s: %s", path,
-                    sqlite3_errmsg(database->sqlite));
-    sqlite3_busy_timeout(database->sqlite, BUSY_MILLISECONDS);
-    if (sqlite3_create_function(database->sqlite, "is_alive", 1, SQLITE_UTF8, database,
-                                sql_is_alive, NULL, NULL) != SQLITE_OK)
-        return fail_sqlite(database);
-    /* EXTRA also syncs the directory, without which a power cut can bring the journal back. */
-    TRY(execute(database, "PRAGMA synchronous = EXTRA"));
-    return migrate(database);
+    TRY(connect_to(database, path, &database->for_requests));
+    TRY(prepare_schema(database));
+    database->for_requests.patience = REQUEST_PATIENCE_SECONDS;
+    return PENCIL_OK;
 }
 
 pencil_status database_open(const char *directory, Database **opened) {
     Database *database = malloc(sizeof *database);
     if (!database)
         return FAIL_ALLOCATION("the history");
-    *database = (Database){.lock = PTHREAD_MUTEX_INITIALIZER, .liveness_file = -1};
-    pencil_status status = connect_to(database, directory);
+    *database = (Database){
+        .references = 1,
+        .for_requests = {PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, NULL, START_PATIENCE_SECONDS},
+        .for_recorder = {PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, NULL, RECORDER_PATIENCE_SECONDS},
+        .liveness_file = -1};
+    pencil_status status = open_files(database, directory);
     if (status == PENCIL_OK)
         *opened = database;
     else
@@ -166,13 +277,27 @@ pencil_status database_open(const char *directory, Database **opened) {
     return status;
 }
 
+Database *database_retain(Database *database) {
+    database->references++;
+    return database;
+}
+
 void database_close(Database *database) {
-    if (!database)
+    if (!database || --database->references > 0)
         return;
-    sqlite3_close(database->sqlite);
+    sqlite3_close(database->for_requests.sqlite);
+    sqlite3_close(database->for_recorder.sqlite);
     if (database->liveness_file >= 0)
         close(database->liveness_file);
     free(database);
+}
+
+SqlConnection *database_for_requests(Database *database) {
+    return &database->for_requests;
+}
+
+SqlConnection *database_for_recorder(Database *database) {
+    return database->for_recorder.sqlite ? &database->for_recorder : &database->for_requests;
 }
 
 uint32_t database_service(const Database *database) {

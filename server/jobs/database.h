@@ -8,11 +8,19 @@
 #include "pencil_types.h"
 
 typedef struct Database Database;
+typedef struct SqlConnection SqlConnection;
 
 /* Creates the directory and migrates the schema as needed; with NULL, nothing outlives the process.
    SQL may ask is_alive(service) of any service's number. */
 pencil_status database_open(const char *directory, Database **opened);
+
+/* The database stays open until each reference has been closed. */
+Database *database_retain(Database *database);
 void database_close(Database *database); /* accepts NULL */
+
+/* The recorder has a connection of its own, so that reading goes on while a write is held up. */
+SqlConnection *database_for_requests(Database *database);
+SqlConnection *database_for_recorder(Database *database);
 
 /* This service's number, which no other living one has. */
 uint32_t database_service(const Database *database);
@@ -21,7 +29,17 @@ uint32_t database_service(const Database *database);
 typedef void (*RowFunction)(void *user, const char *const columns[]);
 
 /* Runs one statement, with `count` texts or NULLs as ?1, ?2 and so on. `on_row` may be NULL. */
-pencil_status database_run(Database *database, const char *sql, int count,
-                           const char *const parameters[], RowFunction on_row, void *user);
+pencil_status sql_run(SqlConnection *connection, const char *sql, int count,
+                      const char *const parameters[], RowFunction on_row, void *user);
+
+/* Runs a statement that gives one number. */
+pencil_status sql_number(SqlConnection *connection, const char *sql, long *number);
+
+/* Runs `work` as one transaction, which is rolled back if it fails. */
+typedef pencil_status (*Transaction)(SqlConnection *connection, void *user);
+pencil_status sql_write(SqlConnection *connection, Transaction work, void *user);
+
+/* Inside a write: adds the tables and indexes that a file from an older pencild still lacks. */
+pencil_status sql_make_additions(SqlConnection *connection);
 
 #endif

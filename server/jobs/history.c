@@ -6,64 +6,27 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+/* Deleting goes in small transactions with pauses, so that other writers get their turn and the
+   journal fits on a disk that is nearly full. */
+enum { MOST_DELETED_AT_ONCE = 1024, DELETION_PAUSE_MICROSECONDS = 10000 };
 
 #define UNFINISHED "state IN ('queued', 'running')"
-#define SELECT_JOB "SELECT id, op, state, document, summary, events FROM jobs "
+#define ORPHANED "(" UNFINISHED " AND NOT is_alive(service))"
+#define TRUE_STATE "CASE WHEN " ORPHANED " THEN 'failed' ELSE state END"
+#define LACKS_RESULT "(state = 'failed' AND json_type(document, '$.result') IS NULL)"
+
+#define EARLY_EVENTS                                                                               \
+    "(SELECT group_concat(lines, '') FROM "                                                        \
+    "(SELECT lines FROM early_events WHERE job = jobs.id ORDER BY first_byte))"
+
+enum { LONGEST_SQL = 1024 };
 
 static Phrase decimal(long number) {
     Phrase phrase = {""};
     phrase_append(&phrase, "%ld", number);
     return phrase;
-}
-
-static pencil_status save_text(Database *database, const Job *job, const JobText *text) {
-    Phrase service = decimal(database_service(database));
-    const char *row[] = {
-        job->id.text,         service.text,  job->op,        JOB_STATE_NAMES[text->state],
-        job->idempotency_key, text->summary, text->document, text->events};
-    return database_run(database,
-                        "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) "
-                        "ON CONFLICT (id) DO UPDATE "
-                        "SET state = ?4, summary = ?6, document = ?7, events = ?8 "
-                        "WHERE " UNFINISHED " AND ?4 != 'queued'",
-                        COUNT_OF(row), row, NULL, NULL);
-}
-
-pencil_status history_save(Database *database, Job *job, const JobText *ending) {
-    JobText text = ending ? *ending : (JobText){.state = job_state(job)};
-    if (!ending && text.state >= JOB_DONE)
-        return PENCIL_OK;
-    char *current = ending ? NULL : job_document(job);
-    if (current)
-        text.document = current;
-    text.events = job_events(job);
-    pencil_status status = save_text(database, job, &text);
-    free(current);
-    free(text.events);
-    return status;
-}
-
-static void note_row(void *found, const char *const columns[]) {
-    (void)columns;
-    *(bool *)found = true;
-}
-
-static pencil_status fail_orphans(Database *database) {
-#define ORPHANED "WHERE " UNFINISHED " AND NOT is_alive(service)"
-    bool any = false;
-    TRY(database_run(database, "SELECT 1 FROM jobs " ORPHANED, 0, NULL, note_row, &any));
-    if (!any)
-        return PENCIL_OK;
-    record_failure((pencil_status)INTERRUPTED, "",
-                   "the service ended before this job did; submit it again");
-    char *problem = document_finish(problem_json(pencil_last_error()));
-    pencil_status status = database_run(
-        database,
-        "UPDATE jobs SET state = 'failed', "
-        "document = json_set(document, '$.state', 'failed', '$.error', json(?1)) " ORPHANED,
-        1, (const char *[]){problem}, NULL, NULL);
-    free(problem);
-    return status;
 }
 
 static JobId id_from(const char *text) {
@@ -72,61 +35,204 @@ static JobId id_from(const char *text) {
     return id;
 }
 
-static void restore_row(void *job, const char *const columns[]) {
-    int state = name_index(JOB_STATE_NAMES, columns[2]);
-    JobText text = {state < 0 ? JOB_FAILED : (JobState)state, (char *)columns[3],
-                    (char *)columns[4], (char *)columns[5]};
-    *(Job **)job = job_restore(id_from(columns[0]), columns[1], &text);
+static void copy_column(void *text, const char *const columns[]) {
+    *(char **)text = strdup(columns[0]);
 }
 
-static pencil_status find_job(Database *database, const char *sql, const char *key, Job **job) {
+/* Writing. */
+
+typedef struct {
+    Phrase service;
+    HistoryWrite *writes;
+    int count;
+} Saving;
+
+static pencil_status save_text(SqlConnection *connection, const char *service, const Job *job,
+                               const JobText *text, size_t first_byte) {
+    bool has_ended = text->state >= JOB_DONE;
+    const char *id = job->id.text;
+    const char *row[] = {id,
+                         service,
+                         job->op,
+                         JOB_STATE_NAMES[text->state],
+                         job->idempotency_key,
+                         text->summary,
+                         text->document,
+                         has_ended ? text->events : NULL};
+    TRY(sql_run(connection, "REPLACE INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+                COUNT_OF(row), row, NULL, NULL));
+    if (has_ended)
+        return sql_run(connection, "DELETE FROM early_events WHERE job = ?1", 1, &id, NULL, NULL);
+    if (!text->events)
+        return PENCIL_OK;
+    Phrase first = decimal((long)first_byte);
+    return sql_run(connection, "REPLACE INTO early_events VALUES (?1, ?2, ?3)", 3,
+                   (const char *[]){id, first.text, text->events}, NULL, NULL);
+}
+
+static pencil_status save_job(SqlConnection *connection, const char *service, HistoryWrite *write) {
+    if (write->question)
+        TRY(sql_run(connection, "REPLACE INTO tunings VALUES (?1, ?2)", 2,
+                    (const char *[]){write->question, write->answer}, NULL, NULL));
+    JobText text;
+    size_t first_byte;
+    pencil_status status = job_snapshot(write->job, &text, &first_byte, &write->mark);
+    if (status == PENCIL_OK)
+        status = save_text(connection, service, write->job, &text, first_byte);
+    job_text_free(&text);
+    return status;
+}
+
+static pencil_status save_jobs(SqlConnection *connection, void *user) {
+    Saving *saving = user;
+    TRY(sql_make_additions(connection));
+    for (int i = 0; i < saving->count; i++)
+        TRY(save_job(connection, saving->service.text, &saving->writes[i]));
+    return PENCIL_OK;
+}
+
+pencil_status history_save(Database *database, HistoryWrite writes[], int count) {
+    return sql_write(database_for_recorder(database), save_jobs,
+                     &(Saving){decimal(database_service(database)), writes, count});
+}
+
+pencil_status history_find_tuning(Database *database, const char *question, char **answer) {
+    *answer = NULL;
+    return sql_run(database_for_recorder(database),
+                   "SELECT answer FROM tunings WHERE question = ?1", 1, &question, copy_column,
+                   answer);
+}
+
+/* Finding. */
+
+typedef struct {
+    bool exists;
+    Job *job;
+} Finding;
+
+static void restore_row(void *user, const char *const columns[]) {
+    enum { ID, OP, STATE, DOCUMENT, SUMMARY, EVENTS, REQUEST, NO_RESULT, AS_ORPHAN };
+    const char *as_orphan = columns[AS_ORPHAN];
+    int state = as_orphan ? JOB_FAILED : name_index(JOB_STATE_NAMES, columns[STATE]);
+    JobText text = {state < 0 ? JOB_FAILED : (JobState)state,
+                    (char *)(as_orphan ? as_orphan : columns[DOCUMENT]), (char *)columns[SUMMARY],
+                    (char *)columns[EVENTS]};
+    *(Finding *)user =
+        (Finding){true, job_restore(id_from(columns[ID]), columns[OP], columns[REQUEST], &text,
+                                    as_orphan || strcmp(columns[NO_RESULT], "1") == 0)};
+}
+
+static pencil_status find_job(Database *database, const char *column, const char *key, Job **job) {
+    SqlConnection *connection = database_for_requests(database);
     *job = NULL;
-    TRY(fail_orphans(database));
-    return database_run(database, sql, 1, &key, restore_row, job);
+    long has_early_events = 0;
+    TRY(sql_number(connection, "SELECT count(*) FROM sqlite_master WHERE name = 'early_events'",
+                   &has_early_events));
+    char sql[LONGEST_SQL];
+    snprintf(sql, sizeof sql,
+             "SELECT id, op, state, document, summary, coalesce(events, %s), "
+             "json_extract(document, '$.request'), " LACKS_RESULT ", CASE WHEN " ORPHANED
+             " THEN json_set(document, '$.state', 'failed', '$.error', json(?2)) END "
+             "FROM jobs WHERE %s = ?1 ORDER BY id LIMIT 1",
+             has_early_events ? EARLY_EVENTS : "NULL", column);
+    record_failure((pencil_status)INTERRUPTED, "",
+                   "the service ended before this job did; submit it again");
+    char *interruption = document_finish(problem_json(pencil_last_error()));
+    if (!interruption)
+        return FAIL_ALLOCATION("a job");
+    Finding finding = {0};
+    pencil_status status =
+        sql_run(connection, sql, 2, (const char *[]){key, interruption}, restore_row, &finding);
+    free(interruption);
+    *job = finding.job;
+    if (!finding.exists)
+        return status;
+    return finding.job ? PENCIL_OK : FAIL_ALLOCATION("a job");
 }
 
 pencil_status history_find(Database *database, const char *id, Job **job) {
-    return find_job(database, SELECT_JOB "WHERE id = ?1", id, job);
+    return find_job(database, "id", id, job);
 }
 
 pencil_status history_find_keyed(Database *database, const char *idempotency_key, Job **job) {
-    return find_job(database, SELECT_JOB "WHERE idempotency_key = ?1 ORDER BY id LIMIT 1",
-                    idempotency_key, job);
+    return find_job(database, "idempotency_key", idempotency_key, job);
 }
+
+pencil_status history_listing(Database *database, const char *id, char **text) {
+    *text = NULL;
+    TRY(sql_run(database_for_requests(database),
+                "SELECT coalesce(summary, document) FROM jobs "
+                "WHERE id = ?1 AND NOT " UNFINISHED " AND NOT " LACKS_RESULT,
+                1, &id, copy_column, text));
+    Job *job = NULL;
+    if (!*text)
+        TRY(history_find(database, id, &job));
+    if (job)
+        *text = job_listing(job);
+    job_release(job);
+    return PENCIL_OK;
+}
+
+/* Listing and deleting. */
 
 static void append_id(void *user, const char *const columns[]) {
     JobIds *list = user;
     list->ids[list->count++] = id_from(columns[0]);
 }
 
+/* Only the terms that apply are written out, since SQLite uses no index for one like
+   op = coalesce(?1, op). The few unfinished rows are asked apart for their true state. */
 pencil_status history_list(Database *database, const JobFilter *filter, int most, JobIds *list) {
-    TRY(fail_orphans(database));
-    Phrase limit = decimal(most);
-    const char *parameters[] = {filter->op, filter->state, filter->before, limit.text};
-    return database_run(database,
-                        "SELECT id FROM jobs WHERE op = coalesce(?1, op) "
-                        "AND state = coalesce(?2, state) AND id < coalesce(?3, '~') "
-                        "ORDER BY id DESC LIMIT ?4",
-                        COUNT_OF(parameters), parameters, append_id, list);
+    Phrase terms = {""}, service = decimal(database_service(database));
+    phrase_append(&terms, "%s%s%s", filter->op ? " AND op = ?1" : "",
+                  filter->id ? " AND id = ?2" : "", filter->before ? " AND id < ?3" : "");
+    char sql[LONGEST_SQL];
+    if (filter->state)
+        snprintf(sql, sizeof sql,
+                 "SELECT id FROM jobs WHERE state = ?4 AND ?4 NOT IN ('queued', 'running')%s "
+                 "UNION ALL SELECT id FROM jobs INDEXED BY jobs_unfinished WHERE " UNFINISHED
+                 " AND service != ?5 AND " TRUE_STATE " = ?4%s ORDER BY id DESC LIMIT %d",
+                 terms.text, terms.text, most);
+    else
+        snprintf(sql, sizeof sql, "SELECT id FROM jobs WHERE 1%s ORDER BY id DESC LIMIT %d",
+                 terms.text, most);
+    const char *parameters[] = {filter->op, filter->id, filter->before, filter->state,
+                                service.text};
+    return sql_run(database_for_requests(database), sql, COUNT_OF(parameters), parameters,
+                   append_id, list);
 }
 
-static void copy_column(void *text, const char *const columns[]) {
-    *(char **)text = strdup(columns[0]);
+typedef struct {
+    JobIds candidates;
+    long deleted;
+} Deletion;
+
+static pencil_status delete_ended(SqlConnection *connection, void *user) {
+    Deletion *deletion = user;
+    for (int i = 0; i < deletion->candidates.count; i++) {
+        long changes = 0;
+        TRY(sql_run(connection,
+                    "DELETE FROM jobs WHERE id = ?1 AND (NOT " UNFINISHED " OR " ORPHANED ")", 1,
+                    (const char *[]){deletion->candidates.ids[i].text}, NULL, NULL));
+        TRY(sql_number(connection, "SELECT changes()", &changes));
+        deletion->deleted += changes;
+    }
+    return PENCIL_OK;
 }
 
-pencil_status history_listing(Database *database, const char *id, char **text) {
-    *text = NULL;
-    return database_run(database, "SELECT coalesce(summary, document) FROM jobs WHERE id = ?1", 1,
-                        &id, copy_column, text);
-}
-
-pencil_status history_save_tuning(Database *database, const char *question, const char *answer) {
-    return database_run(database, "REPLACE INTO tunings VALUES (?1, ?2)", 2,
-                        (const char *[]){question, answer}, NULL, NULL);
-}
-
-pencil_status history_find_tuning(Database *database, const char *question, char **answer) {
-    *answer = NULL;
-    return database_run(database, "SELECT answer FROM tunings WHERE question = ?1", 1, &question,
-                        copy_column, answer);
+pencil_status history_delete(Database *database, const JobFilter *filter, int64_t *deleted) {
+    JobFilter rest = *filter;
+    JobId ids[MOST_DELETED_AT_ONCE], oldest;
+    for (;;) {
+        Deletion deletion = {.candidates.ids = ids};
+        TRY(history_list(database, &rest, MOST_DELETED_AT_ONCE, &deletion.candidates));
+        if (deletion.candidates.count > 0)
+            TRY(sql_write(database_for_requests(database), delete_ended, &deletion));
+        *deleted += deletion.deleted;
+        if (deletion.candidates.count < MOST_DELETED_AT_ONCE)
+            return PENCIL_OK;
+        oldest = ids[MOST_DELETED_AT_ONCE - 1];
+        rest.before = oldest.text;
+        usleep(DELETION_PAUSE_MICROSECONDS);
+    }
 }

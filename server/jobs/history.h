@@ -1,21 +1,35 @@
-/* Jobs and autotuning results that outlive the service. For any thread. Whoever reads first marks
-   the unfinished jobs of services that have died as failed. */
+/* The SQL of the jobs and autotuning results that outlive the service. Reading never writes: a job
+   that its service left unfinished stays so in the file, and is read as failed. */
 #ifndef PENCILD_HISTORY_H
 #define PENCILD_HISTORY_H
 
 #include "jobs/database.h"
 #include "jobs/job.h"
 
-/* Records the job as it is now, or with an `ending` as it will be. Never undoes a later state. */
-pencil_status history_save(Database *database, Job *job, const JobText *ending);
+/* For the recorder. */
+
+typedef struct {
+    Job *job;
+    const char *question, *answer; /* for the cache of autotunes; or NULL */
+    JobMark mark;                  /* what was written */
+} HistoryWrite;
+
+/* Records the jobs as they are now: all, or none. */
+pencil_status history_save(Database *database, HistoryWrite writes[], int count);
+
+/* For the caller to free; NULL where the question is new. */
+pencil_status history_find_tuning(Database *database, const char *question, char **answer);
+
+/* For requests. These may wait some seconds for a lock. */
 
 /* Give a new reference, or NULL where there is no such job. */
 pencil_status history_find(Database *database, const char *id, Job **job);
 pencil_status history_find_keyed(Database *database, const char *idempotency_key, Job **job);
 
+/* Each member may be NULL for any. */
 typedef struct {
-    const char *op, *state; /* or NULL for any */
-    const char *before;     /* only older ids; or NULL */
+    const char *op, *state, *id;
+    const char *before; /* only ids that sort before this text */
 } JobFilter;
 
 typedef struct {
@@ -23,15 +37,14 @@ typedef struct {
     int count;
 } JobIds;
 
-/* Appends the newest `most` that match. */
+/* Appends the newest `most` that match. A filter by state leaves out this service's unfinished
+   jobs, whose rows may be behind. */
 pencil_status history_list(Database *database, const JobFilter *filter, int most, JobIds *list);
 
 /* A job as a listing shows it, for the caller to free; NULL where there is none. */
 pencil_status history_listing(Database *database, const char *id, char **text);
 
-pencil_status history_save_tuning(Database *database, const char *question, const char *answer);
-
-/* For the caller to free; NULL where the question is new. */
-pencil_status history_find_tuning(Database *database, const char *question, char **answer);
+/* Deletes the ended jobs that match, and counts them, also if it fails on the way. */
+pencil_status history_delete(Database *database, const JobFilter *filter, int64_t *deleted);
 
 #endif

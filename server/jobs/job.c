@@ -2,9 +2,11 @@
 
 #include "base/reserve.h"
 #include "base/text.h"
+#include "jobs/wording.h"
 #include "request/document.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,18 +16,42 @@ enum { LONGEST_LISTED_DOCUMENT = 64 << 10, PROGRESS_STEPS = 1000 };
 
 const char *const JOB_STATE_NAMES[] = {"queued", "running", "done", "failed", "cancelled", NULL};
 
+JobId job_id(int64_t created, uint32_t service) {
+    JobId id;
+    snprintf(id.text, sizeof id.text, "%013" PRIx64 "-%08" PRIx32, created & LATEST_JOB_TIME,
+             service);
+    return id;
+}
+
+bool job_id_parse(const char *text, int64_t *created) {
+    char *rest;
+    *created = strtoll(text, &rest, 16);
+    uint32_t service = *rest == '-' ? (uint32_t)strtoul(rest + 1, NULL, 16) : 0;
+    return strcmp(job_id(*created, service).text, text) == 0;
+}
+
 static char *copy_of(const char *text) {
     return text ? reserve_strdup(text) : NULL;
 }
 
+static size_t length_of(const char *text) {
+    return text ? strlen(text) : 0;
+}
+
+/* With the lock held, at each change that the history should have. */
+static void expect_record(Job *job) {
+    job->record_due = clock_seconds() + RECORD_PATIENCE_SECONDS;
+}
+
 Job *job_create(JobId id, int64_t created, const char *op, const char *idempotency_key,
-                json_t *request, json_t *machine) {
+                const char *request, json_t *machine) {
     Job *job = malloc(sizeof *job);
     if (!job)
         return NULL;
     *job = (Job){.id = id,
                  .idempotency_key = copy_of(idempotency_key),
-                 .request = json_incref(request),
+                 .request = copy_of(request),
+                 .is_durable = machine != NULL,
                  .machine = json_incref(machine),
                  .created = created,
                  .references = 1,
@@ -33,23 +59,39 @@ Job *job_create(JobId id, int64_t created, const char *op, const char *idempoten
                  .queued_at = clock_seconds()};
     snprintf(job->op, sizeof job->op, "%s", op);
     condition_init(&job->changed);
-    if (!idempotency_key || job->idempotency_key)
+    expect_record(job);
+    if (job->request && (!idempotency_key || job->idempotency_key))
         return job;
     job_release(job);
     return NULL;
 }
 
-Job *job_restore(JobId id, const char *op, const JobText *text) {
-    json_t *document = json_loads(text->document, 0, NULL);
-    Job *job = job_create(id, 0, op, NULL, json_object_get(document, "request"), NULL);
-    json_decref(document);
+/* Takes both texts. */
+static void add_result(JobText *text, char *result) {
+    char *brief = text->document;
+    text->document = wording_append(brief, "result", result);
+    if (length_of(text->document) > LONGEST_LISTED_DOCUMENT)
+        text->summary = wording_append(brief, "abridged", "true");
+    free(brief);
+    free(result);
+}
+
+Job *job_restore(JobId id, const char *op, const char *request, const JobText *text,
+                 bool lacks_result) {
+    Job *job = job_create(id, 0, op, NULL, request, NULL);
     if (!job)
         return NULL;
-    job->text = (JobText){text->state, copy_of(text->document), copy_of(text->summary),
-                          copy_of(text->events)};
-    job->event_bytes = job->text.events ? strlen(job->text.events) : 0;
+    job->text = (JobText){text->state, copy_of(text->document),
+                          lacks_result ? NULL : copy_of(text->summary), copy_of(text->events)};
+    job->event_bytes = length_of(job->text.events);
     job->ended = text->state >= JOB_DONE;
-    return job;
+    char *result = lacks_result ? wording_result_so_far(op, text->events) : NULL;
+    if (result)
+        add_result(&job->text, result);
+    if (job->text.document)
+        return job;
+    job_release(job);
+    return NULL;
 }
 
 Job *job_retain(Job *job) {
@@ -62,19 +104,26 @@ void job_release(Job *job) {
         return;
     pthread_cond_destroy(&job->changed);
     pthread_mutex_destroy(&job->lock);
-    json_decref(job->request);
     json_decref(job->machine);
+    job_text_free(&job->text);
+    free(job->request);
     free(job->idempotency_key);
-    free(job->text.document);
-    free(job->text.summary);
-    free(job->text.events);
+    free(job->question);
+    free(job->answer);
     free(job);
+}
+
+void job_text_free(JobText *text) {
+    free(text->document);
+    free(text->summary);
+    free(text->events);
 }
 
 void job_start(Job *job) {
     pthread_mutex_lock(&job->lock);
     job->text.state = JOB_RUNNING;
     job->started_at = clock_seconds();
+    expect_record(job);
     pthread_mutex_unlock(&job->lock);
 }
 
@@ -97,6 +146,8 @@ void job_emit(Job *job, const char *kind, json_t *members) {
     pthread_mutex_lock(&job->lock);
     if (line)
         append_event(job, line);
+    job->precious_bytes = job->event_bytes;
+    expect_record(job);
     pthread_mutex_unlock(&job->lock);
     free(line);
 }
@@ -155,16 +206,20 @@ void job_warn(Job *job, const char *sentence) {
     pthread_mutex_unlock(&job->lock);
 }
 
-/* With the lock held. */
-static json_t *describe(const Job *job, JobState state, double now) {
+/* With the lock held. The document without a result. Takes the problem, which may be NULL. */
+static char *describe(const Job *job, JobState state, double now, json_t *problem) {
     double started = job->started_at > 0 ? job->started_at : now;
-    return json_pack("{so* ss ss ss ss sO s{so so} so* sO*}", "warning",
-                     job->warning[0] ? foreign_text_json(job->warning) : NULL, "id", job->id.text,
-                     "op", job->op, "state", JOB_STATE_NAMES[state], "created",
-                     timestamp(job->created).text, "request", job->request, "timing", "queue_ms",
-                     measure_json(1e3 * (started - job->queued_at)), "run_ms",
-                     measure_json(1e3 * (now - started)), "progress",
-                     job->total > 0 ? progress_json(job) : NULL, "machine", job->machine);
+    char *rest = document_finish(json_pack(
+        "{so* ss ss ss ss ss* s{so so} so* sO* so*}", "warning",
+        job->warning[0] ? foreign_text_json(job->warning) : NULL, "id", job->id.text, "op", job->op,
+        "state", JOB_STATE_NAMES[state], "created", timestamp(job->created).text, "pipeline",
+        job->pipeline.text[0] ? job->pipeline.text : NULL, "timing", "queue_ms",
+        measure_json(1e3 * (started - job->queued_at)), "run_ms",
+        measure_json(1e3 * (now - started)), "progress", job->total > 0 ? progress_json(job) : NULL,
+        "machine", job->machine, "error", problem));
+    char *document = wording_append(rest, "request", job->request);
+    free(rest);
+    return document;
 }
 
 bool job_seal(Job *job, JobState state, json_t *result, json_t *problem, JobText *ending) {
@@ -177,17 +232,12 @@ bool job_seal(Job *job, JobState state, json_t *result, json_t *problem, JobText
     job->ended_at = clock_seconds();
     if (job->done > job->reported_done)
         announce_progress(job, job->ended_at);
-    json_t *document = describe(job, state, job->ended_at);
+    *ending = (JobText){.state = state, .document = describe(job, state, job->ended_at, problem)};
+    char *so_far =
+        !result && job->is_durable ? wording_result_so_far(job->op, job->text.events) : NULL;
     pthread_mutex_unlock(&job->lock);
-    json_object_set_new(document, "result", result);
-    json_object_set_new(document, "error", problem);
-    *ending = (JobText){.state = state, .document = document_text(document)};
-    if (ending->document && strlen(ending->document) > LONGEST_LISTED_DOCUMENT) {
-        json_object_del(document, "result");
-        json_object_set_new(document, "abridged", json_true());
-        ending->summary = document_text(document);
-    }
-    json_decref(document);
+    if (result || so_far)
+        add_result(ending, result ? document_finish(result) : so_far);
     return true;
 }
 
@@ -197,6 +247,9 @@ void job_publish(Job *job, JobText *ending) {
     job->text.document = ending->document;
     job->text.summary = ending->summary;
     job->ended = true;
+    json_decref(job->machine);
+    job->machine = NULL;
+    expect_record(job);
     pthread_mutex_unlock(&job->lock);
     pthread_cond_broadcast(&job->changed);
 }
@@ -215,12 +268,40 @@ double job_run_seconds(Job *job) {
     return seconds;
 }
 
+int64_t job_bytes(const Job *job) {
+    return (int64_t)(sizeof *job + length_of(job->request) + length_of(job->idempotency_key) +
+                     length_of(job->text.document) + length_of(job->text.summary) +
+                     job->event_bytes);
+}
+
+/* With the lock held. */
+static bool history_has_state(const Job *job, JobState state) {
+    return !job->is_durable || (job->recorded.exists && job->recorded.state >= state);
+}
+
+/* With the lock held. */
+static bool history_has_event(const Job *job, size_t cursor) {
+    return !job->is_durable || cursor < job->recorded.event_bytes || cursor >= job->precious_bytes;
+}
+
+/* With the lock held. Each turn looks at the state anew, since the job goes on meanwhile. */
+static void await_record(Job *job) {
+    while (!history_has_state(job, job->text.state) && clock_seconds() < job->record_due)
+        wait_until(&job->changed, &job->lock, job->record_due);
+}
+
 static char *current_text(Job *job, bool abridged) {
     pthread_mutex_lock(&job->lock);
+    await_record(job);
     const char *fixed = abridged && job->text.summary ? job->text.summary : job->text.document;
-    char *text = fixed || job->ended
-                     ? copy_of(fixed)
-                     : document_finish(describe(job, job->text.state, clock_seconds()));
+    char *text;
+    if (job->ended && !history_has_state(job, job->text.state))
+        text = wording_warn(fixed, "The history could not be written yet, so this job may not "
+                                   "outlive the service; the log says why.");
+    else if (job->ended || fixed)
+        text = copy_of(fixed);
+    else
+        text = describe(job, job->text.state, clock_seconds(), NULL);
     pthread_mutex_unlock(&job->lock);
     return text;
 }
@@ -233,13 +314,6 @@ char *job_listing(Job *job) {
     return current_text(job, true);
 }
 
-char *job_events(Job *job) {
-    pthread_mutex_lock(&job->lock);
-    char *events = copy_of(job->text.events);
-    pthread_mutex_unlock(&job->lock);
-    return events;
-}
-
 bool job_wait(Job *job, double deadline) {
     spin_until(&job->ended);
     pthread_mutex_lock(&job->lock);
@@ -249,22 +323,77 @@ bool job_wait(Job *job, double deadline) {
     return job->ended;
 }
 
+static char *end_event(Job *job) {
+    char *document = job_document(job);
+    char *line = wording_append("{\"event\":\"end\"}", "job", document);
+    free(document);
+    return line;
+}
+
+/* With the lock held. */
+static bool may_tell(const Job *job, size_t cursor) {
+    return cursor < job->event_bytes &&
+           (history_has_event(job, cursor) || clock_seconds() >= job->record_due);
+}
+
 char *job_next_event(Job *job, size_t *cursor, double deadline, bool *is_last) {
     char *line = NULL;
     pthread_mutex_lock(&job->lock);
     announce_standstill(job);
-    while (*cursor >= job->event_bytes && !job->ended &&
+    while (!may_tell(job, *cursor) && !(job->ended && *cursor >= job->event_bytes) &&
            wait_until(&job->changed, &job->lock, deadline))
         continue;
     *is_last = *cursor >= job->event_bytes && job->ended;
-    if (*cursor < job->event_bytes) {
+    if (may_tell(job, *cursor)) {
         size_t length = strcspn(job->text.events + *cursor, "\n");
         line = strndup(job->text.events + *cursor, length);
         *cursor += line ? length + 1 : 0;
     }
     pthread_mutex_unlock(&job->lock);
-    if (*is_last && (!job->text.document ||
-                     asprintf(&line, "{\"event\":\"end\",\"job\":%s}", job->text.document) < 0))
-        return NULL;
-    return line;
+    return *is_last ? end_event(job) : line;
+}
+
+pencil_status job_snapshot(Job *job, JobText *text, size_t *first, JobMark *mark) {
+    pthread_mutex_lock(&job->lock);
+    const JobText *now = &job->text;
+    *mark = (JobMark){true, now->state, job->event_bytes};
+    *first = job->ended ? 0 : job->recorded.event_bytes;
+    bool has_events = *first < job->event_bytes;
+    *text = (JobText){now->state,
+                      now->document ? copy_of(now->document)
+                                    : describe(job, now->state, clock_seconds(), NULL),
+                      copy_of(now->summary), has_events ? copy_of(now->events + *first) : NULL};
+    bool is_whole =
+        text->document && (text->summary || !now->summary) && (text->events || !has_events);
+    pthread_mutex_unlock(&job->lock);
+    return is_whole ? PENCIL_OK : FAIL_ALLOCATION("a job's record");
+}
+
+void job_mark_recorded(Job *job, JobMark mark) {
+    pthread_mutex_lock(&job->lock);
+    job->recorded = mark;
+    pthread_mutex_unlock(&job->lock);
+    pthread_cond_broadcast(&job->changed);
+}
+
+JobMark job_recorded(Job *job) {
+    pthread_mutex_lock(&job->lock);
+    JobMark mark = job->recorded;
+    pthread_mutex_unlock(&job->lock);
+    return mark;
+}
+
+bool job_is_up_to_date(Job *job) {
+    pthread_mutex_lock(&job->lock);
+    bool is_up_to_date = history_has_state(job, job->text.state) &&
+                         history_has_event(job, job->recorded.event_bytes);
+    pthread_mutex_unlock(&job->lock);
+    return is_up_to_date;
+}
+
+void job_limit_patience(Job *job, double deadline) {
+    pthread_mutex_lock(&job->lock);
+    job->record_due = fmin(job->record_due, deadline);
+    pthread_mutex_unlock(&job->lock);
+    pthread_cond_broadcast(&job->changed);
 }

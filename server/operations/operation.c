@@ -40,6 +40,15 @@ void run_report_movement(Run *run, int64_t bytes, double ms) {
     run_report(run, json_pack("{sI so}", "bytes", (json_int_t)bytes, "ms", measure_json(ms)));
 }
 
+void run_emit(Run *run, const char *kind, json_t *members) {
+    if (run->record) {
+        job_emit(run->record, kind, members);
+        recorder_note(run->recorder, run->record);
+    }
+    if (run->job != run->record)
+        job_emit(run->job, kind, members);
+}
+
 void run_warn(Run *run, const char *format, ...) {
     char sentence[LONGEST_WARNING + 1];
     va_list arguments;
@@ -47,6 +56,8 @@ void run_warn(Run *run, const char *format, ...) {
     vsnprintf(sentence, sizeof sentence, format, arguments);
     va_end(arguments);
     job_warn(run->job, sentence);
+    if (run->record)
+        job_warn(run->record, sentence);
 }
 
 void run_report_progress(Run *run, int64_t done, int64_t total) {

@@ -6,21 +6,31 @@
 
 #include "dispatch/product.h"
 #include "dispatch/store.h"
-#include "jobs/history.h"
+#include "jobs/recorder.h"
 #include "request/reader.h"
 
+typedef struct Operation Operation;
+typedef struct Run Run;
+
 /* What a running operation may use, and where it leaves its outcome. */
-typedef struct {
+struct Run {
     Dispatcher *dispatcher;
-    Database *history;
+    Recorder *recorder;
     int64_t memory_limit; /* as the command line gave it, or 0 */
     Job *job;             /* for events, and to see that it was cancelled */
+    Job *record;          /* of a durable operation: `job`, or a step's own; else NULL */
     json_t *result;       /* an object to fill; kept after a failure too, unless it is empty */
     json_t *evidence;     /* further members for a failure's problem object, or NULL */
     bool is_step;         /* of a pipeline, whose progress is the job's */
-} Run;
+    bool lets_pass;       /* the job touches no field or grid, so later transfers need not wait */
 
-typedef struct {
+    /* Runs a pipeline's step. A durable one is also a job of its own, which the history keeps. */
+    pencil_status (*run_step)(Run *step, const Operation *operation, json_t *request,
+                              const void *arguments);
+    void *scheduler; /* for run_step */
+};
+
+struct Operation {
     const char *name;
     size_t argument_bytes;
 
@@ -33,7 +43,7 @@ typedef struct {
 
     void (*print_csv)(FILE *out, const json_t *result); /* NULL without a table */
     bool durable;                                       /* its jobs are kept in the history */
-} Operation;
+};
 
 extern const Operation TRANSPOSE, HALO, FILL, VERIFY, COPY, REDUCE, BARRIER, BENCHMARK, AUTOTUNE,
     LOAD, SAVE, FFT, SPECTRUM, POISSON, PIPELINE;
@@ -57,6 +67,9 @@ void run_report(Run *run, json_t *members);
 
 /* Reports `bytes` and `ms` of a command that moved data. */
 void run_report_movement(Run *run, int64_t bytes, double ms);
+
+/* Streams the event {"event": kind, ...members}. A durable operation's survives a crash. */
+void run_emit(Run *run, const char *kind, json_t *members);
 
 /* Adds a sentence to the job's `warning`, also from a pipeline's step. A repeated one is kept once,
    and one that would pass LONGEST_WARNING is left out. */

@@ -1,5 +1,4 @@
-/* Each step is decoded when the pipeline is submitted, and again when its turn comes, so a queued
-   pipeline costs no more than its text. */
+/* Each step is decoded to check it before the first runs, and again when its turn comes. */
 #include "operations/operation.h"
 
 #include <stdlib.h>
@@ -12,6 +11,10 @@ static const char *step_name(json_t *step) {
     return json_object_iter_key(json_object_iter(step));
 }
 
+static json_t *step_request(json_t *step) {
+    return json_object_iter_value(json_object_iter(step));
+}
+
 static Phrase step_choices(void) {
     const char *names[MAX_OPERATIONS + 1] = {NULL};
     for (int i = 0, count = 0; i < MAX_OPERATIONS && OPERATIONS[i]; i++)
@@ -22,7 +25,7 @@ static Phrase step_choices(void) {
 
 static pencil_status decode_step(json_t *step, const ClusterFacts *cluster,
                                  const Operation **operation, void **arguments) {
-    json_t *request = json_object_iter_value(json_object_iter(step));
+    json_t *request = step_request(step);
     if (json_object_size(step) != 1 || !json_is_object(request))
         return FAIL_PARAM("steps",
                           "it is %s; give one operation and its keys, as in {\"barrier\": {}}",
@@ -89,8 +92,9 @@ static pencil_status run_step(Run *run, json_t *step, int64_t *values) {
     Run inner = *run;
     inner.is_step = true;
     inner.result = json_object();
-    pencil_status status =
-        inner.result ? operation->run(&inner, arguments) : FAIL_ALLOCATION("the result");
+    pencil_status status = inner.result
+                               ? run->run_step(&inner, operation, step_request(step), arguments)
+                               : FAIL_ALLOCATION("the result");
     free(arguments);
     run->evidence = inner.evidence;
     *values += count_values(inner.result);
@@ -106,6 +110,7 @@ static pencil_status run_pipeline(Run *run, const void *arguments) {
     run_report(run, json_pack("{s[]}", "steps"));
     run_report_progress(run, 0, total);
     for (int64_t i = 0; i < total; i++) {
+        inbox_share_turn(&run->dispatcher->inbox, false);
         pencil_status status = run_step(run, list_item(steps, i), &values);
         if (status != PENCIL_OK) {
             json_t *evidence = json_pack("{sI}", "step", (json_int_t)i);

@@ -50,7 +50,9 @@ static pencil_status prepare(Service *service) {
 
 static pencil_status start_threads(Service *service, Supervisor *supervisor, Daemon *daemon) {
     cpu_set_t own = borrow_launchers_cores();
-    pencil_status status = supervisor_start(supervisor, service);
+    pencil_status status = recorder_start(&service->scheduler.recorder);
+    if (status == PENCIL_OK)
+        status = supervisor_start(supervisor, service);
     if (status == PENCIL_OK)
         status = daemon_start(daemon, &service->site, service->listener.socket);
     return_to_cores(&own);

@@ -37,6 +37,7 @@ pencil_status put_data(Exchange *exchange);
 /* jobs/ */
 pencil_status post_operation(Exchange *exchange);
 pencil_status list_jobs(Exchange *exchange);
+pencil_status delete_jobs(Exchange *exchange);
 pencil_status get_job(Exchange *exchange);
 pencil_status get_job_events(Exchange *exchange);
 pencil_status delete_job(Exchange *exchange);

@@ -35,6 +35,7 @@ const Route ROUTES[] = {
     {"PUT", "/v1/fields/{name}/pencils/{rank}", put_data, open_data_sink, .takes_query = true},
 
     {"GET", "/v1/jobs", list_jobs, .takes_query = true},
+    {"DELETE", "/v1/jobs", delete_jobs, .takes_query = true},
     {"GET", "/v1/jobs/{id}", get_job, .takes_query = true},
     {"DELETE", "/v1/jobs/{id}", .handle = delete_job},
     {"GET", "/v1/jobs/{id}/events", .handle = get_job_events},

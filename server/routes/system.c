@@ -75,13 +75,13 @@ static json_t *backends_json(const char *const names[], const char *const reason
 }
 
 static json_t *limits_json(const Service *service) {
-    return json_pack("{si si si si si si si si si si si sI sf sf}", "fields",
+    return json_pack("{si si si si si si si si si si si si sI sf sf}", "fields",
                      (int)service->dispatcher.fields.most, "json_body_bytes", MAX_JSON_BYTES,
                      "axis_points", MAX_AXIS_POINTS, "decompose_ranks", MAX_DECOMPOSE_RANKS,
-                     "queued_jobs", MAX_QUEUED_JOBS, "remembered_jobs", MAX_REMEMBERED_JOBS,
-                     "pipeline_steps", MAX_PIPELINE_STEPS, "sweep_cases", MAX_SWEEP_CASES,
-                     "result_numbers", MAX_RESULT_NUMBERS, "names", MAX_NAMES, "connections",
-                     service->site.connections.limit, "message_bytes",
+                     "queued_jobs", MAX_QUEUED_JOBS, "queued_bytes", MAX_QUEUED_BYTES,
+                     "remembered_jobs", MAX_REMEMBERED_JOBS, "pipeline_steps", MAX_PIPELINE_STEPS,
+                     "sweep_cases", MAX_SWEEP_CASES, "result_numbers", MAX_RESULT_NUMBERS, "names",
+                     MAX_NAMES, "connections", service->site.connections.limit, "message_bytes",
                      (json_int_t)service->dispatcher.cluster->max_message_bytes, "op_timeout_s",
                      service->options.op_timeout, "idle_timeout_s", service->options.idle_timeout);
 }

@@ -35,8 +35,9 @@ pencil_status scheduler_find(Scheduler *scheduler, const char *id, Job **job) {
     return PENCIL_OK;
 }
 
-static bool matches(Job *job, const JobFilter *filter) {
-    return (!filter->op || strcmp(job->op, filter->op) == 0) &&
+bool job_matches(Job *job, const JobFilter *filter) {
+    return (!filter->id || strcmp(job->id.text, filter->id) == 0) &&
+           (!filter->op || strcmp(job->op, filter->op) == 0) &&
            (!filter->before || strcmp(job->id.text, filter->before) < 0) &&
            (!filter->state || strcmp(JOB_STATE_NAMES[job_state(job)], filter->state) == 0);
 }
@@ -53,7 +54,7 @@ pencil_status scheduler_list(Scheduler *scheduler, const JobFilter *filter, int 
     Entry *entry;
     pthread_mutex_lock(&scheduler->lock);
     TAILQ_FOREACH_REVERSE(entry, &scheduler->entries, Entries, link) {
-        if (list->count < most && matches(entry->job, filter))
+        if (list->count < most && job_matches(entry->job, filter))
             list->ids[list->count++] = entry->job->id;
     }
     pthread_mutex_unlock(&scheduler->lock);

@@ -3,8 +3,8 @@
 
 #include "base/log.h"
 #include "base/metrics.h"
+#include "request/document.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,88 +15,38 @@ void scheduler_init(Scheduler *scheduler, Dispatcher *dispatcher, Database *hist
                              .memory_limit = memory_limit,
                              .lock = PTHREAD_MUTEX_INITIALIZER};
     TAILQ_INIT(&scheduler->entries);
-}
-
-static void free_entry(Entry *entry) {
-    job_release(entry->job);
-    free(entry->arguments);
-    free(entry);
+    recorder_init(&scheduler->recorder, history);
 }
 
 void scheduler_free(Scheduler *scheduler) {
+    recorder_stop(&scheduler->recorder);
     for (Entry *entry = TAILQ_FIRST(&scheduler->entries), *next; entry; entry = next) {
         next = TAILQ_NEXT(entry, link);
         free_entry(entry);
     }
 }
 
-/* With the lock held. */
-static void forget_oldest(Scheduler *scheduler) {
-    for (Entry *entry = TAILQ_FIRST(&scheduler->entries), *next; entry; entry = next) {
-        if (scheduler->ended <= MAX_REMEMBERED_JOBS &&
-            (scheduler->ended_bytes <= MAX_REMEMBERED_BYTES || scheduler->ended == 1))
-            return;
-        next = TAILQ_NEXT(entry, link);
-        if (entry->bytes > 0) {
-            scheduler->ended--;
-            scheduler->ended_bytes -= entry->bytes;
-            TAILQ_REMOVE(&scheduler->entries, entry, link);
-            free_entry(entry);
-        }
-    }
-}
-
-static void save_progress(Scheduler *scheduler, Job *job) {
-    if (operation_find(job->op)->durable &&
-        history_save(scheduler->history, job, NULL) != PENCIL_OK)
-        log_line("job %s: %s", job->id.text, pencil_last_error()->message);
-}
-
-/* A result that took an hour is worth more than its record, so it is given out with a warning. */
-static void warn_of_no_record(JobText *ending) {
-    static const char WARNING[] = "the history could not be written, so this job will not outlive "
-                                  "the service; the log says why";
-    static const char OPENING[] = "{\"warning\":\"";
-    if (!ending->document)
-        return;
-    bool has_warning = strncmp(ending->document, OPENING, strlen(OPENING)) == 0;
-    char *warned;
-    if (asprintf(&warned, "%s%s%s%s", OPENING, WARNING, has_warning ? ". " : "\",",
-                 ending->document + (has_warning ? strlen(OPENING) : 1)) >= 0) {
-        free(ending->document);
-        ending->document = warned;
-    }
-}
-
 static void leave_queue(Entry *entry) {
     pthread_mutex_lock(&entry->scheduler->lock);
-    entry->scheduler->queued -= entry->is_queued;
-    entry->is_queued = false;
+    entry->scheduler->queued -= entry->queued_bytes > 0;
+    entry->scheduler->queued_bytes -= entry->queued_bytes;
+    entry->queued_bytes = 0;
     pthread_mutex_unlock(&entry->scheduler->lock);
 }
 
 /* Takes the references. `problem` is NULL on success. */
 static void conclude(Entry *entry, pencil_status status, json_t *result, json_t *problem) {
-    Scheduler *scheduler = entry->scheduler;
     Job *job = entry->job;
     JobState failure = status == PENCIL_CANCELLED ? JOB_CANCELLED : JOB_FAILED;
     JobText ending;
     leave_queue(entry);
     if (!job_seal(job, status == PENCIL_OK ? JOB_DONE : failure, result, problem, &ending))
         return;
-    if (entry->operation->durable && history_save(scheduler->history, job, &ending) != PENCIL_OK) {
-        log_line("job %s: %s", job->id.text, pencil_last_error()->message);
-        warn_of_no_record(&ending);
-    }
-    metrics_count_job(job->op, JOB_STATE_NAMES[ending.state], job_run_seconds(job));
+    if (!job->pipeline.text[0])
+        metrics_count_job(job->op, JOB_STATE_NAMES[ending.state], job_run_seconds(job));
     job_publish(job, &ending);
-    pthread_mutex_lock(&scheduler->lock);
-    entry->bytes =
-        1 + (int64_t)(job->event_bytes + (ending.document ? strlen(ending.document) : 0));
-    scheduler->ended++;
-    scheduler->ended_bytes += entry->bytes;
-    forget_oldest(scheduler);
-    pthread_mutex_unlock(&scheduler->lock);
+    recorder_note(&entry->scheduler->recorder, job);
+    retire_entry(entry);
 }
 
 static void conclude_failed(Entry *entry, const pencil_error *why, json_t *result,
@@ -113,79 +63,167 @@ static void conclude_failed(Entry *entry, const pencil_error *why, json_t *resul
     conclude(entry, why->status, result, problem);
 }
 
+/* Takes the references. */
+static void conclude_run(Entry *entry, pencil_status status, json_t *result, json_t *evidence) {
+    if (status == PENCIL_OK)
+        conclude(entry, status, result, NULL);
+    else
+        conclude_failed(entry, pencil_last_error(), result, evidence);
+}
+
+/* With the lock held, so that ids are in the order of the ring. The caller puts it there. */
+static pencil_status create_entry(Scheduler *scheduler, const Operation *operation,
+                                  const char *request, const char *idempotency_key,
+                                  Entry **created) {
+    int64_t now = max64(calendar_microseconds(), scheduler->last_created + 1);
+    scheduler->last_created = now;
+    JobId id = job_id(now, database_service(scheduler->history));
+    json_t *machine = operation->durable ? dispatcher_machine_json(scheduler->dispatcher) : NULL;
+    Job *job = machine || !operation->durable
+                   ? job_create(id, now, operation->name, idempotency_key, request, machine)
+                   : NULL;
+    json_decref(machine);
+    *created = job ? malloc(sizeof **created) : NULL;
+    if (!*created) {
+        job_release(job);
+        return FAIL_ALLOCATION("a job");
+    }
+    **created = (Entry){.scheduler = scheduler, .operation = operation, .job = job};
+    return PENCIL_OK;
+}
+
+/* Makes a running job of a step. */
+static pencil_status enter_step(Run *step, const Operation *operation, json_t *request,
+                                Entry **entry) {
+    Scheduler *scheduler = step->scheduler;
+    char *text = document_text(request);
+    pthread_mutex_lock(&scheduler->lock);
+    pencil_status status = create_entry(scheduler, operation, text, NULL, entry);
+    if (status == PENCIL_OK) {
+        (*entry)->job->pipeline = step->job->id;
+        job_start((*entry)->job);
+        TAILQ_INSERT_TAIL(&scheduler->entries, *entry, link);
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    free(text);
+    return status;
+}
+
+static pencil_status run_step(Run *step, const Operation *operation, json_t *request,
+                              const void *arguments) {
+    if (!operation->durable)
+        return operation->run(step, arguments);
+    Entry *entry;
+    TRY(enter_step(step, operation, request, &entry));
+    JobId id = entry->job->id;
+    step->record = entry->job;
+    recorder_note(step->recorder, step->record);
+    pencil_status status = operation->run(step, arguments);
+    conclude_run(entry, status, json_incref(step->result), json_incref(step->evidence));
+    step->record = NULL;
+    run_report(step, json_pack("{ss}", "job", id.text));
+    return status;
+}
+
+static pencil_status parse_and_run(const Entry *entry, Run *run) {
+    json_t *request;
+    TRY(document_parse(entry->job->request, strlen(entry->job->request), &request));
+    void *arguments;
+    pencil_status status =
+        operation_decode(entry->operation, request, run->dispatcher->cluster, &arguments);
+    if (status == PENCIL_OK)
+        status = entry->operation->run(run, arguments);
+    free(arguments);
+    json_decref(request);
+    return status;
+}
+
 static pencil_status run_entry(void *argument) {
     Entry *entry = argument;
     Scheduler *scheduler = entry->scheduler;
     leave_queue(entry);
     job_start(entry->job);
-    save_progress(scheduler, entry->job);
+    recorder_note(&scheduler->recorder, entry->job);
     Run run = {.dispatcher = scheduler->dispatcher,
-               .history = scheduler->history,
+               .recorder = &scheduler->recorder,
                .memory_limit = scheduler->memory_limit,
                .job = entry->job,
-               .result = json_object()};
-    pencil_status status =
-        run.result ? entry->operation->run(&run, entry->arguments) : FAIL_ALLOCATION("the result");
-    if (status == PENCIL_OK)
-        conclude(entry, status, run.result, NULL);
-    else
-        conclude_failed(entry, pencil_last_error(), run.result, run.evidence);
+               .record = entry->job->is_durable ? entry->job : NULL,
+               .result = json_object(),
+               .run_step = run_step,
+               .scheduler = scheduler};
+    pencil_status status = run.result ? parse_and_run(entry, &run) : FAIL_ALLOCATION("the result");
+    conclude_run(entry, status, run.result, run.evidence);
     return status;
 }
 
-/* With the lock held, so that ids are in the order of the queue. */
-static pencil_status enqueue(Scheduler *scheduler, Entry *entry, json_t *request,
-                             const char *idempotency_key) {
+/* With the lock held. */
+static pencil_status check_room(const Scheduler *scheduler, int64_t bytes) {
     if (scheduler->queued >= MAX_QUEUED_JOBS)
         return REFUSE(QUEUE_FULL, "", "%d jobs are queued already; try again, or cancel some",
                       MAX_QUEUED_JOBS);
-    int64_t created = max64(calendar_microseconds(), scheduler->last_created + 1);
-    scheduler->last_created = created;
-    JobId id;
-    snprintf(id.text, sizeof id.text, "%013" PRIx64 "-%08" PRIx32, created & 0xfffffffffffff,
-             database_service(scheduler->history));
-    json_t *machine =
-        entry->operation->durable ? dispatcher_machine_json(scheduler->dispatcher) : NULL;
-    entry->job = job_create(id, created, entry->operation->name, idempotency_key, request, machine);
-    json_decref(machine);
-    if (!entry->job)
-        return FAIL_ALLOCATION("a job");
-    entry->task = (Task){.run = run_entry, .argument = entry, .lane = IN_TURN, .detached = true};
-    TRY(inbox_post(&scheduler->dispatcher->inbox, &entry->task));
-    entry->is_queued = true;
-    scheduler->queued++;
-    TAILQ_INSERT_TAIL(&scheduler->entries, entry, link);
+    if (scheduler->queued_bytes + bytes > MAX_QUEUED_BYTES)
+        return REFUSE(QUEUE_FULL, "",
+                      "the requests of the queued jobs would take more than %d MiB; try again, or "
+                      "cancel some",
+                      MAX_QUEUED_BYTES >> 20);
     return PENCIL_OK;
 }
 
-/* Takes the entry. Gives the earlier job where there is one for the key. */
-static pencil_status admit(Scheduler *scheduler, Entry *entry, json_t *request,
-                           const char *idempotency_key, Job **job) {
-    pthread_mutex_lock(&scheduler->lock);
-    Entry *earlier = idempotency_key ? find_entry(scheduler, NULL, idempotency_key) : NULL;
-    pencil_status status =
-        earlier ? PENCIL_OK : enqueue(scheduler, entry, request, idempotency_key);
-    if (status == PENCIL_OK)
-        *job = job_retain(earlier ? earlier->job : entry->job);
-    pthread_mutex_unlock(&scheduler->lock);
-    if (earlier || status != PENCIL_OK)
+/* With the lock held. */
+static pencil_status enqueue(Scheduler *scheduler, const Operation *operation, const char *request,
+                             const char *idempotency_key, Entry **queued) {
+    int64_t bytes = (int64_t)strlen(request);
+    TRY(check_room(scheduler, bytes));
+    Entry *entry;
+    TRY(create_entry(scheduler, operation, request, idempotency_key, &entry));
+    entry->task = (Task){.run = run_entry, .argument = entry, .lane = IN_TURN, .detached = true};
+    pencil_status status = inbox_post(&scheduler->dispatcher->inbox, &entry->task);
+    if (status != PENCIL_OK) {
         free_entry(entry);
-    return status;
+        return status;
+    }
+    entry->queued_bytes = bytes;
+    scheduler->queued_bytes += bytes;
+    scheduler->queued++;
+    TAILQ_INSERT_TAIL(&scheduler->entries, entry, link);
+    *queued = entry;
+    return PENCIL_OK;
 }
 
+/* Gives the earlier job where one with the key has come meanwhile. */
 static pencil_status submit_anew(Scheduler *scheduler, const Operation *operation, json_t *request,
                                  const char *idempotency_key, Job **job) {
     void *arguments;
     TRY(operation_decode(operation, request, scheduler->dispatcher->cluster, &arguments));
-    Entry *entry = malloc(sizeof *entry);
-    if (!entry) {
-        free(arguments);
+    free(arguments);
+    char *text = document_text(request);
+    if (!text)
         return FAIL_ALLOCATION("a job");
-    }
-    *entry = (Entry){.scheduler = scheduler, .operation = operation, .arguments = arguments};
-    TRY(admit(scheduler, entry, request, idempotency_key, job));
-    save_progress(scheduler, *job);
-    return PENCIL_OK;
+    pthread_mutex_lock(&scheduler->lock);
+    Entry *entry = idempotency_key ? find_entry(scheduler, NULL, idempotency_key) : NULL;
+    pencil_status status =
+        entry ? PENCIL_OK : enqueue(scheduler, operation, text, idempotency_key, &entry);
+    *job = entry ? job_retain(entry->job) : NULL;
+    pthread_mutex_unlock(&scheduler->lock);
+    free(text);
+    if (*job && !(*job)->ended)
+        recorder_note(&scheduler->recorder, *job);
+    return status;
+}
+
+static pencil_status check_same_request(const Job *job, const Operation *operation,
+                                        const json_t *request) {
+    json_t *earlier;
+    TRY(document_parse(job->request, strlen(job->request), &earlier));
+    bool is_same = strcmp(job->op, operation->name) == 0 && json_equal(earlier, request);
+    json_decref(earlier);
+    if (is_same)
+        return PENCIL_OK;
+    return REFUSE(IDEMPOTENCY_KEY_REUSED, "Idempotency-Key",
+                  "this Idempotency-Key began the %s job %s, which had another request; use a new "
+                  "key for each new request",
+                  job->op, job->id.text);
 }
 
 pencil_status scheduler_submit(Scheduler *scheduler, const Operation *operation, json_t *request,
@@ -195,16 +233,13 @@ pencil_status scheduler_submit(Scheduler *scheduler, const Operation *operation,
         TRY(history_find_keyed(scheduler->history, idempotency_key, job));
     if (!*job)
         TRY(submit_anew(scheduler, operation, request, idempotency_key, job));
-    if (!idempotency_key ||
-        (strcmp((*job)->op, operation->name) == 0 && json_equal((*job)->request, request)))
-        return PENCIL_OK;
-    record_failure((pencil_status)IDEMPOTENCY_KEY_REUSED, "Idempotency-Key",
-                   "this Idempotency-Key began the %s job %s, which had another request; use a new "
-                   "key for each new request",
-                   (*job)->op, (*job)->id.text);
-    job_release(*job);
-    *job = NULL;
-    return (pencil_status)IDEMPOTENCY_KEY_REUSED;
+    pencil_status status =
+        *job && idempotency_key ? check_same_request(*job, operation, request) : PENCIL_OK;
+    if (status != PENCIL_OK) {
+        job_release(*job);
+        *job = NULL;
+    }
+    return status;
 }
 
 /* With the lock held. True if the caller now has to conclude it. */
@@ -222,6 +257,10 @@ bool scheduler_cancel(Scheduler *scheduler, Job *job) {
     pthread_mutex_lock(&scheduler->lock);
     Entry *entry = find_entry(scheduler, job->id.text, NULL);
     bool withdrawn = entry && withdraw(entry);
+    Entry *pipeline =
+        job->pipeline.text[0] ? find_entry(scheduler, job->pipeline.text, NULL) : NULL;
+    if (pipeline)
+        pipeline->job->cancel_requested = true;
     pthread_mutex_unlock(&scheduler->lock);
     if (withdrawn)
         conclude_cancelled(entry, "the job was cancelled before it began");
@@ -257,6 +296,7 @@ static bool seize(Entry *entry) {
 void scheduler_fail_all(Scheduler *scheduler, const pencil_error *why) {
     for (Entry *entry; (entry = claim_next(scheduler, seize));)
         conclude_failed(entry, why, NULL, NULL);
+    recorder_stop(&scheduler->recorder);
 }
 
 int scheduler_queue_depth(Scheduler *scheduler) {

@@ -51,7 +51,7 @@ pencil_status download_open(const TransferRequest *request, Download **opened) {
     if (!download)
         return FAIL_ALLOCATION("a download");
     download->request = *request;
-    TRY(inbox_call(&request->dispatcher->inbox, IN_TURN, take_snapshot, download, request->socket));
+    TRY(inbox_call_passing(&request->dispatcher->inbox, take_snapshot, download, request->socket));
     if (request->options.format == FORMAT_NPY) {
         NpyHeader header = array_npy_header(&request->options, &download->array);
         npy_format(&header, download->header);

@@ -86,7 +86,7 @@ static pencil_status discard_scratch(void *argument) {
 /* In turn, so that the upload is measured against the field as earlier jobs leave it. */
 static pencil_status start(Upload *upload) {
     const TransferRequest *request = &upload->request;
-    TRY(inbox_call(&request->dispatcher->inbox, IN_TURN, create_scratch, upload, request->socket));
+    TRY(inbox_call_passing(&request->dispatcher->inbox, create_scratch, upload, request->socket));
     upload->started = true;
     return pump_open(&upload->pump, request->dispatcher, request->arena, COMMAND_WRITE_PIECE,
                      &upload->scratch.field, &upload->array);
@@ -137,7 +137,7 @@ pencil_status upload_finish(Upload *upload, Field *field, bool *created) {
     TRY(pump_settle(&upload->pump));
     pump_close(&upload->pump);
     const TransferRequest *request = &upload->request;
-    TRY(inbox_call(&request->dispatcher->inbox, IN_TURN, commit, upload, request->socket));
+    TRY(inbox_call_passing(&request->dispatcher->inbox, commit, upload, request->socket));
     *field = upload->scratch.field;
     *created = !upload->scratch.replaces;
     return PENCIL_OK;

@@ -105,8 +105,8 @@ static pencil_status benchmark(const Call *call) {
 }
 
 static pencil_status autotune(const Call *call) {
-    return pencil_autotune(call->context, call->payload, call->observer,
-                           VALUES(call, pencil_grid_settings));
+    return autotune_with_interludes(call->worker, call->payload, call->observer,
+                                    VALUES(call, pencil_grid_settings));
 }
 
 static pencil_status fft(const Call *call) {

@@ -44,6 +44,10 @@ void remove_all_objects(Worker *worker);
 /* Collective. Prepares and executes, or rolls back. */
 pencil_status run_command(Worker *worker, const Command *command, CommandResult *result);
 
+/* Collective. Rank 0's on_case and on_skip may run other commands. */
+pencil_status autotune_with_interludes(Worker *worker, const pencil_tuning *tuning,
+                                       const pencil_observer *observer, pencil_grid_settings *best);
+
 /* Collective. */
 pencil_status open_arena(Worker *worker);
 pencil_status write_piece(Worker *worker, pencil_field *field, const Piece *piece);

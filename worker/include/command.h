@@ -27,7 +27,8 @@ typedef enum {
     COMMAND_REDUCE,      /* an input, and perhaps out; pencil_reduction; without out, the result */
     COMMAND_BARRIER,     /* none; none; each rank's wait in ms, as doubles */
     COMMAND_BENCHMARK,   /* none; pencil_workload; pencil_case */
-    COMMAND_AUTOTUNE,    /* none; pencil_tuning; pencil_grid_settings */
+    COMMAND_AUTOTUNE,    /* none; pencil_tuning; pencil_grid_settings. The observer's on_case and
+                            on_skip may run other commands. */
     COMMAND_FFT,         /* an input and out; pencil_fft_options */
     COMMAND_POISSON,     /* an input and out; pencil_poisson_options; the mean, two doubles */
     COMMAND_SPECTRUM,    /* an input; pencil_spectrum_options; each pencil_shell */

@@ -1,7 +1,5 @@
 /* The history keeps each result under a question: every option, and all that is known of the
-   machine. It only saves time, so a history that fails is logged and the ranks are asked instead.
- */
-#include "base/log.h"
+   machine. It only saves time, so where the history does not answer the ranks are asked instead. */
 #include "checks.h"
 #include "decomposition.h"
 #include "operations/timing/cases.h"
@@ -33,8 +31,13 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     return check_tuning(&autotune->tuning, cluster->ranks);
 }
 
+static void make_way(const Run *run) {
+    dispatch_interlude(run->dispatcher, run->lets_pass);
+}
+
 static void observe_case(void *run, const pencil_case *timed) {
     report_entry(run, "cases", "case", case_json(timed));
+    make_way(run);
 }
 
 static void observe_skip(void *run, const pencil_workload *candidate, const char *reason) {
@@ -45,6 +48,7 @@ static void observe_skip(void *run, const pencil_workload *candidate, const char
                            json_object_get(settings, "backend"), "reason",
                            foreign_text_json(reason)));
     json_decref(settings);
+    make_way(run);
 }
 
 static char *question_for(const Run *run, const Autotune *autotune) {
@@ -65,15 +69,37 @@ static void replay(Run *run, const json_t *answer, const char *list, const char 
         report_entry(run, list, event, json_incref(json_array_get(entries, i)));
 }
 
-static bool recall(Run *run, const char *question, pencil_grid_settings *best) {
-    char *text;
-    if (history_find_tuning(run->history, question, &text) != PENCIL_OK)
-        log_line("%s", pencil_last_error()->message);
+/* Whether a candidate was left out for a cause that may be gone next time. The reasons are matched
+   as pencil_autotune() words them, since the answers that release 0.1.0 stored have nothing else.
+ */
+static bool met_passing_obstacle(const json_t *answer) {
+    static const char *const OBSTACLES[] = {"out of memory", "it could not start"};
+    const json_t *skipped = json_object_get(answer, "skipped");
+    for (size_t i = 0; i < json_array_size(skipped); i++) {
+        const char *reason =
+            json_string_value(json_object_get(json_array_get(skipped, i), "reason"));
+        for (int k = 0; reason && k < COUNT_OF(OBSTACLES); k++)
+            if (strncmp(reason, OBSTACLES[k], strlen(OBSTACLES[k])) == 0)
+                return true;
+    }
+    return false;
+}
+
+/* A time limit can cut trials short without skipping a candidate, so an answer has to say that it
+   came in time. */
+static bool is_final(const json_t *answer, const Autotune *autotune) {
+    return !met_passing_obstacle(answer) &&
+           (autotune->tuning.time_limit_s == 0 || json_is_true(json_object_get(answer, "in_time")));
+}
+
+static bool recall(Run *run, const Autotune *autotune, const char *question,
+                   pencil_grid_settings *best) {
+    char *text = recorder_find_tuning(run->recorder, question);
     json_t *answer = text ? json_loads(text, 0, NULL) : NULL;
     free(text);
     Reader reader = {.object = json_object_get(answer, "best")};
     read_grid_settings(&reader, best);
-    bool known = reader.status == PENCIL_OK &&
+    bool known = reader.status == PENCIL_OK && is_final(answer, autotune) &&
                  grid_resolve(best, run->dispatcher->cluster->ranks) == PENCIL_OK;
     if (known) {
         replay(run, answer, "cases", "case");
@@ -83,11 +109,18 @@ static bool recall(Run *run, const char *question, pencil_grid_settings *best) {
     return known;
 }
 
-static void remember(Run *run, const char *question) {
-    char *answer = document_text(run->result);
-    if (answer && history_save_tuning(run->history, question, answer) != PENCIL_OK)
-        log_line("%s", pencil_last_error()->message);
-    free(answer);
+static void remember(Run *run, const Autotune *autotune, const char *question, double seconds) {
+    json_t *answer = json_copy(run->result);
+    if (seconds < autotune->tuning.time_limit_s)
+        json_object_set_new(answer, "in_time", json_true());
+    bool is_worth_keeping = is_final(answer, autotune);
+    char *text = document_finish(answer), *key = strdup(question);
+    if (is_worth_keeping && text && key) {
+        recorder_keep_tuning(run->recorder, run->record, key, text);
+    } else {
+        free(text);
+        free(key);
+    }
 }
 
 static pencil_status measure(Run *run, const pencil_tuning *tuning, pencil_grid_settings *best) {
@@ -114,14 +147,15 @@ static pencil_status measure_all(Run *run, const Autotune *autotune, pencil_grid
 static pencil_status find_best(Run *run, const Autotune *autotune, const char *question,
                                pencil_grid_settings *best) {
     run_report(run, json_pack("{s[] s[]}", "cases", "skipped"));
-    bool cached = !autotune->refresh && recall(run, question, best);
+    bool cached = !autotune->refresh && recall(run, autotune, question, best);
+    double started = clock_seconds();
     if (!cached)
         TRY(measure_all(run, autotune, best));
     if (autotune->preset.solver)
         run_report(run, preset_result(&autotune->preset, best, run->dispatcher->cluster));
     run_report(run, json_pack("{so sb}", "best", grid_settings_json(best), "cached", cached));
     if (!cached)
-        remember(run, question);
+        remember(run, autotune, question, clock_seconds() - started);
     return PENCIL_OK;
 }
 
@@ -140,6 +174,7 @@ static pencil_status check_name_is_usable(Dispatcher *dispatcher, const Autotune
 static pencil_status run_autotune(Run *run, const void *arguments) {
     const Autotune *autotune = arguments;
     TRY(check_name_is_usable(run->dispatcher, autotune));
+    run->lets_pass = !run->is_step && !autotune->save_as.text[0];
     char *question = question_for(run, autotune);
     if (!question)
         return FAIL_ALLOCATION("the request");

@@ -1,5 +1,5 @@
 /* A sweep's cases are not stored: each is decoded from the request when it is checked, and again
-   when it runs, so a queued sweep costs no more than its text. */
+   when it runs. */
 #include "checks.h"
 #include "operations/timing/cases.h"
 #include "operations/timing/workload.h"
@@ -104,7 +104,8 @@ static pencil_status run_cases(Run *run, const Benchmark *benchmark) {
     if (is_sweep)
         run_report_progress(run, 0, benchmark->cases);
     for (int i = 0; i < benchmark->cases; i++) {
-        inbox_make_way(&run->dispatcher->inbox, 0);
+        if (i > 0)
+            inbox_share_turn(&run->dispatcher->inbox, !run->is_step);
         TRY(check_not_cancelled(run));
         pencil_workload workload;
         pencil_case timed;

@@ -42,6 +42,6 @@ void read_workload_backend(Reader *reader, const ClusterFacts *cluster, pencil_w
 void report_entry(Run *run, const char *list, const char *event, json_t *entry) {
     if (!json_object_get(run->result, list))
         json_object_set_new(run->result, list, json_array());
-    job_emit(run->job, event, entry);
+    run_emit(run, event, entry);
     json_array_append_new(json_object_get(run->result, list), entry);
 }

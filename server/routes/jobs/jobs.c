@@ -4,6 +4,7 @@
 #include "routes/jobs/following.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LONGEST_WAIT = 1000000, LONGEST_IDEMPOTENCY_KEY = 255 };
@@ -13,18 +14,21 @@ static pencil_status reply_document(Exchange *exchange, int status, Job *job) {
 }
 
 /* A member of an ended job's document, as a new reference; NULL if it has none. */
-static pencil_status read_member(const Job *job, const char *key, json_t **member) {
-    if (!job->text.document)
+static pencil_status read_member(Job *job, const char *key, json_t **member) {
+    char *text = job_document(job);
+    if (!text)
         return FAIL_ALLOCATION("the job's outcome");
     json_t *document;
-    TRY(document_parse(job->text.document, strlen(job->text.document), &document));
+    pencil_status status = document_parse(text, strlen(text), &document);
+    free(text);
+    TRY(status);
     *member = json_incref(json_object_get(document, key));
     json_decref(document);
     return PENCIL_OK;
 }
 
 static pencil_status print_table(FILE *out, const void *subject) {
-    const Job *job = subject;
+    Job *job = (Job *)subject;
     json_t *result;
     TRY(read_member(job, "result", &result));
     operation_find(job->op)->print_csv(out, result);
@@ -40,7 +44,7 @@ static pencil_status reply_job(Exchange *exchange, Job *job) {
     return reply_document(exchange, 200, job);
 }
 
-static pencil_status reply_failure(Exchange *exchange, const Job *job) {
+static pencil_status reply_failure(Exchange *exchange, Job *job) {
     json_t *problem;
     TRY(read_member(job, "error", &problem));
     int status = (int)json_integer_value(json_object_get(problem, "status"));
@@ -69,6 +73,9 @@ pencil_status post_operation(Exchange *exchange) {
     Job *job;
     TRY(scheduler_submit(&exchange->service->scheduler, operation_find(exchange->arguments[0]),
                          exchange->body, key, &job));
+    /* Or each waiting client would hold its request parsed, outside the queue's limit. */
+    json_decref(exchange->body);
+    exchange->body = NULL;
     pencil_status status = reply_as_asked(exchange, &job);
     Phrase location = {""};
     phrase_append(&location, "/v1/jobs/%s", job->id.text);

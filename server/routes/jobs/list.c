@@ -1,4 +1,6 @@
+/* The jobs as a collection: listing, and deleting. */
 #include "routes/handlers.h"
+#include "routes/jobs/filter.h"
 
 #include <stdlib.h>
 
@@ -6,27 +8,17 @@ enum { DEFAULT_PAGE = 100, LARGEST_PAGE = 1000, LARGEST_OFFSET = 100000 };
 
 typedef struct {
     Scheduler *scheduler;
-    JobFilter filter;
-    Name before;
+    Filter filter;
     int offset, limit;
     JobIds found; /* from the newest to one past the page */
 } Page;
 
 static pencil_status decode_page(const Exchange *exchange, Page *page) {
-    const char *operations[MAX_OPERATIONS + 1] = {NULL};
-    for (int i = 0; i < MAX_OPERATIONS && OPERATIONS[i]; i++)
-        operations[i] = OPERATIONS[i]->name;
     *page = (Page){.scheduler = &exchange->service->scheduler, .limit = DEFAULT_PAGE};
     Reader reader = exchange_query(exchange);
-    int choice;
     read_key(&reader, "offset", INTEGER(int, 0, LARGEST_OFFSET), &page->offset);
     read_key(&reader, "limit", INTEGER(int, 1, LARGEST_PAGE), &page->limit);
-    if (read_key(&reader, "before", NAME, &page->before))
-        page->filter.before = page->before.text;
-    if (read_key(&reader, "op", CHOICE(operations), &choice))
-        page->filter.op = operations[choice];
-    if (read_key(&reader, "state", CHOICE(JOB_STATE_NAMES), &choice))
-        page->filter.state = JOB_STATE_NAMES[choice];
+    read_filter(&reader, &page->filter);
     return reader_finish(&reader);
 }
 
@@ -54,10 +46,20 @@ static pencil_status print_page(FILE *out, const void *subject) {
 pencil_status list_jobs(Exchange *exchange) {
     Page page;
     TRY(decode_page(exchange, &page));
-    pencil_status status =
-        scheduler_list(page.scheduler, &page.filter, page.offset + page.limit + 1, &page.found);
+    pencil_status status = scheduler_list(page.scheduler, &page.filter.terms,
+                                          page.offset + page.limit + 1, &page.found);
     if (status == PENCIL_OK)
         status = reply_printed(exchange, 200, JSON_TYPE, print_page, &page);
     free(page.found.ids);
     return status;
+}
+
+pencil_status delete_jobs(Exchange *exchange) {
+    Filter filter;
+    Reader reader = exchange_query(exchange);
+    read_deletion_filter(&reader, &filter);
+    TRY(reader_finish(&reader));
+    int64_t deleted = 0;
+    TRY(scheduler_delete(&exchange->service->scheduler, &filter.terms, &deleted));
+    return reply_json(exchange, 200, json_pack("{sI}", "deleted", (json_int_t)deleted));
 }

@@ -7,11 +7,10 @@ import sqlite3
 import pytest
 
 from harness import REPOSITORY
-from harness.scenarios import busy
+from harness.history import QUICK
+from harness.scenarios import ENDLESS, busy, cancel, finished
 
 pytestmark = pytest.mark.prefers_ranks(2)
-
-QUICK = {"gdims": 8, "warmup": 0, "trials": 1}
 
 
 @pytest.fixture
@@ -95,7 +94,7 @@ def test_two_services_share_a_directory(start):
 
 
 @pytest.mark.parametrize(
-    "dump", sorted((REPOSITORY / "tests/data").glob("history-*.sql")), ids=lambda path: path.stem
+    "dump", sorted((REPOSITORY / "tests/data").glob("history-?.sql")), ids=lambda path: path.stem
 )
 def test_a_history_of_each_released_schema_opens_whole(start, tmp_path, dump):
     (tmp_path / "a/state").mkdir(parents=True)
@@ -130,3 +129,28 @@ def test_the_default_is_under_xdg_state_home(launch, tmp_path):
     environment = {"XDG_STATE_HOME": tmp_path, "PENCILD_STATE_DIR": ""}
     launch(None, environment=environment).client().run("benchmark", **QUICK)
     assert any(is_database(path) for path in (tmp_path / "pencild").iterdir() if path.is_file())
+
+
+def test_a_timed_step_of_a_pipeline_is_kept_as_a_job(start, ranks):
+    service = start(ranks)
+    steps = [{"benchmark": QUICK}, {"barrier": {}}, {"autotune": QUICK}]
+    pipeline = service.client().post("pipeline", steps=steps).json
+    service.stop()
+
+    api = start(None).client()
+    for index, op in [(0, "benchmark"), (2, "autotune")]:
+        result = pipeline["result"]["steps"][index]
+        job = api.get(f"/v1/jobs/{result.pop('job')}")
+        assert (job["request"], job["result"], job["pipeline"]) == (QUICK, result, pipeline["id"])
+        assert api.get("/v1/jobs", op=op)["jobs"] == [job]
+
+
+def test_cancelling_a_step_cancels_its_pipeline(start):
+    api = start(None).client()
+    pipeline = api.submit("pipeline", steps=[{"benchmark": ENDLESS}, {"barrier": {}}])
+    (step,) = api.service.machine.wait_until(
+        lambda: api.get("/v1/jobs", op="benchmark")["jobs"], "the step"
+    )
+    cancel(api, f"/v1/jobs/{step['id']}")
+    job = finished(api, pipeline)
+    assert (job["state"], job["error"]["step"]) == ("cancelled", 0)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harness.arrays import assert_same_bits, assert_same_bytes, npy_bytes
-from harness.scenarios import await_memory, snapshot
+from harness.scenarios import await_memory, await_state, cancel, snapshot
 
 # Several of the service's pieces, and more than the sockets hold.
 GDIMS = [256, 256, 400]
@@ -141,3 +141,50 @@ def test_many_stalled_downloads_leave_room_for_another_client(api, other):
     finally:
         for client in stalled:
             client.close()
+
+
+# Each part takes a moment, and all of them far longer than a transfer of CONTENTS.
+PART = {"gdims": 16, "warmup": 0, "trials": 300}
+LONG_JOBS = {
+    "pipeline": {"steps": [{"benchmark": PART}] * 1000},
+    "benchmark": {**PART, "sweep": {"warmup": [0] * 1000}},
+}
+
+
+def run_beside(api, operation, **request):
+    job = api.submit(operation, **request)
+    await_state(api, job, "running")
+    return job
+
+
+@pytest.mark.parametrize("operation", LONG_JOBS)
+def test_an_open_download_ends_during_a_long_job(api, other, operation):
+    response, head = download_some(other)
+    job = run_beside(api, operation, **LONG_JOBS[operation])
+    assert_same_bytes(head + response.read(), CONTENTS.tobytes())
+    assert api.get(job)["state"] == "running"
+    cancel(api, job)
+
+
+@pytest.mark.ranks(4)
+def test_transfers_begin_and_end_during_an_autotune(api, rng):
+    array = rng.random((64, 64, 256))
+    api.upload("old", array)
+    job = run_beside(api, "autotune", gdims=16, trials=5000, refresh=True)
+    assert_same_bits(api.download("old"), array)
+    api.upload("new", -array)
+    assert_same_bits(api.download("new"), -array)
+    assert api.get(job)["state"] == "running"
+    cancel(api, job)
+
+
+@pytest.mark.ranks(4)
+def test_a_transfer_waits_for_a_job_whose_outcome_it_could_see(api):
+    api.submit("autotune", gdims=8, trials=100, refresh=True, save_as="tuned")
+    assert api.upload("u", np.zeros((8, 8, 8)), grid="tuned").json["grid"] == "tuned"
+    fill = {"fill": {"field": "u", "pattern": "constant", "value": 7}}
+    api.submit("pipeline", steps=[{"benchmark": {**PART, "sweep": {"warmup": [0, 0]}}}, fill])
+    assert_same_bits(api.download("u"), np.full((8, 8, 8), 7.0))
+    api.submit("benchmark", **PART, sweep={"warmup": [0, 0]})
+    api.submit("fill", field="u", pattern="constant", value=8)
+    assert_same_bits(api.download("u"), np.full((8, 8, 8), 8.0))
