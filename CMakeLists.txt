@@ -8,6 +8,7 @@ set(PENCIL_FORTRAN AUTO CACHE STRING
 set(PENCIL_SANITIZE "" CACHE STRING "Sanitizers for C and Fortran, such as address,undefined")
 option(PENCIL_WERROR "Treat warnings as errors" OFF)
 option(PENCIL_TESTS "Build the tests, which need cmocka" OFF)
+option(PENCIL_UNIT_TESTS_ONLY "Build only the unit tests, which need no MPI, to cross-compile" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -95,13 +96,18 @@ else()
   message(STATUS "Building without Fortran: the module will be installed as source only")
 endif()
 
-find_package(MPI REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 # One target per folder, each of which sees only the headers of the one it links.
 add_subdirectory(api)
 add_subdirectory(kernels)
+if(PENCIL_UNIT_TESTS_ONLY)
+  enable_testing()
+  add_subdirectory(tests/unit)
+  return()
+endif()
+find_package(MPI REQUIRED COMPONENTS C)
 add_subdirectory(worker)
 add_subdirectory(server)
 add_subdirectory(deploy/package)

@@ -1404,7 +1404,8 @@ components:
           description: >-
             Bandwidth between ranks, measured at the start on the way that `auto` takes, with all
             ranks receiving at once. A rank has a link from each other rank of its node, up to 15,
-            and from one rank on each of two other nodes. Sorted by `to`. Empty on one rank.
+            and from one rank on each of two other nodes. Sorted by `to`. Empty on one rank,
+            and with `PENCIL_MEASURE_LINKS=off`.
           items:
             type: object
             additionalProperties: false

@@ -6,7 +6,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 else()
   list(FILTER host_sources EXCLUDE REGEX "/avx[0-9]+\\.c$")
 endif()
-add_library(pencil_kernels STATIC box_copy.c library.c fourier/plans.c ${host_sources})
+add_library(pencil_kernels STATIC box_copy.c library.c numa.c fourier/plans.c ${host_sources})
 target_include_directories(pencil_kernels PUBLIC include PRIVATE .)
 target_link_libraries(pencil_kernels PUBLIC pencil_api ${CMAKE_DL_LIBS})
 # Kernels see the same memory as lanes of several widths.

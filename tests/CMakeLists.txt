@@ -22,7 +22,7 @@ function(add_pytest name folder labels)
   set_tests_properties(${name} PROPERTIES LABELS "${labels}" SKIP_RETURN_CODE 77 TIMEOUT 1800)
 endfunction()
 
-foreach(folder unit library fortran faults fuzz bench)
+foreach(folder unit library fortran faults clusters fuzz bench)
   add_subdirectory(${folder})
 endforeach()
 

@@ -4,7 +4,8 @@ add_library(pencil_engine OBJECT ${sources}
   transport/backends.c transport/mpi_a2a.c transport/mpi_p2p.c
   transport/nvshmem.c)
 target_include_directories(pencil_engine PUBLIC .)
-target_link_libraries(pencil_engine PUBLIC pencil_api pencil_kernels MPI::MPI_C ${CMAKE_DL_LIBS})
+target_link_libraries(pencil_engine PUBLIC pencil_api pencil_kernels MPI::MPI_C Threads::Threads
+  ${CMAKE_DL_LIBS})
 
 # Adds the transport's source if its header is under <name>_ROOT, the CUDA toolkit or the system,
 # and otherwise the file that reports it as absent. The library itself is loaded at run time.

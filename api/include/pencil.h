@@ -4,8 +4,9 @@
    the same settings. It then succeeds or fails on all of them, with the same pencil_last_error().
    Only a NULL first argument, which leaves no way to reach the others, is refused on its own rank.
    The library never prints and never exits. A context and what belongs to it are for one thread at
-   a time, which must be allowed to call MPI. Destroy fields, grids and plans before their context.
- */
+   a time, which may be any that is allowed to call MPI. Every call leaves that thread's current GPU
+   as it was, except a pencil_context_create() that is asked to choose one. Destroy fields, grids
+   and plans before their context. */
 #ifndef PENCIL_H
 #define PENCIL_H
 
@@ -33,8 +34,8 @@ typedef void *pencil_stream;
 /* All zeros are the defaults. */
 typedef struct {
     pencil_device device; /* AUTO: CUDA if every rank has a GPU */
-    /* Otherwise the ranks of a node take its GPUs in turn. With this, AUTO means the CPU only if no
-     * rank sees a GPU. */
+    /* Otherwise the ranks of a node take its GPUs in turn, and each one's becomes current in the
+     * calling thread. With this, AUTO means the CPU only if no rank sees a GPU. */
     bool use_current_gpu;
     int64_t memory_limit;      /* per rank; 0: the device's free memory, shared among its ranks */
     int64_t max_message_bytes; /* longer messages go in pieces; 0: 1 GiB */

@@ -12,6 +12,7 @@
 #   PENCIL_PROGRAM   the program (default: pencild, on the PATH)
 #   PENCIL_IMAGE     an Apptainer image that holds the program
 #   PENCIL_LAUNCHER  srun (default) or mpirun
+#   SLURM_MPI_TYPE   srun's --mpi (default: the cluster's own, or pmix if it has none)
 set -euo pipefail
 
 fail() {
@@ -26,18 +27,33 @@ export PENCILD_LISTEN=${PENCILD_LISTEN:-127.0.0.1:0}
 # A job that was given GPUs must not fall back to CPUs unnoticed.
 ((gpus == 0)) || export PENCILD_DEVICE=${PENCILD_DEVICE:-cuda}
 
+# A cluster's default suits its own MPI, as cray_shasta does on a Cray. An image has Open MPI.
+mpi_type() {
+    local default=''
+    [[ -n ${PENCIL_IMAGE-} ]] || default=$(scontrol show config | sed -n 's/^MpiDefault *= *//p')
+    [[ $default != none && $default != '(null)' ]] || default=''
+    echo "${SLURM_MPI_TYPE:-${default:-pmix}}"
+}
+
 # One rank per GPU. Without GPUs, one per task of the job.
 choose_launcher() {
     ((gpus <= SLURM_CPUS_ON_NODE)) ||
         fail "each of the $gpus GPUs of a node needs a CPU; give sbatch --cpus-per-gpu"
     case ${PENCIL_LAUNCHER:-srun} in
     srun)
-        launch=(srun --mpi=pmix --kill-on-bad-exit)
-        ((gpus == 0)) || launch+=(--ntasks=$((gpus * SLURM_JOB_NUM_NODES)) --ntasks-per-node="$gpus")
+        launch=(srun --mpi="$(mpi_type)" --kill-on-bad-exit)
+        # A rank that is bound to its GPU cannot see its peers', nor map their memory.
+        ((gpus == 0)) || launch+=(--ntasks=$((gpus * SLURM_JOB_NUM_NODES)) --ntasks-per-node="$gpus"
+            --gpu-bind=none)
         ;;
     mpirun)
-        launch=(mpirun --oversubscribe --bind-to none)
-        ((gpus == 0)) || launch+=(--map-by "ppr:$gpus:node")
+        if [[ $(mpirun --version 2>&1) =~ Open\ MPI|OpenRTE ]]; then
+            launch=(mpirun --oversubscribe --bind-to none)
+            ((gpus == 0)) || launch+=(--map-by "ppr:$gpus:node")
+        else # MPICH and those derived from it
+            launch=(mpirun)
+            ((gpus == 0)) || launch+=(-n $((gpus * SLURM_JOB_NUM_NODES)) -ppn "$gpus")
+        fi
         ;;
     *) fail "PENCIL_LAUNCHER is $PENCIL_LAUNCHER; give srun or mpirun" ;;
     esac
@@ -107,8 +123,9 @@ call() {
 # A benchmark or an autotune could outlast the time limit. Cancelled, it keeps its finished cases.
 stop_service() {
     local job
+    # Not every launcher passes SIGUSR1 on, so it goes straight to rank 0, which is on this node.
     call /v1/shutdown -X POST >/dev/null || [[ ! -e $PENCILD_CONNECTION_FILE ]] ||
-        kill -USR1 "$launcher"
+        kill -USR1 "$(jq .pid <<<"$connection")"
     for job in $(call '/v1/jobs?state=running' | jq -r '.jobs[].id'); do
         call "/v1/jobs/$job" -X DELETE >/dev/null
     done

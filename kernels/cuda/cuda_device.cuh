@@ -16,6 +16,7 @@ struct Scratch {
 };
 
 struct CudaDevice : Device {
+    CUcontext context;
     Scratch *scratch;
     cudaEvent_t partials_free; /* makes reductions on different streams take turns */
     decltype(&cuPointerGetAttributes) query_pointer;

@@ -1,6 +1,7 @@
 /* Opens a GPU, and gives it its streams, events and table. Opening loads every kernel and takes
    all scratch memory, so that no later call on a stream allocates or loads. */
 #include "cuda_device.cuh"
+#include "library.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +20,38 @@ pencil_status cuda_status(cudaError_t error, const char *call) {
         error == cudaErrorMemoryAllocation ? PENCIL_NO_MEMORY : PENCIL_CUDA_ERROR;
     return FAIL(status, "%s failed: %s (%s)", call, cudaGetErrorString(error),
                 cudaGetErrorName(error));
+}
+
+/* Through the driver, because cudaSetDevice cannot leave a thread without a GPU, as a new one is,
+   nor give it back a context that its owner made. */
+static decltype(&cuCtxGetCurrent) get_context;
+static decltype(&cuCtxSetCurrent) set_context;
+
+static pencil_status remember_context(CudaDevice *gpu) {
+    const Symbol symbols[] = {
+        {"cuCtxGetCurrent", &get_context}, {"cuCtxSetCurrent", &set_context}, {}};
+    TRY(load_library("libcuda.so.1", NULL, symbols));
+    CUresult result = get_context(&gpu->context);
+    return result == CUDA_SUCCESS
+               ? PENCIL_OK
+               : FAIL(PENCIL_CUDA_ERROR, "cuCtxGetCurrent failed with code %d", (int)result);
+}
+
+/* If this fails, so does the next call on one of the device's streams, which reports it. */
+static CUcontext swap_context(CUcontext wanted) {
+    CUcontext current = NULL;
+    (void)get_context(&current);
+    if (current != wanted)
+        (void)set_context(wanted);
+    return current;
+}
+
+static void *enter(Device *device) {
+    return swap_context(static_cast<CudaDevice *>(device)->context);
+}
+
+static void leave(void *previous) {
+    swap_context((CUcontext)previous);
 }
 
 static pencil_status create_stream(Device *, Stream *stream) {
@@ -107,6 +140,8 @@ static void close_device(Device *device) {
 
 static const DeviceOps CUDA_OPS = {
     .close = close_device,
+    .enter = enter,
+    .leave = leave,
     .free_bytes = cuda_free_bytes,
     .allocate = cuda_allocate,
     .release = cuda_release,
@@ -158,6 +193,7 @@ static pencil_status prepare(CudaDevice *gpu, int ordinal) {
     TRY(preload_pattern_kernels());
     TRY(preload_reduce_kernel());
     CUDA_TRY(cudaMalloc, &gpu->scratch, sizeof(Scratch));
+    TRY(remember_context(gpu));
     return CUDA_STATUS(cudaEventCreateWithFlags, &gpu->partials_free, cudaEventDisableTiming);
 }
 
@@ -183,7 +219,8 @@ pencil_status cuda_device_open(int ordinal, Device **device) {
         return FAIL(PENCIL_INVALID, "there is no GPU %d; this process sees %d", ordinal, count);
     if (ordinal == -1)
         CUDA_TRY(cudaGetDevice, &ordinal);
-    CUDA_TRY(cudaSetDevice, ordinal);
+    else
+        CUDA_TRY(cudaSetDevice, ordinal);
     CudaDevice *gpu = (CudaDevice *)calloc(1, sizeof *gpu);
     if (!gpu)
         return FAIL_NO_MEMORY("the CUDA device", sizeof *gpu, -1);

@@ -1,6 +1,7 @@
 /* Device memory that other processes map through CUDA IPC, and pinned host memory. */
 #include "cuda_device.cuh"
 #include "library.h"
+#include "numa.h"
 
 #include <string.h>
 
@@ -10,10 +11,25 @@ constexpr int64_t IPC_BLOCK_BYTES = 2 << 20;
 
 static_assert(sizeof(cudaIpcMemHandle_t) == sizeof(ShareHandle));
 
+/* On Grace Hopper a GPU's memory is a NUMA node, in which Linux caches files until the room is
+   needed. cudaMemGetInfo counts those as used. */
+static int64_t reclaimable_bytes() {
+#if CUDART_VERSION >= 12020
+    int ordinal = 0, kind = cudaDeviceNumaConfigNone, node = -1;
+    cuda_discard(cudaGetDevice(&ordinal));
+    cuda_discard(cudaDeviceGetAttribute(&kind, cudaDevAttrNumaConfig, ordinal));
+    if (kind == cudaDeviceNumaConfigNumaNode) {
+        cuda_discard(cudaDeviceGetAttribute(&node, cudaDevAttrNumaId, ordinal));
+        return numa_cached_bytes("", node);
+    }
+#endif
+    return 0;
+}
+
 pencil_status cuda_free_bytes(Device *, int64_t *bytes) {
     size_t available, total;
     CUDA_TRY(cudaMemGetInfo, &available, &total);
-    *bytes = (int64_t)available;
+    *bytes = min64((int64_t)available + reclaimable_bytes(), (int64_t)total);
     return PENCIL_OK;
 }
 

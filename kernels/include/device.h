@@ -84,6 +84,12 @@ typedef struct FftCache FftCache;
 
 typedef struct {
     void (*close)(Device *device);
+
+    /* A GPU works only for a thread in which it is current. `enter` makes it so, and returns what
+       `leave` needs to put the thread back as it was, even after `close`. NULL on the host. */
+    void *(*enter)(Device *device);
+    void (*leave)(void *previous);
+
     pencil_status (*free_bytes)(Device *device, int64_t *bytes); /* on the host, cgroup-aware */
 
     pencil_status (*allocate)(Device *device, AllocationKind kind, int64_t bytes, Allocation *out);
@@ -150,7 +156,8 @@ pencil_status host_device_open(Device **device);
 /* PENCIL_UNAVAILABLE, with the reason, where there is no usable GPU or CUDA was not built. */
 pencil_status cuda_device_count(int *count);
 
-/* Makes the GPU current in the calling thread. An ordinal of -1 takes the current one. */
+/* Makes the GPU current in the calling thread. An ordinal of -1 takes the current one, in
+   the CUDA context that is current. */
 pencil_status cuda_device_open(int ordinal, Device **device);
 
 /* The element that `pattern` puts at a point, computed on the host. `dtype` is not complex. */

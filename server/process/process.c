@@ -175,6 +175,7 @@ static int lead_ranks(int argc, char **argv) {
     int exit_status = report(status);
     bool serves = status == PENCIL_OK && !only_prints;
     Worker *worker = NULL;
+    options->worker.op_timeout = options->op_timeout;
     status = worker_open(serves ? &options->worker : NULL, &worker);
     if (serves)
         exit_status = status == PENCIL_OK ? serve(&service, worker) : report(status);

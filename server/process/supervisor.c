@@ -98,6 +98,28 @@ static void watch_ranks(Service *service, Watch *watch) {
         give_up_on(service, now.command);
 }
 
+static pencil_status call_roll(void *argument) {
+    Supervisor *supervisor = argument;
+    pencil_status status =
+        dispatch(&supervisor->service->dispatcher, &(Command){.kind = COMMAND_BARRIER}, NULL);
+    supervisor->is_calling_roll = false;
+    return status;
+}
+
+/* Ranks on other nodes take a long silence for a lost network, so an idle service breaks it. */
+static void keep_in_touch(Supervisor *supervisor, double *last_call) {
+    Service *service = supervisor->service;
+    if (service->dispatcher.cluster->nodes == 1 || service->dispatcher.running_command != 0 ||
+        supervisor->is_calling_roll ||
+        clock_seconds() - *last_call < service->options.op_timeout / 2)
+        return;
+    *last_call = clock_seconds();
+    supervisor->is_calling_roll = true;
+    supervisor->roll_call =
+        (Task){.run = call_roll, .argument = supervisor, .lane = BETWEEN_TURNS, .detached = true};
+    (void)inbox_post(&service->dispatcher.inbox, &supervisor->roll_call); /* unless it is closed */
+}
+
 static void end_if_still_busy(Service *service) {
     if (!dispatcher_abandon(&service->dispatcher, service->dispatcher.running_command))
         return;
@@ -116,7 +138,7 @@ static void *supervise(void *argument) {
     Supervisor *supervisor = argument;
     Service *service = supervisor->service;
     Watch watch = {0};
-    double must_end_at = INFINITY;
+    double must_end_at = INFINITY, last_roll_call = clock_seconds();
     while (supervisor->is_running) {
         sleep_a_tick(service->in_a_hurry ? TICK_SECONDS / 10 : TICK_SECONDS);
         if (atomic_exchange(&drain_signalled, false)) {
@@ -131,6 +153,7 @@ static void *supervise(void *argument) {
         if (clock_seconds() >= must_end_at)
             end_if_still_busy(service);
         watch_ranks(service, &watch);
+        keep_in_touch(supervisor, &last_roll_call);
     }
     return NULL;
 }

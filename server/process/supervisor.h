@@ -11,6 +11,8 @@ typedef struct {
     Service *service;
     pthread_t thread;
     atomic_bool is_running;
+    Task roll_call;
+    atomic_bool is_calling_roll;
 } Supervisor;
 
 /* From now on SIGUSR1, SIGTERM and SIGINT are noted, for the thread to act on once it runs. */

@@ -3,6 +3,7 @@
 #include "base/metrics.h"
 #include "decomposition.h"
 #include "dtype.h"
+#include "request/document.h"
 #include "routes/handlers.h"
 
 #include <inttypes.h>
@@ -65,6 +66,18 @@ static json_t *workers_json(const Dispatcher *dispatcher) {
     return workers;
 }
 
+static json_t *links_json(const ClusterFacts *cluster) {
+    json_t *links = json_array();
+    for (int rank = 0; rank < cluster->ranks; rank++)
+        for (int i = 0; i < cluster->workers[rank].link_count; i++) {
+            const LinkFacts *link = &cluster->workers[rank].links[i];
+            json_array_append_new(links, json_pack("{si si ss so}", "from", link->from, "to", rank,
+                                                   "backend", link->backend, "gb_per_s",
+                                                   measure_json(link->gb_per_s)));
+        }
+    return links;
+}
+
 /* All but auto, which is the first. */
 static json_t *backends_json(const char *const names[], const char *const reasons[]) {
     json_t *backends = json_array();
@@ -91,19 +104,19 @@ pencil_status get_cluster(Exchange *exchange) {
     const ClusterFacts *cluster = service->dispatcher.cluster;
     return reply_json(
         exchange, 200,
-        json_pack("{si si ss ss? si sb ss? si so so so s{ss sb ss?} sb so so}", "ranks",
-                  cluster->ranks, "nodes", cluster->nodes, "device", DEVICE_NAMES[cluster->device],
-                  "device_reason", cluster->device_reason, "ranks_per_device",
-                  cluster->ranks_per_device, "cuda_aware_mpi", cluster->cuda_aware_mpi,
-                  "auto_backend", cluster->auto_reason, "queued_jobs",
-                  scheduler_queue_depth(&service->scheduler), "workers",
-                  workers_json(&service->dispatcher), "transpose_backends",
-                  backends_json(TRANSPOSE_BACKEND_NAMES, cluster->transpose_unavailable),
-                  "halo_backends", backends_json(HALO_BACKEND_NAMES, cluster->halo_unavailable),
-                  "fft", "name", cluster->fft_library, "available", !cluster->fft_unavailable,
-                  "reason", cluster->fft_unavailable, "has_data_dir",
-                  worker_data_dir(service->dispatcher.worker)[0] != '\0', "versions",
-                  dispatcher_versions_json(&service->dispatcher), "limits", limits_json(service)));
+        json_pack(
+            "{si si ss ss? si sb ss? si so so so so s{ss sb ss?} sb so so}", "ranks",
+            cluster->ranks, "nodes", cluster->nodes, "device", DEVICE_NAMES[cluster->device],
+            "device_reason", cluster->device_reason, "ranks_per_device", cluster->ranks_per_device,
+            "cuda_aware_mpi", cluster->cuda_aware_mpi, "auto_backend", cluster->auto_reason,
+            "queued_jobs", scheduler_queue_depth(&service->scheduler), "workers",
+            workers_json(&service->dispatcher), "links", links_json(cluster), "transpose_backends",
+            backends_json(TRANSPOSE_BACKEND_NAMES, cluster->transpose_unavailable), "halo_backends",
+            backends_json(HALO_BACKEND_NAMES, cluster->halo_unavailable), "fft", "name",
+            cluster->fft_library, "available", !cluster->fft_unavailable, "reason",
+            cluster->fft_unavailable, "has_data_dir",
+            worker_data_dir(service->dispatcher.worker)[0] != '\0', "versions",
+            dispatcher_versions_json(&service->dispatcher), "limits", limits_json(service)));
 }
 
 static void print_memory(FILE *out, const Dispatcher *dispatcher) {

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from programs import run
+from programs import TOOLS, required, run
 from slurm import GPUS, Job, Slurm
 
 from harness import REPOSITORY
@@ -141,6 +141,73 @@ def test_an_image_is_run_with_its_gpus_and_shared_namespaces(submit, slurm, tmp_
     assert job.wait() == ("COMPLETED", 0)
     arguments = (tmp_path / "arguments.1").read_text().splitlines()
     assert arguments[:-1] == ["exec", "--sharens", "--nv", "my image.sif"]
+
+
+def with_stand_ins(slurm, folder, **scripts):
+    """A PATH on which these programs come first."""
+    (folder / "bin").mkdir()
+    for name, script in scripts.items():
+        write_program(folder / "bin" / name, script)
+    return f"{folder}/bin:{slurm.environment['PATH']}"
+
+
+@pytest.mark.parametrize(
+    ("default", "given", "used"),
+    [
+        ("none", {}, "pmix"),
+        ("cray_shasta", {}, "cray_shasta"),
+        ("pmix", {"SLURM_MPI_TYPE": "pmi2"}, "pmi2"),
+    ],
+)
+def test_srun_gets_the_clusters_mpi_type_and_unbound_gpus(
+    submit, slurm, tmp_path, default, given, used
+):
+    path = with_stand_ins(
+        slurm, tmp_path, scontrol=f"echo 'MpiDefault    = {default}'", srun='echo "$@"'
+    )
+    job = submit("--gpus-per-node=2", "--cpus-per-gpu=2", PATH=path, **given)
+    job.wait()
+    assert re.search(f"^--mpi={used} .* --gpu-bind=none ", job.output(), re.M)
+
+
+def test_gpus_per_task_hides_no_gpu_from_a_rank(submit, tmp_path):
+    program = write_program(tmp_path / "program", 'echo "sees $CUDA_VISIBLE_DEVICES."')
+    job = submit(
+        "--ntasks=2", "--gpus-per-task=1", "--cpus-per-task=2", PENCIL_PROGRAM=str(program)
+    )
+    job.wait()
+    assert job.output().count("sees 0,1.") == 2
+
+
+def test_the_wrong_mpi_type_fails_the_job(submit, machine, tmp_path):
+    """Open MPI refuses a Slurm step without PMI itself, unless it is kept from noticing."""
+    pencild = machine.build_dir / "pencild"
+    program = write_program(
+        tmp_path / "program", f"OMPI_MCA_ess=singleton OMPI_MCA_schizo=^slurm exec {pencild}"
+    )
+    job = submit("--ntasks=3", SLURM_MPI_TYPE="none", PENCIL_PROGRAM=str(program))
+    assert job.wait() == ("FAILED", 1)
+    assert "started 3 ranks (SLURM_STEP_NUM_TASKS)" in job.output()
+
+
+def test_mpichs_mpirun_starts_a_rank_for_each_gpu(submit, slurm, tmp_path):
+    if not (TOOLS / "mpich").exists():
+        pytest.skip("MPICH is missing; `deploy/setup mpich` installs it")
+    program = write_program(tmp_path / "program", 'echo "rank $PMI_RANK of $PMI_SIZE"')
+    path = f"{TOOLS}/mpich/bin:{slurm.environment['PATH']}"
+    how = {"PENCIL_LAUNCHER": "mpirun", "PENCIL_PROGRAM": str(program), "PATH": path}
+    job = submit(f"--gpus-per-node={GPUS}", "--cpus-per-gpu=2", **how)
+    job.wait()
+    ranks = re.findall(rf"rank (\d) of {GPUS}", job.output())
+    assert sorted(map(int, ranks)) == list(range(GPUS))
+
+
+def test_it_stops_cleanly_without_http_and_without_the_launchers_help(submit, slurm, tmp_path):
+    deaf = f'trap : USR1; {required("mpirun")} "$@"'
+    path = with_stand_ins(slurm, tmp_path, mpirun=deaf, curl="exit 7")
+    job = submit("--ntasks=2", client=["true"], PENCIL_LAUNCHER="mpirun", PATH=path)
+    assert job.wait() == ("COMPLETED", 0)
+    assert "SIGUSR1: stopping" in job.output()
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,9 @@ static void wait_for_abort(void *unused) {
         usleep(1000);
 }
 
-ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank) {
-    (void)nranks, (void)commId;
+ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank,
+                                    ncclConfig_t *config) {
+    (void)nranks, (void)commId, (void)config;
     const char *mode = getenv("FAILING_NCCL");
     own_rank = rank;
     aborted = false;
@@ -50,6 +51,11 @@ ncclResult_t ncclRecv(void *recvbuff, size_t count, ncclDataType_t datatype, int
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
     (void)comm;
     aborted = true;
+    return ncclSuccess;
+}
+
+ncclResult_t ncclCommFinalize(ncclComm_t comm) {
+    (void)comm;
     return ncclSuccess;
 }
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -15,7 +16,12 @@ from harness.processes import is_alive
 DEFAULT_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    # All ranks are on this machine, which may have fewer cores, and no ssh.
+    # All ranks are on this machine, which may have fewer cores, and no ssh. Flags would
+    # stop another MPI's launcher, which ignores these.
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_mpi_yield_when_idle": "1",
@@ -23,6 +29,7 @@ DEFAULT_ENVIRONMENT = {
     "OMPI_MCA_ess_singleton_isolated": "1",
     # Ranks may share one GPU.
     "NCCL_SOCKET_IFNAME": "lo",
+    "NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME": "lo",
     "NVSHMEM_REMOTE_TRANSPORT": "none",
     "NVSHMEM_DISABLE_NCCL": "1",
     "TSAN_OPTIONS": "halt_on_error=1",
@@ -39,6 +46,14 @@ class Machine:
     wrapper: list
     patience: float
 
+    def mpirun(self):
+        """The launcher of the MPI that the build found; on another machine, that on the PATH."""
+        cache = self.build_dir / "CMakeCache.txt"
+        found = cache.exists() and re.search(
+            r"^MPIEXEC_EXECUTABLE:\w+=(.*)", cache.read_text(), re.M
+        )
+        return found[1] if found and os.path.exists(found[1]) else "mpirun"
+
     def environment(self, **extra):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("PENCILD_")}
         return {**DEFAULT_ENVIRONMENT, **inherited, **{k: str(v) for k, v in extra.items()}}
@@ -48,12 +63,12 @@ class Machine:
         rank_command = [*self.wrapper, str(self.build_dir / program), *map(str, arguments)]
         if ranks is None:
             return rank_command
-        command = [*prefix, "mpirun", "--oversubscribe", "--bind-to", "none"]
+        command = [*prefix, self.mpirun()]
         for rank in range(ranks):
             # NCCL takes ranks on one GPU only if they seem to be on different hosts.
             own = {"NCCL_HOSTID": f"rank{rank}"} if self.device == "cuda" else {}
             own.update(rank_environment(rank) if rank_environment else {})
-            command += ["-np", "1", "env", *(f"{k}={v}" for k, v in own.items())]
+            command += ["-n", "1", "env", *(f"{k}={v}" for k, v in own.items())]
             command += [*rank_command, ":"]
         return command[:-1]
 

@@ -89,3 +89,42 @@ def test_circles_are_found():
         "server/a/x.c includes server/b/y.h",
         "server/b/y.c includes server/a/x.h",
     ]
+
+
+def functions_off_their_device(header, engine):
+    """What to add to each function of `header` that takes a handle and does not open on it."""
+    handles = "|".join(re.findall(r"typedef struct (\w+) \1;", header))
+    for name, parameters in re.findall(r"\b(pencil_\w+)\(([^()]*)\);", header):
+        if not re.search(rf"\b({handles}) \*\w", parameters):
+            continue
+        found = re.search(rf"^\w[\w *]*\b{name}\(([^{{;]*){{\n(.*?)^}}", engine, re.M | re.S)
+        assert found, f"worker/ does not define {name}"
+        taken = re.findall(rf"\b(?:{handles}) \*(?:const )?(\w+)", found[1])
+        before_first_use = re.split(rf"\b(?:{'|'.join(taken)})\b", found[2])[0]
+        if not before_first_use.endswith((" REQUIRE(", " ON_DEVICE_OF(")):
+            yield f"begin {name} with REQUIRE({taken[0]}), or ON_DEVICE_OF if it may be NULL"
+
+
+def test_every_public_function_makes_its_handles_gpu_current(sources):
+    """Otherwise it would work only in the thread that created the context."""
+    header = sources[Path("api/include/pencil.h")]
+    for handle in re.findall(r"typedef struct (\w+) \1;", header):
+        assert f"const {handle} *:" in sources[Path("worker/context.h")], (
+            f"give {handle} a row in DEVICE_OF, in worker/context.h"
+        )
+    engine = "".join(text for path, text in sources.items() if path.parts[0] == "worker")
+    assert not list(functions_off_their_device(header, engine))
+
+
+def test_a_function_off_its_device_is_found():
+    header = """typedef struct pencil_field pencil_field;
+    int pencil_good(pencil_field *u);
+    int pencil_late(int n, const pencil_field *u);
+    int pencil_pure(int n);"""
+    engine = (
+        "int pencil_good(pencil_field *u) {\n    REQUIRE(u);\n}\n"
+        "int pencil_late(int n, const pencil_field *u) {\n    run(u);\n    REQUIRE(u);\n}\n"
+    )
+    assert list(functions_off_their_device(header, engine)) == [
+        "begin pencil_late with REQUIRE(u), or ON_DEVICE_OF if it may be NULL"
+    ]

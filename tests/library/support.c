@@ -106,7 +106,7 @@ static bool is_listed(int argc, char **argv, const char *word) {
 }
 
 int run_tests(int argc, char **argv, const Test *tests, int count) {
-    MPI_Init(&argc, &argv);
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &(int){0});
     MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
     bool wants_gpu = is_listed(argc, argv, "--cuda");

@@ -50,6 +50,17 @@ static void probe_fft(Worker *worker) {
     worker->cluster.fft_unavailable = worker->fft_unavailable;
 }
 
+static void list_links(const pencil_context *context, RankFacts *facts) {
+    _Static_assert(sizeof facts->links / sizeof *facts->links == MOST_LINKS, "room for all");
+    facts->link_count = context->speed_count;
+    for (int i = 0; i < context->speed_count; i++) {
+        const LinkSpeed *speed = &context->speeds[i];
+        LinkFacts *link = &facts->links[i];
+        *link = (LinkFacts){.from = speed->from, .gb_per_s = speed->gb_per_s};
+        snprintf(link->backend, sizeof link->backend, "%s", speed->backend);
+    }
+}
+
 pencil_status survey_cluster(Worker *worker) {
     Team *team = &worker->context->team;
     int rows = team->rank == 0 ? team->size : 0;
@@ -65,6 +76,7 @@ pencil_status survey_cluster(Worker *worker) {
     RankFacts mine = {.pid = getpid(), .memory_limit = info.memory_limit};
     gethostname(mine.host, sizeof mine.host - 1);
     snprintf(mine.device_name, sizeof mine.device_name, "%s", info.device_name);
+    list_links(worker->context, &mine);
     TRY(MPI_CALL(MPI_Gather, &mine, sizeof mine, MPI_BYTE, worker->facts, sizeof mine, MPI_BYTE, 0,
                  team->all));
     worker->cluster = (ClusterFacts){.ranks = info.ranks,

@@ -5,6 +5,7 @@
 #include "context.h"
 #include "data_file.h"
 #include "movement/executor.h"
+#include "watchdog.h"
 #include "worker.h"
 
 #include <pthread.h>
@@ -23,6 +24,7 @@ struct Worker {
     Buffer *arena;   /* on rank 0 */
     Buffer *staging; /* with CUDA: one piece on rank 0's GPU */
     RankMemory reported;
+    Watchdog watchdog;
     char data_dir[PATH_MAX];
 
     /* Read by the server's threads. */

@@ -1,5 +1,7 @@
 /* The life of a rank: start, take part in each command, stop. */
+#include "setup/environment.h"
 #include "state.h"
+#include "team/launcher.h"
 #include "team/outcome.h"
 
 #include <signal.h>
@@ -14,11 +16,29 @@ static void ignore_stop_signals(void) {
         (void)signal(stop_signals[i], SIG_IGN);
 }
 
+/* Under another MPI's launcher, each process takes itself for a whole job of one rank. */
+static pencil_status check_launcher(const Launch *launch) {
+    int ranks, length;
+    TRY(MPI_CALL(MPI_Comm_size, MPI_COMM_WORLD, &ranks));
+    if (ranks > 1 || launch->ranks <= 1)
+        return PENCIL_OK;
+    char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
+    TRY(MPI_CALL(MPI_Get_library_version, mpi, &length));
+    MPI_Finalize();
+    return FAIL(PENCIL_MPI_ERROR,
+                "the launcher started %d ranks (%s), but MPI sees only this one. Use the mpirun of "
+                "this program's MPI (%.*s), or give srun the --mpi= that suits it; for one rank, "
+                "mpirun -n 1",
+                launch->ranks, launch->variable, (int)min64((int64_t)strcspn(mpi, ",\n"), 80), mpi);
+}
+
 pencil_status worker_start_ranks(int *rank) {
     /* Without it, Open MPI 4 started alone looks for ssh, which containers lack. */
     setenv("OMPI_MCA_ess_singleton_isolated", "1", false);
+    Launch launch = launch_from_environment(); /* before MPI adds its own variables */
     int granted;
     TRY(MPI_CALL(MPI_Init_thread, NULL, NULL, MPI_THREAD_FUNNELED, &granted));
+    TRY(check_launcher(&launch));
     TRY(MPI_CALL(MPI_Comm_rank, MPI_COMM_WORLD, rank));
     /* Launchers signal every rank. Rank 0 alone decides when to stop. */
     if (*rank != 0)
@@ -30,24 +50,25 @@ void worker_finish_ranks(void) {
     MPI_Finalize();
 }
 
-pencil_status worker_open(const WorkerOptions *options, Worker **worker) {
-    struct {
-        pencil_context_options options;
-        char data_dir[PATH_MAX];
-        bool starts;
-    } orders = {.starts = options != NULL};
-    if (options)
-        orders.options = (pencil_context_options){.device = options->device,
-                                                  .memory_limit = options->memory_limit,
-                                                  .max_message_bytes = options->max_message_bytes};
-    if (options)
-        memcpy(orders.data_dir, options->data_dir, sizeof orders.data_dir);
-    *worker = NULL;
-    TRY(MPI_CALL(MPI_Bcast, &orders, sizeof orders, MPI_BYTE, 0, MPI_COMM_WORLD));
-    if (!orders.starts)
-        return FAIL(PENCIL_CANCELLED, "rank 0 is not starting the service");
+/* Rank 0 gives up after one op_timeout, and must be the first, since it answers the clients. */
+static pencil_status watch_for_isolation(Worker *worker, double op_timeout) {
+    Team *team = &worker->context->team;
+    worker->watchdog = (Watchdog){.progress = &team->progress,
+                                  .seconds = 2 * op_timeout + 2,
+                                  .rank = team->rank,
+                                  .complaint = "it is stuck, or cut off from rank 0"};
+    bool watches = team->nodes > 1 && team->rank != 0;
+    return team_vote(team, watches ? watchdog_start(&worker->watchdog) : PENCIL_OK, NULL);
+}
+
+static pencil_status open_with(const WorkerOptions *options, Worker **worker) {
     pencil_context *context;
-    TRY(pencil_context_create(MPI_COMM_WORLD, &orders.options, &context));
+    TRY(pencil_context_create(
+        MPI_COMM_WORLD,
+        &(pencil_context_options){.device = options->device,
+                                  .memory_limit = options->memory_limit,
+                                  .max_message_bytes = options->max_message_bytes},
+        &context));
     pencil_status status;
     Worker *opened = team_calloc(&context->team, 1, sizeof *opened, &status);
     if (!opened) {
@@ -55,11 +76,13 @@ pencil_status worker_open(const WorkerOptions *options, Worker **worker) {
         return status;
     }
     opened->context = context;
-    memcpy(opened->data_dir, orders.data_dir, sizeof orders.data_dir);
+    memcpy(opened->data_dir, options->data_dir, sizeof opened->data_dir);
     pthread_mutex_init(&opened->memory_lock, NULL);
     status = open_arena(opened);
     if (status == PENCIL_OK)
         status = survey_cluster(opened);
+    if (status == PENCIL_OK)
+        status = watch_for_isolation(opened, options->op_timeout);
     if (status == PENCIL_OK)
         status = survey_capacity(opened);
     if (status == PENCIL_OK)
@@ -69,12 +92,38 @@ pencil_status worker_open(const WorkerOptions *options, Worker **worker) {
     return status;
 }
 
+pencil_status worker_open(const WorkerOptions *options, Worker **worker) {
+    struct {
+        WorkerOptions options;
+        bool starts;
+    } orders = {.starts = options != NULL};
+    if (options)
+        orders.options = *options;
+    *worker = NULL;
+    TRY(MPI_CALL(MPI_Bcast, &orders, sizeof orders, MPI_BYTE, 0, MPI_COMM_WORLD));
+    if (!orders.starts)
+        return FAIL(PENCIL_CANCELLED, "rank 0 is not starting the service");
+
+    /* MPI's own waits have no deadline. NCCL may use up three: to start, to send and to abort. */
+    double start_timeout;
+    (void)read_start_timeout(&start_timeout); /* the context reports a bad one */
+    Watchdog watchdog = {.seconds = orders.options.op_timeout + 3 * start_timeout,
+                         .complaint = "the ranks could not start; one is stuck, or MPI cannot "
+                                      "reach it"};
+    TRY(MPI_CALL(MPI_Comm_rank, MPI_COMM_WORLD, &watchdog.rank));
+    (void)watchdog_start(&watchdog); /* leaving here would strand the others */
+    pencil_status status = open_with(&orders.options, worker);
+    watchdog_stop(&watchdog);
+    return status;
+}
+
 void worker_close(Worker *worker) {
     if (!worker)
         return;
     remove_all_objects(worker);
     pool_discard(&worker->context->pool, worker->staging);
     pool_discard(&worker->context->pool, worker->arena);
+    watchdog_stop(&worker->watchdog);
     pencil_context_destroy(worker->context);
     pthread_mutex_destroy(&worker->memory_lock);
     free(worker->facts);

@@ -19,12 +19,22 @@ typedef struct {
     pencil_device device;
     int64_t memory_limit;      /* per rank; 0: what the device has, shared among its ranks */
     int64_t max_message_bytes; /* 0: 1 GiB */
+    double op_timeout;         /* seconds; see worker_open() */
     char data_dir[PATH_MAX];   /* absolute and without links, or empty */
 } WorkerOptions;
+
+/* How fast data reached a rank from another, at the start. */
+typedef struct {
+    int from;
+    char backend[12];
+    double gb_per_s;
+} LinkFacts;
 
 typedef struct {
     char host[72], device_name[96];
     int64_t pid, memory_limit;
+    int link_count;
+    LinkFacts links[17];
 } RankFacts;
 
 typedef struct {
@@ -62,14 +72,17 @@ typedef struct {
     int64_t progress; /* rises whenever the ranks get a step further */
 } WorkerCounters;
 
-/* Starts MPI, and gives this process's rank. */
+/* Starts MPI, and gives this process's rank. Fails if the launcher is not this MPI's. */
 pencil_status worker_start_ranks(int *rank);
 
 /* Collective, and last. */
 void worker_finish_ranks(void);
 
 /* Collective. Rank 0's options hold for all; the other ranks pass NULL. If rank 0 passes NULL too
-   (it has printed the help, or met a bad option), all ranks get PENCIL_CANCELLED. */
+   (it has printed the help, or met a bad option), all ranks get PENCIL_CANCELLED.
+
+   A rank exits if this call sticks. On several nodes, one other than 0 also exits after standing
+   still for twice `op_timeout`, so rank 0 must run some command more often than that. */
 pencil_status worker_open(const WorkerOptions *options, Worker **worker);
 
 /* Collective, after COMMAND_STOP. Accepts NULL. */

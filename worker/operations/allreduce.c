@@ -163,6 +163,7 @@ pencil_status pencil_allreduce_run(pencil_allreduce *plan, void *data, pencil_st
 }
 
 void pencil_allreduce_destroy(pencil_allreduce *plan) {
+    ON_DEVICE_OF(plan);
     if (plan)
         pool_discard(&plan->combination.context->pool, plan->pinned);
     free(plan);

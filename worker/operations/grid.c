@@ -41,6 +41,7 @@ pencil_status pencil_grid_create(pencil_context *context, const pencil_grid_sett
 }
 
 void pencil_grid_destroy(pencil_grid *grid) {
+    ON_DEVICE_OF(grid);
     free(grid);
 }
 

@@ -68,8 +68,9 @@ pencil_status pencil_field_wrap(pencil_grid *grid, const pencil_field_settings *
     REQUIRE(grid);
     TRY(check_new_field(grid, settings, field));
     pencil_field outline = field_outline(grid->context, &grid->settings, settings);
-    if (outline.layout.bytes > 0)
+    if (outline.layout.bytes > 0) {
         REQUIRE(data);
+    }
     int alignment = scalar_bytes(dtype_as_lanes(settings->dtype).scalar);
     if ((uintptr_t)data % alignment != 0)
         return FAIL_PARAM("data", "data must be aligned to %d bytes, the size of its scalar",
@@ -97,6 +98,7 @@ pencil_status pencil_field_snapshot(const pencil_field *field, pencil_field **sn
 }
 
 void pencil_field_destroy(pencil_field *field) {
+    ON_DEVICE_OF(field);
     if (field)
         field_release(field);
     free(field);

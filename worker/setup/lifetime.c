@@ -1,8 +1,11 @@
 /* Creates and destroys a context, with the state that every layer keeps in it. */
 #include "context.h"
+#include "environment.h"
 #include "movement/fence.h"
 #include "survey.h"
+#include "team/clock.h"
 #include "transport/transport.h"
+#include "ways.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -40,11 +43,15 @@ static pencil_status set_up(pencil_context *context, const pencil_context_option
     context->max_message_bytes = options->max_message_bytes > 0
                                      ? min64(options->max_message_bytes, INT_MAX)
                                      : DEFAULT_MESSAGE_BYTES;
+    double start_timeout;
+    TRY(team_vote(team, read_start_timeout(&start_timeout), NULL));
+    context->start_timeout_ns = (int64_t)(start_timeout * NS_PER_S);
     pencil_status status;
     context->locations =
         team_calloc(team, 2L * team->node_size, sizeof *context->locations, &status);
     TRY(status);
-    return survey_machine(context, options);
+    TRY(survey_machine(context, options));
+    return survey_ways(context);
 }
 
 static pencil_status check_mpi(MPI_Comm comm) {
@@ -106,6 +113,7 @@ static void close_devices(pencil_context *context) {
 }
 
 void pencil_context_destroy(pencil_context *context) {
+    ON_DEVICE_OF(context);
     if (!context)
         return;
     pencil_error cause = *pencil_last_error();

@@ -1,19 +1,28 @@
 #include "survey.h"
 
 #include "context.h"
-#include "transport/transport.h"
+#include "environment.h"
+#include "team/launcher.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { RESERVED_FRACTION = 32 }; /* of the free memory is left to MPI, NCCL and page tables */
 
-static bool environment_says(const char *name, const char *value) {
-    const char *found = getenv(name);
-    return found && strcasecmp(found, value) == 0;
+/* This rank's place among all of the job's on its machine. Those outside the context may have one
+   of their own, and only the launcher knows of them. */
+typedef struct {
+    int rank, ranks;
+} Place;
+
+static Place place_on_host(const Team *team) {
+    Launch launch = launch_from_environment();
+    int world_size = team->size;
+    MPI_Comm_size(MPI_COMM_WORLD, &world_size);
+    return world_size > team->size && launch.host_ranks > team->host_size
+               ? (Place){launch.host_rank, launch.host_ranks}
+               : (Place){team->host_rank, team->host_size};
 }
 
 static pencil_status open_gpu(pencil_context *context, const pencil_context_options *options,
@@ -21,7 +30,8 @@ static pencil_status open_gpu(pencil_context *context, const pencil_context_opti
     int count = 0;
     TRY(cuda_device_count(&count));
     gpus->word[0] = count;
-    return cuda_device_open(options->use_current_gpu ? -1 : context->team.host_rank % count,
+    return cuda_device_open(options->use_current_gpu ? -1
+                                                     : place_on_host(&context->team).rank % count,
                             &context->device);
 }
 
@@ -76,15 +86,30 @@ static pencil_status count_device_sharers(pencil_context *context, int *sharers)
     for (int i = 0; i < team->host_size; i++)
         *sharers += strncmp(identities + i * bytes, context->device->identity, bytes) == 0;
     free(identities);
-    Ballot most = {{*sharers}};
+    Ballot most = {{*sharers, *sharers < team->host_size}};
     status = team_vote(team, status, &most);
     context->ranks_per_device = (int)most.word[0];
+    context->has_several_gpus = most.word[1];
     return status;
+}
+
+/* With the ranks outside the context, supposing that they too take the devices in turn. */
+static int add_outside_sharers(const pencil_context *context, int sharers) {
+    Place place = place_on_host(&context->team);
+    int devices = 1;
+    if (context->device->is_cuda && cuda_device_count(&devices) != PENCIL_OK)
+        return sharers;
+    /* Ranks that see one GPU each, and not the same one, were given a GPU apiece. */
+    bool is_isolated = devices == 1 && context->has_several_gpus;
+    if (place.ranks == context->team.host_size || is_isolated)
+        return sharers;
+    return (int)max64(sharers, ceil_div(place.ranks - place.rank % devices, devices));
 }
 
 static pencil_status open_pool(pencil_context *context, int64_t limit) {
     int sharers = 0;
     TRY(count_device_sharers(context, &sharers));
+    sharers = add_outside_sharers(context, sharers);
     int64_t free_bytes = 0;
     TRY(team_vote(&context->team, DEVICE_CALL(context, free_bytes, &free_bytes), NULL));
     int64_t share = (free_bytes - free_bytes / RESERVED_FRACTION) / max64(sharers, 1);
@@ -101,69 +126,8 @@ static pencil_status open_pool(pencil_context *context, int64_t limit) {
     return PENCIL_OK;
 }
 
-static pencil_status try_peer_mapping(pencil_context *context) {
-    bool refused = environment_says("PENCIL_PEER_MAPPING", "off");
-    TRY(team_vote(&context->team,
-                  refused ? FAIL(PENCIL_UNAVAILABLE, "PENCIL_PEER_MAPPING is off") : PENCIL_OK,
-                  NULL));
-    Buffer *probe;
-    TRY(pool_acquire_uncharged(&context->pool, ALLOCATE_DEVICE, 256, &probe));
-    pencil_status status = buffer_map(&context->pool, probe);
-    pool_discard(&context->pool, probe);
-    return status;
-}
-
-/* Asked of the library that was loaded, which on a cluster is often not the one built against. */
-static bool mpi_is_cuda_aware(void) {
-    int (*query)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
-    return query && query() == 1;
-}
-
-/* Staged and unstaged ranks would cut their messages differently, so one rank's need binds all. */
-static pencil_status choose_staging(pencil_context *context) {
-    enum { UNAWARE, STAGES };
-    bool aware = context->device->is_cuda &&
-                 (environment_says("PENCIL_MPI_STAGING", "off") || mpi_is_cuda_aware());
-    bool stages =
-        environment_says("PENCIL_MPI_STAGING", "on") || (context->device->is_cuda && !aware);
-    Ballot ballot = {{[UNAWARE] = !aware, [STAGES] = stages}};
-    TRY(team_vote(&context->team, PENCIL_OK, &ballot));
-    context->cuda_aware_mpi = !ballot.word[UNAWARE];
-    context->stages_mpi = ballot.word[STAGES];
-    return PENCIL_OK;
-}
-
-static pencil_status choose_fences(pencil_context *context) {
-    Ballot on_host = {
-        {environment_says("PENCIL_FENCES", "host") ||
-         (context->ranks_per_device > 1 && !environment_says("PENCIL_FENCES", "events"))}};
-    TRY(team_vote(&context->team, PENCIL_OK, &on_host));
-    context->fences_on_host = on_host.word[0];
-    return PENCIL_OK;
-}
-
-static pencil_status survey_backends(pencil_context *context) {
-    context->maps_peers = try_peer_mapping(context) == PENCIL_OK;
-    if (!context->maps_peers)
-        snprintf(context->mapping_reason, sizeof context->mapping_reason,
-                 "rank %d cannot map its peers' memory: %s", pencil_last_error()->rank,
-                 pencil_last_error()->message);
-    TRY(choose_staging(context));
-    TRY(choose_fences(context));
-    TRY(probe_transports(context));
-    Backend automatic = transpose_backend(context, PENCIL_TRANSPOSE_AUTO);
-    char name[24];
-    name_backend(context, &automatic, name);
-    const char *where =
-        context->team.nodes == 1 ? "all ranks are on one node" : "the ranks are on several nodes";
-    snprintf(context->auto_reason, sizeof context->auto_reason, "%s, because %s", name,
-             context->maps_peers ? where : context->mapping_reason);
-    return PENCIL_OK;
-}
-
 pencil_status survey_machine(pencil_context *context, const pencil_context_options *options) {
     TRY(choose_device(context, options));
     TRY(team_vote(&context->team, open_streams(context), NULL));
-    TRY(open_pool(context, options->memory_limit));
-    return survey_backends(context);
+    return open_pool(context, options->memory_limit);
 }

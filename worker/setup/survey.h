@@ -3,8 +3,7 @@
 
 #include "pencil.h"
 
-/* Collective. Opens a new context's device, and finds out how much memory and which backends it
- * has. */
+/* Collective. Opens a new context's device, and finds out how much memory it has. */
 pencil_status survey_machine(pencil_context *context, const pencil_context_options *options);
 
 #endif

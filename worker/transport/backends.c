@@ -43,9 +43,10 @@ static bool is_available(const pencil_context *context, TransportId id) {
     return context->links[id].unavailable[0] == '\0';
 }
 
-static void mark_unavailable(pencil_context *context, TransportId id) {
+void rule_out_transport(pencil_context *context, TransportId id, const char *reason) {
     Link *link = &context->links[id];
-    snprintf(link->unavailable, sizeof link->unavailable, "%s", pencil_last_error()->message);
+    if (is_available(context, id))
+        snprintf(link->unavailable, sizeof link->unavailable, "%.399s", reason);
 }
 
 pencil_status probe_transports(pencil_context *context) {
@@ -55,14 +56,14 @@ pencil_status probe_transports(pencil_context *context) {
         pencil_status status = team_vote(
             &context->team, TRANSPORTS[id]->probe(context, context->links[id].version), NULL);
         if (status == PENCIL_UNAVAILABLE)
-            mark_unavailable(context, id);
+            rule_out_transport(context, id, pencil_last_error()->message);
         else
             TRY(status);
     }
     return PENCIL_OK;
 }
 
-static void disconnect_transport(pencil_context *context, TransportId id) {
+void disconnect_transport(pencil_context *context, TransportId id) {
     if (context->links[id].state)
         TRANSPORTS[id]->disconnect(context, context->links[id].state);
     context->links[id].state = NULL;
@@ -100,8 +101,9 @@ void disconnect_transports(pencil_context *context) {
 static Backend resolve(const pencil_context *context, Backend backend, const char *name) {
     backend.name = name;
     if (backend.automatic) {
-        bool prefers_nccl = context->team.nodes > 1 && transport_is_sound(context, TRANSPORT_NCCL);
-        backend.reads_node = context->maps_peers;
+        bool prefers_nccl =
+            context->auto_prefers_nccl && transport_is_sound(context, TRANSPORT_NCCL);
+        backend.reads_node = context->auto_reads_node;
         backend.transport = prefers_nccl ? TRANSPORT_NCCL : TRANSPORT_MPI_P2P;
     }
     return backend;

@@ -1,23 +1,27 @@
 /* Grouped ncclSend and ncclRecv, on one communicator that lasts as long as the context.
 
    When NCCL fails on one rank, its peers' kernels wait for ever and are told nothing. So that rank
-   aborts its communicator and sends the others a word through MPI, on which they abort theirs. */
+   aborts its communicator and sends the others a word through MPI, on which they abort theirs.
+   Only a non-blocking communicator can be aborted safely, or given a deadline. Its calls return at
+   once, and settle() waits until NCCL has caught up with them. */
 #include "context.h"
 #include "library.h"
 #include "nccl_allreduce.h"
+#include "team/clock.h"
 #include "team/outcome.h"
 #include "transport.h"
 
 #include <nccl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 /* clang-format off */
 #define NCCL_FUNCTIONS(X)                                                                          \
-    X(ncclGetVersion) X(ncclGetUniqueId) X(ncclCommInitRank) X(ncclCommDestroy) X(ncclCommAbort)   \
-    X(ncclCommGetAsyncError) X(ncclGetErrorString) X(ncclGetLastError) X(ncclGroupStart)           \
-    X(ncclGroupEnd) X(ncclSend) X(ncclRecv) X(ncclAllReduce)
+    X(ncclGetVersion) X(ncclGetUniqueId) X(ncclCommInitRankConfig) X(ncclCommFinalize)             \
+    X(ncclCommDestroy) X(ncclCommAbort) X(ncclCommGetAsyncError) X(ncclGetErrorString)             \
+    X(ncclGetLastError) X(ncclGroupStart) X(ncclGroupEnd) X(ncclSend) X(ncclRecv) X(ncclAllReduce)
 /* clang-format on */
 #define AS_POINTER(function) __typeof__(function) *(function);
 #define AS_SYMBOL(function) {#function, &nccl.function},
@@ -26,12 +30,12 @@ static struct { NCCL_FUNCTIONS(AS_POINTER) } nccl;
 
 typedef struct {
     pencil_context *context;
-    ncclComm_t comm;  /* NULL once aborted */
-    int distress_tag; /* differs between connections, so a late word does not end the next */
+    ncclComm_t comm; /* NULL once aborted */
+    bool has_raised_alarm;
 } Connection;
 
 static pencil_status nccl_result(ncclResult_t result, const char *call) {
-    if (result == ncclSuccess)
+    if (result == ncclSuccess || result == ncclInProgress)
         return PENCIL_OK;
     return FAIL(PENCIL_NCCL_ERROR, "%s failed: %s. %s", call, nccl.ncclGetErrorString(result),
                 nccl.ncclGetLastError(NULL));
@@ -52,33 +56,123 @@ static pencil_status probe_nccl(pencil_context *context, char version[32]) {
     return PENCIL_OK;
 }
 
+typedef struct {
+    Device *device;
+    ncclComm_t comm;
+} Doomed;
+
+static void *abort_communicator(void *argument) {
+    Doomed *doomed = argument;
+    ncclComm_t comm = doomed->comm;
+    (void)device_visit(doomed->device);
+    free(doomed);
+    nccl.ncclCommAbort(comm);
+    return NULL;
+}
+
+/* An abort waits for NCCL's threads, which may be stuck in the driver of a network card. So it has
+   a thread of its own, which is left behind if it takes too long. */
 static void abandon_nccl(void *state) {
     Connection *connection = state;
-    if (connection->comm)
-        nccl.ncclCommAbort(connection->comm);
+    ncclComm_t comm = connection->comm;
+    if (!comm)
+        return;
     connection->comm = NULL;
+    pthread_t thread;
+    Doomed *doomed = malloc(sizeof *doomed);
+    if (doomed)
+        *doomed = (Doomed){connection->context->device, comm};
+    if (!doomed || pthread_create(&thread, NULL, abort_communicator, doomed) != 0) {
+        free(doomed);
+        nccl.ncclCommAbort(comm);
+        return;
+    }
+    int64_t deadline_ns = now_ns() + connection->context->start_timeout_ns;
+    while (pthread_tryjoin_np(thread, NULL) != 0) {
+        if (now_ns() > deadline_ns) {
+            pthread_detach(thread);
+            return;
+        }
+        sleep_ns(NS_PER_MS);
+    }
 }
 
 /* Returns `status`. */
 static pencil_status raise_alarm_unless_ok(Connection *connection, pencil_status status) {
     const Team *team = &connection->context->team;
-    if (status == PENCIL_OK)
+    if (status == PENCIL_OK || connection->has_raised_alarm)
         return status;
+    connection->has_raised_alarm = true;
     for (int rank = 0; rank < team->size; rank++) {
         MPI_Request request;
-        if (rank != team->rank && MPI_Isend(NULL, 0, MPI_BYTE, rank, connection->distress_tag,
-                                            team->all, &request) == MPI_SUCCESS)
+        if (rank != team->rank &&
+            MPI_Isend(NULL, 0, MPI_BYTE, rank, TAG_DISTRESS, team->all, &request) == MPI_SUCCESS)
             MPI_Request_free(&request);
     }
     abandon_nccl(connection);
     return status;
 }
 
-static pencil_status check_for_errors(const Connection *connection) {
+/* Collective. A word that is left over would end the next connection, and MPICH aborts when a
+   communicator is freed with one. */
+static pencil_status receive_alarms(const Connection *connection) {
+    Team *team = &connection->context->team;
+    int own = connection->has_raised_alarm, all;
+    MPI_Request request;
+    TRY(MPI_CALL(MPI_Iallreduce, &own, &all, 1, MPI_INT, MPI_SUM, team->all, &request));
+    TRY(team_wait(team, 1, &request));
+    for (int left = all - own; left > 0; left--) {
+        TRY(MPI_CALL(MPI_Irecv, NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, TAG_DISTRESS, team->all,
+                     &request));
+        TRY(team_wait(team, 1, &request));
+    }
+    return PENCIL_OK;
+}
+
+/* Whether NCCL has caught up with the calls so far, and `stream`, unless NULL, with their work. */
+static pencil_status look(const Connection *connection, const char *what, const Stream *stream,
+                          bool *done) {
     ncclResult_t result;
     TRY(NCCL_CALL(ncclCommGetAsyncError, connection->comm, &result));
-    return result == ncclInProgress ? PENCIL_OK : nccl_result(result, "an NCCL transfer");
+    TRY(nccl_result(result, what));
+    *done = result == ncclSuccess;
+    return *done && stream ? DEVICE_CALL(connection->context, is_idle, *stream, done) : PENCIL_OK;
 }
+
+/* Until that is so, or a rank has failed. A rank that only hears of a failure leaves it to the one
+   that had it to say so in the vote. A deadline of 0 is none. */
+static pencil_status await(Connection *connection, const char *what, const Stream *stream,
+                           int64_t deadline_ns) {
+    pencil_context *context = connection->context;
+    while (connection->comm) {
+        bool done;
+        TRY(look(connection, what, stream, &done));
+        if (done)
+            break;
+        if (deadline_ns > 0 && now_ns() > deadline_ns)
+            return FAIL(PENCIL_NCCL_ERROR,
+                        "%s did not finish in %g seconds; NCCL_DEBUG=INFO shows where it stands, "
+                        "and PENCIL_START_TIMEOUT gives it longer",
+                        what, (double)context->start_timeout_ns / NS_PER_S);
+        int alarmed;
+        TRY(MPI_CALL(MPI_Iprobe, MPI_ANY_SOURCE, TAG_DISTRESS, context->team.all, &alarmed,
+                     MPI_STATUS_IGNORE));
+        if (alarmed)
+            abandon_nccl(connection);
+        team_show_alive(&context->team);
+        sched_yield();
+    }
+    return PENCIL_OK;
+}
+
+/* Follows a call that returned `status`. Only after this is the call's work on its stream. */
+static pencil_status settle(Connection *connection, const char *call, pencil_status status) {
+    if (status == PENCIL_OK)
+        status = await(connection, call, NULL, now_ns() + connection->context->start_timeout_ns);
+    return raise_alarm_unless_ok(connection, status);
+}
+#define SETTLED_CALL(connection, function, ...)                                                    \
+    settle(connection, #function, NCCL_CALL(function, __VA_ARGS__))
 
 static pencil_status connect_nccl(pencil_context *context, void **state) {
     Team *team = &context->team;
@@ -87,12 +181,14 @@ static pencil_status connect_nccl(pencil_context *context, void **state) {
     if (!connection)
         return status;
     connection->context = context;
-    connection->distress_tag = FIRST_TAG_DISTRESS + (int)(++context->pool.last_id % 30000);
     ncclUniqueId id = {0};
     TRY(team_vote(team, team->rank == 0 ? NCCL_CALL(ncclGetUniqueId, &id) : PENCIL_OK, NULL));
     TRY(team_broadcast(team, team->all, 0, &id, sizeof id));
-    status = team_vote(
-        team, NCCL_CALL(ncclCommInitRank, &connection->comm, team->size, id, team->rank), NULL);
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    status = SETTLED_CALL(connection, ncclCommInitRankConfig, &connection->comm, team->size, id,
+                          team->rank, &config);
+    status = team_vote(team, status, NULL);
     if (status != PENCIL_OK)
         abandon_nccl(connection);
     return status;
@@ -101,9 +197,14 @@ static pencil_status connect_nccl(pencil_context *context, void **state) {
 static void disconnect_nccl(pencil_context *context, void *state) {
     (void)context;
     Connection *connection = state;
+    pencil_error cause = *pencil_last_error();
+    if (connection->comm)
+        (void)SETTLED_CALL(connection, ncclCommFinalize, connection->comm);
     if (connection->comm)
         nccl.ncclCommDestroy(connection->comm);
+    (void)receive_alarms(connection);
     free(connection);
+    restore_failure(&cause);
 }
 
 static pencil_status post(const Connection *connection, const Round *round, bool incoming) {
@@ -121,7 +222,7 @@ static pencil_status post(const Connection *connection, const Round *round, bool
 }
 
 static pencil_status post_group(const Connection *state, const Round *round) {
-    TRY(check_for_errors(state));
+    TRY(look(state, "an NCCL transfer", NULL, &(bool){false}));
     TRY(nccl_result(nccl.ncclGroupStart(), "ncclGroupStart"));
     Outcome outcome = {0};
     outcome_note(&outcome, post(state, round, true));
@@ -132,30 +233,14 @@ static pencil_status post_group(const Connection *state, const Round *round) {
 
 static pencil_status start_nccl(void *state, const Round *round) {
     Connection *connection = state;
-    return connection->comm ? raise_alarm_unless_ok(connection, post_group(connection, round))
+    return connection->comm ? settle(connection, "ncclGroupEnd", post_group(connection, round))
                             : PENCIL_OK;
 }
 
-/* A rank that only hears of a failure leaves it to the one that had it to say so in the vote. */
 static pencil_status watch_nccl(void *state, Stream stream) {
     Connection *connection = state;
-    Team *team = &connection->context->team;
-    while (connection->comm) {
-        bool idle;
-        TRY(raise_alarm_unless_ok(connection,
-                                  DEVICE_CALL(connection->context, is_idle, stream, &idle)));
-        if (idle)
-            break;
-        TRY(raise_alarm_unless_ok(connection, check_for_errors(connection)));
-        int alarmed;
-        TRY(MPI_CALL(MPI_Iprobe, MPI_ANY_SOURCE, connection->distress_tag, team->all, &alarmed,
-                     MPI_STATUS_IGNORE));
-        if (alarmed)
-            abandon_nccl(connection);
-        team_show_alive(team);
-        sched_yield();
-    }
-    return PENCIL_OK;
+    return raise_alarm_unless_ok(connection, await(connection, "an NCCL transfer", &stream,
+                                                   connection->context->watch_deadline_ns));
 }
 
 pencil_status nccl_allreduce(void *state, void *data, int64_t count, pencil_scalar scalar,
@@ -168,9 +253,8 @@ pencil_status nccl_allreduce(void *state, void *data, int64_t count, pencil_scal
                                       [PENCIL_MIN] = ncclMin,
                                       [PENCIL_MAX] = ncclMax};
     Connection *connection = state;
-    return raise_alarm_unless_ok(connection,
-                                 NCCL_CALL(ncclAllReduce, data, data, count, TYPES[scalar], OPS[op],
-                                           connection->comm, stream));
+    return SETTLED_CALL(connection, ncclAllReduce, data, data, count, TYPES[scalar], OPS[op],
+                        connection->comm, stream);
 }
 
 const Transport NCCL_TRANSPORT = {.probe = probe_nccl,

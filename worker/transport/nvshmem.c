@@ -12,6 +12,7 @@
 static const Nvshmem *nvshmem;
 static MPI_Comm nvshmem_comm;
 static bool started;
+static pencil_error failure_to_start; /* a half-started library is not safe to call again */
 
 static pencil_status check_same_ranks(const Team *team) {
     int comparison = MPI_CONGRUENT;
@@ -37,12 +38,14 @@ static int stop_nvshmem(MPI_Comm comm, int key, void *value, void *extra) {
 }
 
 static pencil_status start_library(Team *team) {
-    TRY(MPI_CALL(MPI_Comm_dup, team->all, &nvshmem_comm));
-    pencil_status status = team_vote(team, nvshmem->initialize(&nvshmem_comm), NULL);
-    if (status != PENCIL_OK) {
-        MPI_Comm_free(&nvshmem_comm);
-        return status;
+    NvshmemId id = {0};
+    TRY(team_vote(team, team->rank == 0 ? nvshmem->make_id(&id) : PENCIL_OK, NULL));
+    TRY(team_broadcast(team, team->all, 0, &id, sizeof id));
+    if (team_vote(team, nvshmem->initialize(&id, team->rank, team->size), NULL) != PENCIL_OK) {
+        failure_to_start = *pencil_last_error();
+        return failure_to_start.status;
     }
+    TRY(MPI_CALL(MPI_Comm_dup, team->all, &nvshmem_comm));
     started = true;
     /* MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF. */
     int key;
@@ -52,7 +55,10 @@ static pencil_status start_library(Team *team) {
 
 static pencil_status connect_nvshmem(pencil_context *context, void **state) {
     Team *team = &context->team;
-    TRY(team_vote(team, check_same_ranks(team), NULL));
+    TRY(team_vote(team,
+                  failure_to_start.status == PENCIL_OK ? check_same_ranks(team)
+                                                       : restore_failure(&failure_to_start),
+                  NULL));
     pencil_status status;
     *state = team_calloc(team, 2 * (int64_t)team->size, sizeof(MPI_Request), &status);
     TRY(status);

@@ -10,8 +10,14 @@
 extern "C" {
 #endif
 
+/* Made by one rank, and tells the others where to meet it. */
 typedef struct {
-    pencil_status (*initialize)(void *mpi_comm_address);
+    char bytes[128];
+} NvshmemId;
+
+typedef struct {
+    pencil_status (*make_id)(NvshmemId *id);
+    pencil_status (*initialize)(const NvshmemId *id, int rank, int ranks);
     void (*finalize)(void);
     void *(*allocate)(size_t bytes);
     void (*release)(void *data);

@@ -45,7 +45,8 @@ typedef struct {
     /* Local. PENCIL_UNAVAILABLE with the reason, or the library's version. May be NULL. */
     pencil_status (*probe)(pencil_context *context, char version[32]);
 
-    /* Collective, at first use. After a failure the state is still disconnected. */
+    /* Both collective. It connects at first use. After a failure the state is still disconnected.
+     */
     pencil_status (*connect)(pencil_context *context, void **state);
     void (*disconnect)(pencil_context *context, void *state);
 
@@ -79,14 +80,18 @@ typedef struct Link {
     bool has_failed;       /* so it is used only when asked for by name */
 } Link;
 
-enum { TAG_PARCEL = 1, TAG_OFFSET, FIRST_TAG_DISTRESS };
+enum { TAG_PARCEL = 1, TAG_OFFSET, TAG_DISTRESS };
 
 const Transport *transport_of(TransportId id);
 
 /* Collective. */
 pencil_status probe_transports(pencil_context *context);
 pencil_status connect_transport(pencil_context *context, TransportId id);
+void disconnect_transport(pencil_context *context, TransportId id);
 void disconnect_transports(pencil_context *context);
+
+/* Local, and alike on all ranks. Makes it unavailable, even by name. */
+void rule_out_transport(pencil_context *context, TransportId id, const char *reason);
 
 /* Collective, with the voted status of an operation on a transport, which it returns. One that
    cannot be trusted after a failure is disconnected, and its next use starts it anew. */

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from harness.arrays import assert_same_bits, index_pattern
+from harness.scenarios import transpose_and_check
 
 pytestmark = pytest.mark.ranks(4)
 GDIMS = [96, 96, 96]
@@ -48,6 +49,27 @@ def test_auto_and_autotune_do_without_an_nccl_that_cannot_start(launch, machine,
     reasons = [entry["reason"] for entry in tuned["skipped"] if entry["backend"].startswith("nccl")]
     assert len(reasons) == 2
     assert all("ncclCommInitRank" in reason for reason in reasons)
+
+
+def test_the_real_nccl_is_aborted_when_a_rank_never_joins_it(launch, machine, ranks, rng):
+    folder = machine.build_dir / "stand-ins"
+    if not (folder / "libnccl.so.2").exists():
+        pytest.skip("this build has no NCCL")
+    path = f"{folder}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    absent = {"LD_LIBRARY_PATH": path, "STAND_IN_NCCL": "never starts"}
+    service = launch(
+        ranks,
+        environment={"PENCIL_START_TIMEOUT": 4},
+        rank_environment=lambda rank: {
+            "PENCIL_NODE_ID": rank // 2,
+            **(absent if rank == 3 else {}),
+        },
+    )
+    assert "ncclCommInitRankConfig did not finish" in service.cluster["auto_backend"]
+    grid = {"gdims": GDIMS, "pdims": [4, 1]}
+    assert (
+        transpose_and_check(service.client(), rng, grid, "f64", "xy")["backend"] == "direct+mpi_p2p"
+    )
 
 
 def test_a_pinned_field_needs_no_second_pencil_for_halos_and_slices(launch, ranks):

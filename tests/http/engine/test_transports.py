@@ -10,7 +10,8 @@ WIDE_HALO = {"axis": "x", "halo": [1, 2, 2], "padding": 1}
 
 
 def two_nodes(rank):
-    return {"PENCIL_NODE_ID": rank // 2}
+    # Unmeasured, `auto` takes NCCL where there is one, although it is slow on a shared GPU.
+    return {"PENCIL_NODE_ID": rank // 2, "PENCIL_MEASURE_LINKS": "off"}
 
 
 def no_peer_mapping(rank):

@@ -21,12 +21,15 @@ def deploy(machine, tmp_path):
     """Starts the script in a process group of its own, as a terminal would."""
     started = []
 
-    def start(*arguments):
+    def start(*arguments, **variables):
         command = [REPOSITORY / "deploy/run", "--no-build", "--device", machine.device]
         command += ["--listen", "127.0.0.1:0", "--state-dir", tmp_path / "state"]
         command += [f"--connection-file={tmp_path}/connection.json", *arguments]
-        environment = machine.environment(PENCIL_BUILD_DIR=machine.build_dir)
-        for own_business in ("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_MCA_plm_rsh_agent", "OMPI_MCA_btl"):
+        environment = machine.environment(**{"PENCIL_BUILD_DIR": machine.build_dir, **variables})
+        for own_business in (
+            *("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_MCA_plm_rsh_agent", "OMPI_MCA_btl"),
+            *("OMPI_MCA_rmaps_base_oversubscribe", "PRTE_MCA_rmaps_default_mapping_policy"),
+        ):
             del environment[own_business]
         with (tmp_path / "output").open("w") as output:
             how = {"stdout": output, "stderr": output, "start_new_session": True}
@@ -64,6 +67,21 @@ def test_it_serves_the_printed_line_until_ctrl_c(deploy, machine, tmp_path):
     os.killpg(process.pid, signal.SIGINT)
     assert process.wait(machine.patience) == 0
     assert not is_alive(connection["pid"])
+    assert not list(tmp_path.glob("connection*"))
+
+
+def test_sigusr1_stops_it_cleanly_under_a_launcher_that_keeps_signals(deploy, machine, tmp_path):
+    """A build folder without CMake's notes, as in the container, gets the mpirun on the PATH."""
+    (tmp_path / "pencild").symlink_to(machine.build_dir / "pencild")
+    mpirun = tmp_path / "mpirun"
+    mpirun.write_text(f'#!/bin/sh\ntrap : USR1\necho deaf\n{shutil.which(machine.mpirun())} "$@"\n')
+    mpirun.chmod(0o755)
+    process = deploy(PENCIL_BUILD_DIR=tmp_path, PATH=f"{tmp_path}:{os.environ['PATH']}")
+    output = tmp_path / "output"
+    machine.wait_until(lambda: "Ctrl-C" in output.read_text() or process.poll(), "the prompt")
+    process.send_signal(signal.SIGUSR1)
+    assert process.wait(machine.patience) == 0
+    assert re.search(r"(?s)deaf.* stopped", output.read_text())
     assert not list(tmp_path.glob("connection*"))
 
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
 
@@ -20,8 +21,21 @@ def running_job(api):
     return f"/v1/jobs/{api.service.machine.wait_until(running, 'a running job')[0]['id']}"
 
 
+def forwards_sigusr1(machine):
+    """Whether the launcher passes the signal on, to a shell. Ubuntu 24.04's does not."""
+    script = "trap 'echo heard; exit' USR1; echo ready; for i in $(seq 30); do sleep 0.1; done"
+    command = [machine.mpirun(), "-n", "1", "sh", "-c", script]
+    how = {"env": machine.environment(), "stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, **how) as launcher:
+        launcher.stdout.readline()
+        launcher.send_signal(signal.SIGUSR1)
+        return b"heard" in launcher.communicate(timeout=machine.patience)[0]
+
+
 @pytest.mark.parametrize("how", ["request", "SIGUSR1 to mpirun", "SIGUSR1 to rank 0"])
-def test_draining_finishes_the_running_job_and_cancels_the_queued(launch, ranks, how):
+def test_draining_finishes_the_running_job_and_cancels_the_queued(launch, machine, ranks, how):
+    if "mpirun" in how and not forwards_sigusr1(machine):
+        pytest.skip("this mpirun passes SIGUSR1 on to no program")
     service = launch(ranks)
     api, running, queued = (service.client() for _ in range(3))
     # While a rank is paused, the job cannot finish before the drain has begun.

@@ -1,5 +1,6 @@
 /* Each test lays out the /proc and /sys of a machine with 1,024,000 bytes available. */
 #include "groups.h"
+#include "numa.h"
 
 #include <ftw.h>
 #include <limits.h>
@@ -52,6 +53,17 @@ TEST(without_groups_the_machine_decides) {
     assert_int_equal(memory_available(root, &(int64_t){0}), PENCIL_SYSTEM_ERROR);
 }
 
+TEST(files_cached_in_a_gpus_numa_node_are_counted) {
+    put("sys/devices/system/node/node12/meminfo", "Node 12 MemFree:        9000 kB\n"
+                                                  "Node 12 Active:          700 kB\n"
+                                                  "Node 12 Active(anon):    600 kB\n"
+                                                  "Node 12 Active(file):    100 kB\n"
+                                                  "Node 12 Inactive(file):   20 kB\n"
+                                                  "Node 12 FilePages:       125 kB\n");
+    assert_int_equal(numa_cached_bytes(root, 12), 120 * 1024);
+    assert_int_equal(numa_cached_bytes(root, 1), 0);
+}
+
 TEST(a_version_2_ancestor_limits_and_cached_files_are_free) {
     put("proc/self/cgroup", "0::/slurm/job_7/task_0\n");
     put("proc/self/mountinfo", "22 1 0:5 / /proc rw - proc proc rw\n"
@@ -87,6 +99,7 @@ TEST(a_version_1_container_sees_its_group_at_the_top) {
 int run_memory_limit_tests(void) {
     const struct CMUnitTest limits[] = {
         ROOTED_TEST(without_groups_the_machine_decides),
+        ROOTED_TEST(files_cached_in_a_gpus_numa_node_are_counted),
         ROOTED_TEST(a_version_2_ancestor_limits_and_cached_files_are_free),
         ROOTED_TEST(a_version_1_container_sees_its_group_at_the_top),
     };

@@ -1,0 +1,12 @@
+/* The variables that docs/backends.md lists. */
+#ifndef PENCIL_ENVIRONMENT_H
+#define PENCIL_ENVIRONMENT_H
+
+#include "pencil_types.h"
+
+bool environment_says(const char *name, const char *value);
+
+/* PENCIL_START_TIMEOUT: how long a library may take to start, or to reach a peer. */
+pencil_status read_start_timeout(double *seconds);
+
+#endif
