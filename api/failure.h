@@ -18,6 +18,7 @@ pencil_status restore_failure(const pencil_error *error);
 
 /* Macros, so that compilers and analysers see that the value is never PENCIL_OK. */
 #define FAIL(status, ...) (record_failure(status, "", __VA_ARGS__), status)
+#define FAIL_AS(status, param, ...) (record_failure(status, param, __VA_ARGS__), status)
 #define FAIL_PARAM(param, ...) (record_failure(PENCIL_INVALID, param, __VA_ARGS__), PENCIL_INVALID)
 #define FAIL_NO_MEMORY(what, needed, free) (record_no_memory(what, needed, free), PENCIL_NO_MEMORY)
 

@@ -16,6 +16,7 @@ const char *const TRANSPOSE_BACKEND_NAMES[] = {"auto",       "mpi_p2p", "mpi_p2p
                                                "nvshmem_sm", "direct",  NULL};
 const char *const HALO_BACKEND_NAMES[] = {
     "auto", "mpi", "mpi_blocking", "nccl", "nvshmem", "nvshmem_blocking", "direct", NULL};
+const char *const FORMAT_NAMES[] = {"auto", "npy", "raw", "hdf5", "fortran", NULL};
 const char *const PATTERN_NAMES[] = {"index", "random", "constant", NULL};
 const char *const SIDES_NAMES[] = {"both", "low", "high", NULL};
 const char *const REDUCE_OP_NAMES[] = {"sum",    "prod", "min",   "max",

@@ -11,6 +11,7 @@ extern const char *const RANK_ORDER_NAMES[];
 extern const char *const REMAINDER_NAMES[];
 extern const char *const TRANSPOSE_BACKEND_NAMES[];
 extern const char *const HALO_BACKEND_NAMES[];
+extern const char *const FORMAT_NAMES[];
 extern const char *const PATTERN_NAMES[];
 extern const char *const SIDES_NAMES[];
 extern const char *const REDUCE_OP_NAMES[];

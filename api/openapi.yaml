@@ -242,9 +242,13 @@ paths:
       summary: The global array without halos, or a box of it, as it is at one moment
       parameters:
         - $ref: "#/components/parameters/start"
+        - $ref: "#/components/parameters/stride"
         - $ref: "#/components/parameters/count"
+        - $ref: "#/components/parameters/Range"
+        - $ref: "#/components/parameters/If-Range"
       responses:
         "200": {$ref: "#/components/responses/ArrayData"}
+        "206": {$ref: "#/components/responses/ArrayData"}
         default: {$ref: "#/components/responses/Problem"}
     put:
       operationId: uploadField
@@ -280,9 +284,13 @@ paths:
       description: Here `start` and `count` index the buffer, from 0 to its `shape`.
       parameters:
         - $ref: "#/components/parameters/start"
+        - $ref: "#/components/parameters/stride"
         - $ref: "#/components/parameters/count"
+        - $ref: "#/components/parameters/Range"
+        - $ref: "#/components/parameters/If-Range"
       responses:
         "200": {$ref: "#/components/responses/ArrayData"}
+        "206": {$ref: "#/components/responses/ArrayData"}
         default: {$ref: "#/components/responses/Problem"}
     put:
       operationId: uploadPencil
@@ -290,6 +298,28 @@ paths:
       requestBody: {$ref: "#/components/requestBodies/ArrayData"}
       responses:
         "200": {$ref: "#/components/responses/Field"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/files:
+    get:
+      operationId: listDataDir
+      summary: The entries of --data-dir itself
+      parameters:
+        - $ref: "#/components/parameters/entries_offset"
+        - $ref: "#/components/parameters/entries_limit"
+      responses:
+        "200": {$ref: "#/components/responses/Listing"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/files/{path}:
+    get:
+      operationId: describePath
+      summary: A folder's entries, or a file's arrays, under --data-dir
+      parameters:
+        - {name: path, in: path, required: true, description: May have slashes., schema: {type: string}}
+        - $ref: "#/components/parameters/entries_offset"
+        - $ref: "#/components/parameters/entries_limit"
+      responses:
+        "200": {$ref: "#/components/responses/Listing"}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/transpose:
@@ -652,8 +682,11 @@ components:
     index_order:
       name: index_order
       in: query
-      description: For `npy`, the axes that the array's indices run along; `zxy` is `a[z,x,y]`.
-      schema: {$ref: "#/components/schemas/Order", default: xyz}
+      description: |
+        For `npy`, the axes that the array's indices run along; `zxy` is `a[z,x,y]`, and `cxyz` has a
+        vector's lanes first. By default `xyz`, with the lanes last unless the field or grid has the
+        other points.
+      schema: {$ref: "#/components/schemas/IndexOrder"}
     fortran_order:
       name: fortran_order
       in: query
@@ -681,8 +714,28 @@ components:
       name: count
       in: query
       explode: false
-      description: The points of the box; by default all from `start` on.
+      description: The points taken, as in `a[start::stride][:count]`; by default as many as fit.
       schema: {$ref: "#/components/schemas/CountsInput"}
+    stride:
+      name: stride
+      in: query
+      explode: false
+      schema: {$ref: "#/components/schemas/CountsInput", default: 1}
+    Range:
+      name: Range
+      in: header
+      description: |
+        One range of bytes. Without `If-Range`, `bytes=N-` is a 412 unless the client's first N bytes
+        can only have come from the values that the field has now.
+      schema: {type: string}
+    If-Range:
+      name: If-Range
+      in: header
+      description: An `ETag`. If the field may have changed since, the whole array is sent.
+      schema: {type: string}
+    entries_offset: {name: offset, in: query, schema: {$ref: "#/components/schemas/Count", default: 0}}
+    entries_limit:
+      {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}}
 
   requestBodies:
     ArrayData:
@@ -714,9 +767,17 @@ components:
       content:
         application/json: {schema: {$ref: "#/components/schemas/Field"}}
     ArrayData:
-      description: The array, with its `Content-Length`.
+      description: The array, or with 206 the range of it, and its `Content-Length`.
+      headers:
+        ETag: {description: Changes whenever the field's values may have., schema: {type: string}}
       content:
         application/octet-stream: {}
+    Listing:
+      description: What lies at the path.
+      content:
+        application/json:
+          schema:
+            oneOf: [{$ref: "#/components/schemas/Folder"}, {$ref: "#/components/schemas/DataFile"}]
     Job:
       description: The job as it is now.
       content:
@@ -749,6 +810,11 @@ components:
     Name: {type: string, pattern: "^[A-Za-z0-9_][A-Za-z0-9._-]{0,63}$"}
     Axis: {enum: [x, y, z]}
     Order: {enum: [xyz, xzy, yxz, yzx, zxy, zyx]}
+    IndexOrder:
+      description: An axis for each index, and `c` for the lanes. An axis of one point may be left out.
+      type: string
+      pattern: "^[xyzcXYZC]{1,4}$"
+    FileFormat: {enum: [npy, raw, hdf5, fortran]}
     Dtype: {type: string, pattern: "^(([iu](8|16|32|64)|f(16|32|64))(x(2|3|4|8|16))?|c64|c128)$"}
     Device: {enum: [cuda, cpu]}
     Memory: {enum: [device, host], description: "With CUDA, host memory is pinned."}
@@ -1111,15 +1177,26 @@ components:
             Keys that describe the workload's layout are then refused.
           enum: [cans, xcompact3d]
         ipencil_axis: {enum: [1, 2, 3], default: 1, description: Of the preset `cans`.}
+        is_poisson_dtdma: {$ref: "#/components/schemas/Flag", default: false, description: Likewise.}
     FileKeys:
       type: object
       description: The array's options mean what they do in the query of `/data`.
-      required: [field, path]
+      required: [path]
       properties:
         field: {$ref: "#/components/schemas/Name"}
-        path: {type: string, minLength: 1, description: Relative to `--data-dir`.}
-        format: {enum: [npy, raw], description: "By default `npy` for the suffix `.npy`, and else `raw`; suffixes such as `.npz` and `.h5` have no default."}
-        index_order: {$ref: "#/components/schemas/Order"}
+        path: {type: string, minLength: 1, description: "Relative to `--data-dir`, or absolute and inside it."}
+        format:
+          $ref: "#/components/schemas/FileFormat"
+          description: |
+            By default `npy` for `.npy`; `hdf5` for `.h5` and `.hdf5`, and when loading for `.hdf`,
+            `.nc` and `.nc4`; none for the suffixes of other formats; and otherwise `raw`.
+        dataset:
+          type: string
+          description: Of HDF5. By default the file's only 3-D one, or when saving the field's name.
+        start: {$ref: "#/components/schemas/CountsInput", description: "In the file's array, or when saving in the field."}
+        stride: {$ref: "#/components/schemas/CountsInput", default: 1}
+        count: {$ref: "#/components/schemas/CountsInput", description: By default as many as fit.}
+        index_order: {$ref: "#/components/schemas/IndexOrder", description: By default `zyx` in HDF5.}
         fortran_order: {$ref: "#/components/schemas/Flag"}
         order: {$ref: "#/components/schemas/Order"}
         lanes: {enum: [packed, padded, planar], default: packed}
@@ -1131,20 +1208,25 @@ components:
           default: 0
           anyOf: [{$ref: "#/components/schemas/Count"}, {const: any}]
         byte_order:
-          description: A `.npy` file that is loaded states its own.
+          description: A `.npy`, HDF5 or Fortran file that is loaded shows its own.
           enum: [little, big]
           default: little
     LoadRequest:
       type: object
       allOf: [{$ref: "#/components/schemas/FileKeys"}]
       unevaluatedProperties: false
+      required: [field]
       properties:
         grid:
           $ref: "#/components/schemas/Name"
-          description: For a new field. A `.npy` file can do without, as an upload can.
+          description: For a new field. It can do without if the file or `file_gdims` gives the size.
         dtype:
           $ref: "#/components/schemas/DtypeInput"
-          description: Of a new field from a raw file; `f64` by default.
+          description: Of a new field from a raw file or a record; `f64` by default.
+        file_gdims:
+          $ref: "#/components/schemas/SizesInput"
+          description: The points of the array in such a file; by default the field's.
+        record: {$ref: "#/components/schemas/Count", description: Of a Fortran file., default: 0}
     SaveRequest:
       type: object
       allOf: [{$ref: "#/components/schemas/FileKeys"}]
@@ -1153,8 +1235,35 @@ components:
         an old file whose end would be lost is a 422.
       unevaluatedProperties: false
       properties:
-        start: {$ref: "#/components/schemas/CountsInput"}
-        count: {$ref: "#/components/schemas/CountsInput"}
+        fields:
+          description: In place of `field`, for HDF5; names, or an object from dataset to name.
+          anyOf:
+            - $ref: "#/components/schemas/Name"
+            - {type: array, minItems: 1, maxItems: 32, items: {$ref: "#/components/schemas/Name"}}
+            - {type: object, additionalProperties: {$ref: "#/components/schemas/Name"}}
+        extras:
+          type: object
+          description: Up to 256 small datasets, of `i64` if written as integers and else of `f64`.
+          additionalProperties: {$ref: "#/components/schemas/Element"}
+        overwrite:
+          $ref: "#/components/schemas/Flag"
+          description: Replace a file even if it holds other datasets or records.
+          default: false
+        xdmf:
+          $ref: "#/components/schemas/Flag"
+          description: Write `NAME.xmf` beside the file, for ParaView.
+          default: false
+        coordinates:
+          type: object
+          description: For that file; of the points that are saved, or of all. By default the indices.
+          additionalProperties: false
+          properties:
+            x: {$ref: "#/components/schemas/Element"}
+            y: {$ref: "#/components/schemas/Element"}
+            z: {$ref: "#/components/schemas/Element"}
+        trailer_values:
+          $ref: "#/components/schemas/Element"
+          description: Up to 64 reals that end a raw file, in the field's precision.
     BoundaryRule:
       description: >
         What lies beyond an edge: one of np.pad's modes, a number, or for `wall` twice that number
@@ -1318,6 +1427,51 @@ components:
           $ref: "#/components/schemas/Count"
           description: Of the real field whose transform this is.
         pencils: {type: array, items: {$ref: "#/components/schemas/Pencil", required: [rank, pitch]}}
+        warning: {type: string, description: After an upload whose shape may have been misread.}
+    Folder:
+      type: object
+      additionalProperties: false
+      required: [kind, entries, total, next]
+      properties:
+        kind: {const: folder}
+        entries:
+          type: array
+          description: One page, by name, with numbers in their order.
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, kind, link]
+            properties:
+              name: {type: string}
+              kind: {enum: [file, folder, other], description: A link that leads out is `other`.}
+              link: {type: boolean}
+              bytes: {$ref: "#/components/schemas/Count"}
+        total: {$ref: "#/components/schemas/Count"}
+        next: {type: [integer, "null"], description: "The `offset` of the next page, if there is one."}
+    DataFile:
+      type: object
+      additionalProperties: false
+      required: [kind, format, bytes, arrays, abridged]
+      properties:
+        kind: {const: file}
+        format: {$ref: "#/components/schemas/FileFormat", description: As its bytes show it.}
+        bytes: {$ref: "#/components/schemas/Count"}
+        arrays:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, shape, dtype]
+            properties:
+              name: {type: string, description: "A dataset's, a record's number, or empty."}
+              shape: {type: [array, "null"], items: {$ref: "#/components/schemas/Count"}}
+              dtype: {anyOf: [{$ref: "#/components/schemas/Dtype"}, {type: "null"}]}
+              bytes: {$ref: "#/components/schemas/Count", description: Of a record.}
+              unreadable: {type: string, description: Why it cannot be loaded.}
+              values:
+                $ref: "#/components/schemas/Values"
+                description: Of one that is 0-D, or 1-D with at most 4096.
+        abridged: {type: boolean, description: There are more than these 1000 arrays.}
     Decomposition:
       type: object
       additionalProperties: false
@@ -1418,6 +1572,7 @@ components:
         transpose_backends: {$ref: "#/components/schemas/Backends"}
         halo_backends: {$ref: "#/components/schemas/Backends"}
         fft: {$ref: "#/components/schemas/Backend", description: "`cufft` or `fftw`."}
+        hdf5: {$ref: "#/components/schemas/Backend"}
         has_data_dir: {type: boolean, description: Whether `load` and `save` are allowed.}
         versions: {$ref: "#/components/schemas/Versions"}
         limits:
@@ -1605,7 +1760,11 @@ components:
       additionalProperties: false
       required: [bytes, ms]
       properties:
-        bytes: {$ref: "#/components/schemas/Count", description: Of the array in the file.}
+        bytes: {$ref: "#/components/schemas/Count", description: Of the points that were moved.}
+        trailer_values:
+          type: array
+          description: After a load, where the trailer is 1 to 64 reals of the field's precision.
+          items: {$ref: "#/components/schemas/Scalar"}
         ms: {$ref: "#/components/schemas/Measure"}
     FftResult:
       type: object
@@ -1784,9 +1943,12 @@ components:
             file_not_found,                                                       # 404
             method_not_allowed,                                                   # 405
             name_taken, grid_in_use, field_changed, job_cancelled,                # 409
+            cannot_resume,                                                        # 412
             body_too_large,                                                       # 413
+            body_encoded,                                                         # 415
+            range_beyond_end,                                                     # 416
             invalid_value, unknown_key, repeated_key, missing_key, limit_exceeded,
-            array_mismatch, backend_unavailable, verify_mismatch,
+            array_mismatch, backend_unavailable, verify_mismatch, unreadable_file,
             idempotency_key_reused,                                               # 422
             cuda_error, mpi_error, nccl_error, nvshmem_error, system_error,
             wrong_result, interrupted,                                            # 500

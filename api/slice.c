@@ -1,6 +1,5 @@
 #include "slice.h"
 
-#include "box.h"
 #include "failure.h"
 #include "names.h"
 
@@ -41,6 +40,16 @@ pencil_slice slice_request(const Slice *slice) {
         wanted.count[dim] = slice->count[dim] == 0 ? PENCIL_NO_POINTS : slice->count[dim];
     }
     return wanted;
+}
+
+Slice slice_within(const Slice *slice, Box box) {
+    Slice part;
+    for (int dim = 0; dim < 3; dim++) {
+        part.start[dim] = slice->start[dim] + box.start[dim] * slice->stride[dim];
+        part.stride[dim] = box.count[dim] > 1 ? slice->stride[dim] : 1;
+        part.count[dim] = box.count[dim];
+    }
+    return part;
 }
 
 bool slice_is_strided(const Slice *slice) {

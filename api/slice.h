@@ -2,6 +2,7 @@
 #ifndef PENCIL_SLICE_H
 #define PENCIL_SLICE_H
 
+#include "box.h"
 #include "pencil_types.h"
 
 /* A pencil_slice with its defaults filled in: a count of 0 is none. The stride is 1 along an axis
@@ -17,6 +18,9 @@ pencil_status slice_resolve(const pencil_slice *wanted, const int64_t points[3],
 
 /* What slice_resolve() turns into this one. */
 pencil_slice slice_request(const Slice *slice);
+
+/* The points of the slice whose numbers, counted from its first, lie in `box`. */
+Slice slice_within(const Slice *slice, Box box);
 
 bool slice_is_strided(const Slice *slice);
 

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c team/*.c memory/*.c movement/*.c operations/*.c
-  operations/*/*.c setup/*.c)
+  operations/*/*.c setup/*.c files/*.c)
 add_library(pencil_engine OBJECT ${sources}
   transport/backends.c transport/mpi_a2a.c transport/mpi_p2p.c
   transport/nvshmem.c)
@@ -43,6 +43,18 @@ file(GLOB sources CONFIGURE_DEPENDS commands/*.c)
 add_library(pencil_worker STATIC ${sources})
 target_include_directories(pencil_worker PUBLIC include)
 target_link_libraries(pencil_worker PUBLIC pencil_api PRIVATE pencil_engine Threads::Threads)
+
+# The only program that links libhdf5. files/hdf5_messages.h says why.
+pkg_search_module(HDF5 IMPORTED_TARGET hdf5-serial>=1.10 hdf5>=1.10)
+if(HDF5_FOUND)
+  file(GLOB sources CONFIGURE_DEPENDS hdf5/*.c)
+  add_executable(pencil-hdf5 ${sources} files/data_file.c files/hdf5_messages.c files/path.c)
+  target_include_directories(pencil-hdf5 PRIVATE .)
+  target_link_libraries(pencil-hdf5 PRIVATE pencil_api PkgConfig::HDF5)
+  add_dependencies(pencil_worker pencil-hdf5)
+else()
+  message(STATUS "Building without HDF5: pkg-config finds no hdf5")
+endif()
 
 # Exports only what `map` lists: neither the engine's insides nor its copy of the CUDA runtime.
 function(export_only target map)

@@ -217,6 +217,24 @@ pencil_status pencil_copy_slice(const pencil_field *from, pencil_field *to,
                                 const pencil_slice *slice, const int64_t out_start[3],
                                 pencil_stream stream);
 
+/* Files. Every rank must see the same ones. `observer` and `report` may be NULL. */
+
+/* Local. The points and type of a field that a .npy file or an HDF5 dataset would fill. */
+pencil_status pencil_file_describe(const pencil_file *file, int64_t gdims[3], pencil_dtype *dtype);
+
+/* Collective. Fills the owned cells. If reading fails or is cancelled midway, they are undefined.
+ */
+pencil_status pencil_load(pencil_field *field, const pencil_file *file,
+                          const pencil_observer *observer, pencil_file_report *report);
+
+/* Collective. The old file stays whole until the new one is. Only HDF5 holds several fields;
+   `names` are their datasets, and by default the only one is called "field". */
+pencil_status pencil_save(const pencil_field *field, const pencil_file *file,
+                          const pencil_observer *observer, pencil_file_report *report);
+pencil_status pencil_save_many(const pencil_field *const fields[], const char *const names[],
+                               int count, const pencil_file *file, const pencil_observer *observer,
+                               pencil_file_report *report);
+
 /* Reductions */
 
 /* Collective. Reduces the owned cells lane by lane; every rank gets the same bits in `values`, host

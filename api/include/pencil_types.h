@@ -23,7 +23,10 @@ typedef enum {
     PENCIL_NVSHMEM_ERROR,
     PENCIL_FILE_NOT_FOUND,
     PENCIL_PATH_FORBIDDEN,
-    PENCIL_DISK_FULL /* bytes_needed and bytes_free say by how much */
+    PENCIL_DISK_FULL,      /* bytes_needed and bytes_free say by how much */
+    PENCIL_ARRAY_MISMATCH, /* an array has other points, another type or another length */
+    PENCIL_INVALID_NPY,
+    PENCIL_UNREADABLE_FILE /* damaged, or stored in a way that cannot be decoded here */
 } pencil_status;
 
 typedef struct {
@@ -206,6 +209,79 @@ typedef struct {
     int64_t stride[3]; /* 0: 1 */
     int64_t count[3];  /* the points taken, or PENCIL_NO_POINTS; 0: as many as fit */
 } pencil_slice;
+
+/* AUTO goes by the suffix: .npy; .h5, .hdf5, .hdf, .nc and .nc4; and otherwise raw. */
+typedef enum {
+    PENCIL_FORMAT_AUTO,
+    PENCIL_FORMAT_NPY,
+    PENCIL_FORMAT_RAW,
+    PENCIL_FORMAT_HDF5,
+    PENCIL_FORMAT_FORTRAN /* sequential unformatted records */
+} pencil_format;
+
+/* Side by side; the same with 3-vectors four apart; or a whole array for each lane. */
+typedef enum { PENCIL_LANES_PACKED, PENCIL_LANES_PADDED, PENCIL_LANES_PLANAR } pencil_lanes;
+
+/* How an array lies in a file. All zeros are the defaults. */
+typedef struct {
+    pencil_format format;
+    pencil_slice slice; /* of the file's array when loading, and of the field when saving */
+
+    /* For .npy and HDF5: the axis of each index, and c for the lanes. By default "xyz" and "zyx".
+     */
+    char index_order[5];
+    bool fortran_order; /* of a .npy file that is saved */
+
+    /* For the others. */
+    char order[4]; /* axes, fastest first; by default "xyz" */
+    pencil_lanes lanes;
+
+    bool big_endian; /* unless the file states its own */
+} pencil_array_options;
+
+/* A small dataset that is saved beside the fields. */
+typedef struct {
+    const char *name;
+    pencil_scalar scalar;
+    bool is_scalar; /* one value with no dimension; `count` is then not read */
+    int64_t count;
+    const void *values;
+} pencil_extra;
+
+#define PENCIL_ANY_TRAILER (-1)
+#define PENCIL_MAX_TRAILER_VALUES 64
+#define PENCIL_MAX_EXTRAS 256
+#define PENCIL_MAX_SAVED_FIELDS 32
+
+/* A file, and the array in it. Zero means the default in every member but `path`. */
+typedef struct {
+    const char *path;
+    const char *root; /* unless NULL: a folder, absolute and without links, that nothing leaves */
+    pencil_array_options array;
+    const char *dataset;     /* HDF5; by default the file's only 3-D one, or the field's name */
+    int64_t offset, trailer; /* the bytes before and after bare elements */
+
+    /* Loading. */
+    int64_t record;
+    int64_t file_gdims[3]; /* the points of an array of bare elements; by default the field's */
+
+    /* Saving. */
+    bool overwrite;               /* even a file that holds other datasets or records */
+    bool xdmf;                    /* write NAME.xmf beside it */
+    const double *coordinates[3]; /* for that; by default the indices */
+    int64_t coordinate_counts[3];
+    const double *trailer_values; /* end a raw file, in the field's precision */
+    int trailer_count;
+    const pencil_extra *extras;
+    int extra_count;
+} pencil_file;
+
+typedef struct {
+    int64_t bytes;     /* of the points that were moved */
+    int trailer_count; /* after a load: how many reals of the field's precision the trailer is */
+    double trailer_values[PENCIL_MAX_TRAILER_VALUES];
+    char warning[400]; /* empty, unless the outcome is probably not what was meant */
+} pencil_file_report;
 
 typedef enum {
     PENCIL_SUM,

@@ -19,6 +19,10 @@ function(install_link name target destination)
 endfunction()
 
 install(TARGETS pencild)
+if(TARGET pencil-hdf5)
+  set_target_properties(pencil-hdf5 PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS pencil-hdf5)
+endif()
 install(TARGETS pencil EXPORT pencil INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS cudecomp EXPORT pencil LIBRARY DESTINATION ${cudecomp_libdir}
         INCLUDES DESTINATION ${cudecomp_includedir})

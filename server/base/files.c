@@ -5,12 +5,19 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { LARGEST_FILE = 1 << 20 };
 
 static pencil_status fail_file(const char *option, const char *action, const char *path) {
     return FAIL(PENCIL_SYSTEM_ERROR, "%s: cannot %s %s: %m", option, action, path);
+}
+
+/* By its byte-order mark, or the zeros between its first characters. */
+static bool is_utf16(const char *bytes) {
+    return memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0 ||
+           (bytes[0] && !bytes[1] && bytes[2]) || (!bytes[0] && bytes[1]);
 }
 
 pencil_status file_read(const char *option, const char *path, char **text) {
@@ -21,7 +28,11 @@ pencil_status file_read(const char *option, const char *path, char **text) {
     bool failed = !bytes || (fread(bytes, 1, LARGEST_FILE, file) < LARGEST_FILE && ferror(file));
     pencil_status status = failed ? fail_file(option, "read", path) : PENCIL_OK;
     fclose(file);
-    if (failed)
+    if (!failed && is_utf16(bytes))
+        status =
+            FAIL(PENCIL_INVALID, "%s: %s is in UTF-16, as PowerShell's > writes; save it as UTF-8",
+                 option, path);
+    if (status != PENCIL_OK)
         free(bytes);
     else
         *text = bytes;

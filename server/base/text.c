@@ -4,34 +4,8 @@
 #include "box.h"
 #include "names.h"
 
-#include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-void phrase_append(Phrase *phrase, const char *format, ...) {
-    size_t used = strlen(phrase->text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(phrase->text + used, sizeof phrase->text - used, format, arguments);
-    va_end(arguments);
-}
-
-Phrase phrase_choices(const char *const words[]) {
-    Phrase phrase = {""};
-    for (int i = 0; words[i]; i++) {
-        const char *separator = words[i + 1] ? ", " : " or ";
-        phrase_append(&phrase, "%s%s", i == 0 ? "" : separator, words[i]);
-    }
-    return phrase;
-}
-
-Phrase phrase_triple(const int64_t triple[3]) {
-    Phrase phrase = {""};
-    phrase_append(&phrase, "[%" PRId64 ",%" PRId64 ",%" PRId64 "]", triple[0], triple[1],
-                  triple[2]);
-    return phrase;
-}
 
 const char *closest_word(const char *typed, const char *const words[]) {
     const char *closest = NULL;

@@ -59,6 +59,14 @@ bool dispatcher_abandon(Dispatcher *dispatcher, int64_t command) {
            atomic_compare_exchange_strong(&dispatcher->running_command, &command, 0);
 }
 
+pencil_status dispatcher_data_dir(const Dispatcher *dispatcher, const char **folder) {
+    *folder = worker_data_dir(dispatcher->worker);
+    if (**folder)
+        return PENCIL_OK;
+    return REFUSE(PENCIL_PATH_FORBIDDEN, "path",
+                  "the service was started without --data-dir, so it loads and saves nothing");
+}
+
 json_t *dispatcher_versions_json(const Dispatcher *dispatcher) {
     const ClusterFacts *cluster = dispatcher->cluster;
     json_t *versions = json_pack("{ss}", "pencild", PENCIL_VERSION);

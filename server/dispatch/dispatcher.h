@@ -34,6 +34,9 @@ void dispatch_tidy(Dispatcher *dispatcher, const Command *command);
 /* Any thread: gives up on the command with this serial number. False if it has ended after all. */
 bool dispatcher_abandon(Dispatcher *dispatcher, int64_t command);
 
+/* Any thread. Refuses where the service has none. */
+pencil_status dispatcher_data_dir(const Dispatcher *dispatcher, const char **folder);
+
 /* Any thread: the versions of pencild and of the libraries under it. */
 json_t *dispatcher_versions_json(const Dispatcher *dispatcher);
 

@@ -30,7 +30,7 @@ static pencil_status take_namesake_grid(Dispatcher *dispatcher, const Product *p
                          (pencil_grid_settings){.gdims = {gdims[0], gdims[1], gdims[2]}}, draft);
     if (has_points(grid, &product->description))
         return PENCIL_OK;
-    return REFUSE(ARRAY_MISMATCH, "shape",
+    return REFUSE(PENCIL_ARRAY_MISMATCH, "shape",
                   "the new field has %s points, and the grid \"%s\" that it would go on has %s; "
                   "delete that grid, or use another name",
                   phrase_triple(gdims).text, product->name.text,
@@ -115,6 +115,15 @@ pencil_status draft_open_refill(Dispatcher *dispatcher, const Name *name, const 
         product.description.grid = field.grid.settings;
     }
     return draft_open(dispatcher, &product, draft);
+}
+
+bool refill_points(Dispatcher *dispatcher, const Name *name, const Name *grid, int64_t gdims[3]) {
+    Field field;
+    if (!catalog_find(&dispatcher->fields, name->text, &field) &&
+        !catalog_find(&dispatcher->grids, grid->text[0] ? grid->text : name->text, &field.grid))
+        return false;
+    memcpy(gdims, field.grid.settings.gdims, sizeof field.grid.settings.gdims);
+    return true;
 }
 
 pencil_status draft_run(Dispatcher *dispatcher, Draft *draft, Command *command,

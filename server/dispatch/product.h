@@ -57,6 +57,9 @@ pencil_status draft_open(Dispatcher *dispatcher, const Product *product, Draft *
 pencil_status draft_open_refill(Dispatcher *dispatcher, const Name *name, const Name *grid,
                                 int rank, const pencil_description *array, Draft *draft);
 
+/* The points of that field or grid. False if neither exists. */
+bool refill_points(Dispatcher *dispatcher, const Name *name, const Name *grid, int64_t gdims[3]);
+
 /* The ranks create the field first, if they do not have it. */
 pencil_status draft_run(Dispatcher *dispatcher, Draft *draft, Command *command,
                         CommandResult *result);

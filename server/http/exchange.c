@@ -129,13 +129,13 @@ static ssize_t read_source(void *user, uint64_t position, char *bytes, size_t ro
     return length > 0 ? length : MHD_CONTENT_READER_END_OF_STREAM;
 }
 
-pencil_status reply_source(Exchange *exchange, const char *type, int64_t length,
+pencil_status reply_source(Exchange *exchange, int status, const char *type, int64_t length,
                            BodySource source) {
     exchange->source = source;
     bool is_known = length != UNKNOWN_BODY_LENGTH;
     int64_t block = is_known ? min64(length + 1, ARRAY_BLOCK_BYTES) : EVENT_BLOCK_BYTES;
     return set_reply(
-        exchange, MHD_HTTP_OK, type, length,
+        exchange, status, type, length,
         MHD_create_response_from_callback(is_known ? (uint64_t)length : MHD_SIZE_UNKNOWN,
                                           (size_t)block, read_source, exchange, NULL));
 }

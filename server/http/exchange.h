@@ -8,7 +8,8 @@
 
 #include <sys/types.h>
 
-enum { MAX_PATH_ARGUMENTS = 2, PATH_ARGUMENT_BYTES = 128, MAX_LOGGED_PATH = 200 };
+/* An argument that is cut off is still too long for any name or path. */
+enum { MAX_PATH_ARGUMENTS = 2, PATH_ARGUMENT_BYTES = 1100, MAX_LOGGED_PATH = 200 };
 
 #define JSON_TYPE "application/json"
 #define PROBLEM_TYPE "application/problem+json"
@@ -81,7 +82,8 @@ pencil_status reply_constant(Exchange *exchange, int status, const char *type, c
                              size_t length);
 
 /* Closes the source in the end, whatever happens. */
-pencil_status reply_source(Exchange *exchange, const char *type, int64_t length, BodySource source);
+pencil_status reply_source(Exchange *exchange, int status, const char *type, int64_t length,
+                           BodySource source);
 
 /* Replaces any reply so far. */
 void reply_problem(Exchange *exchange, const pencil_error *error);

@@ -84,6 +84,24 @@ static pencil_status check_json_length(int64_t length) {
                   MAX_JSON_BYTES);
 }
 
+/* Only the values that are certain to mean it: some clients give a character set as the encoding.
+ */
+static pencil_status check_body_is_bare(const Exchange *exchange) {
+    static const char *const COMPRESSIONS[] = {"gzip", "x-gzip", "deflate", "br", "zstd", NULL};
+    const char *encoding = exchange_header(exchange, "Content-Encoding");
+    const char *type = exchange_header(exchange, "Content-Type");
+    if (exchange->announced_length == 0)
+        return PENCIL_OK;
+    if (encoding && name_index(COMPRESSIONS, encoding) >= 0)
+        return REFUSE(BODY_ENCODED, "Content-Encoding",
+                      "the body is compressed with %s; send it as it is", encoding);
+    if (type && strcasestr(type, "multipart/") && strcasestr(type, "boundary="))
+        return REFUSE(BODY_ENCODED, "Content-Type",
+                      "the body is a multipart form; send the bare bytes, with curl -T rather than "
+                      "-F, or in Python with data= rather than files=");
+    return PENCIL_OK;
+}
+
 /* A request that has the token is the owner's, and its connection is safe until it ends. */
 static pencil_status recognize_owner(Exchange *exchange) {
     Site *site = exchange->site;
@@ -111,6 +129,7 @@ static pencil_status admit(Exchange *exchange, const char *method, const char *p
     TRY(recognize_owner(exchange));
     TRY(routed);
     TRY(read_query(exchange));
+    TRY(check_body_is_bare(exchange));
     if (exchange->route->open_sink)
         return exchange->route->open_sink(exchange);
     return check_json_length(exchange->announced_length);

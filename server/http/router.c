@@ -20,9 +20,10 @@ static bool path_matches(const Route *route, const char *path,
                 return false;
             continue;
         }
-        size_t length = strcspn(path, "/");
+        bool takes_rest = strcmp(pattern, "{path}") == 0;
+        size_t length = strcspn(path, takes_rest ? "" : "/");
         snprintf(*arguments, PATH_ARGUMENT_BYTES, "%.*s", (int)length, path);
-        if (length == 0 || (route->choice && !is_choice(route, *arguments)))
+        if ((length == 0 && !takes_rest) || (route->choice && !is_choice(route, *arguments)))
             return false;
         arguments++;
         path += length;
@@ -65,6 +66,7 @@ pencil_status router_match(Exchange *exchange, const char *method, const char *p
                            Phrase *allowed) {
     const char *wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
     for (const Route *route = exchange->site->routes; route->method; route++) {
+        exchange->arguments[0][0] = '\0';
         if (!path_matches(route, path, exchange->arguments))
             continue;
         if (strcmp(route->method, wanted) == 0) {

@@ -7,7 +7,7 @@
 typedef pencil_status (*Handler)(Exchange *exchange);
 
 struct Route {
-    const char *method, *path; /* a {part} of the path matches one segment */
+    const char *method, *path; /* a {part} matches one segment, and {path} all the rest */
     Handler handle;            /* called once the whole body is in */
     Handler open_sink;         /* called before the body, where that is not JSON */
     bool takes_json, takes_query, is_public;

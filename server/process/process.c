@@ -130,6 +130,7 @@ static int serve(Service *service, Worker *worker) {
     scheduler_init(&service->scheduler, dispatcher, service->history,
                    service->options.worker.memory_limit);
     arena_init(&service->arena);
+    pthread_mutex_init(&service->resumptions.lock, NULL);
     service->site = (Site){.routes = ROUTES,
                            .service = service,
                            .access = &service->access,

@@ -13,7 +13,7 @@ typedef struct {
     bool created;
 } FieldCreation;
 
-static pencil_status print_field(FILE *out, const Field *field) {
+static pencil_status print_field(FILE *out, const Field *field, const char *warning) {
     const pencil_grid_settings *grid = &field->grid.settings;
     json_int_t bytes = volume(grid->gdims) * dtype_bytes(field->settings.dtype);
     json_t *members =
@@ -21,6 +21,8 @@ static pencil_status print_field(FILE *out, const Field *field) {
                   triple_json(grid->gdims), "bytes", bytes);
     json_object_update_new(members, field_settings_json(&field->settings));
     json_object_update_new(members, basis_json(field->basis));
+    if (warning[0])
+        json_object_set_new(members, "warning", json_string(warning));
     TRY(print_before_pencils(out, members));
     for (int rank = 0; rank < grid_ranks(grid); rank++) {
         fprintf(out, "%s{\"rank\":%d,", rank > 0 ? "," : "", rank);
@@ -32,14 +34,22 @@ static pencil_status print_field(FILE *out, const Field *field) {
     return PENCIL_OK;
 }
 
-static pencil_status print_one_field(FILE *out, const void *field) {
-    TRY(print_field(out, field));
+typedef struct {
+    const Field *field;
+    const char *warning;
+} FieldReply;
+
+static pencil_status print_one_field(FILE *out, const void *subject) {
+    const FieldReply *reply = subject;
+    TRY(print_field(out, reply->field, reply->warning));
     fputc('\n', out);
     return PENCIL_OK;
 }
 
-pencil_status reply_field(Exchange *exchange, const Field *field, bool created) {
-    return reply_printed(exchange, created ? 201 : 200, JSON_TYPE, print_one_field, field);
+pencil_status reply_field(Exchange *exchange, const Field *field, bool created,
+                          const char *warning) {
+    return reply_printed(exchange, created ? 201 : 200, JSON_TYPE, print_one_field,
+                         &(FieldReply){field, warning});
 }
 
 static pencil_status print_all_fields(FILE *out, const void *exchange) {
@@ -48,7 +58,7 @@ static pencil_status print_all_fields(FILE *out, const void *exchange) {
     Field field = {0};
     for (int i = 0; catalog_next(fields, field.name.text, &field); i++) {
         fputs(i > 0 ? "," : "", out);
-        TRY(print_field(out, &field));
+        TRY(print_field(out, &field, ""));
     }
     fputs("]}\n", out);
     return PENCIL_OK;
@@ -61,7 +71,7 @@ pencil_status list_fields(Exchange *exchange) {
 pencil_status get_field(Exchange *exchange) {
     Field field;
     TRY(catalog_get(&exchange->service->dispatcher.fields, "", exchange->arguments[0], &field));
-    return reply_field(exchange, &field, false);
+    return reply_field(exchange, &field, false, "");
 }
 
 static pencil_status create_in_turn(void *argument) {
@@ -78,7 +88,7 @@ pencil_status put_field(Exchange *exchange) {
     TRY(reader_finish(&reader));
     TRY(inbox_call(&creation.dispatcher->inbox, IN_TURN, create_in_turn, &creation,
                    exchange->socket));
-    return reply_field(exchange, &creation.field, creation.created);
+    return reply_field(exchange, &creation.field, creation.created, "");
 }
 
 static pencil_status delete_in_turn(void *argument) {

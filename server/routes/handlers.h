@@ -27,12 +27,16 @@ pencil_status list_fields(Exchange *exchange);
 pencil_status get_field(Exchange *exchange);
 pencil_status put_field(Exchange *exchange);
 pencil_status delete_field(Exchange *exchange);
-pencil_status reply_field(Exchange *exchange, const Field *field, bool created);
+pencil_status reply_field(Exchange *exchange, const Field *field, bool created,
+                          const char *warning);
 
 /* data.c */
 pencil_status get_data(Exchange *exchange);
 pencil_status open_data_sink(Exchange *exchange);
 pencil_status put_data(Exchange *exchange);
+
+/* files.c */
+pencil_status get_files(Exchange *exchange);
 
 /* jobs/ */
 pencil_status post_operation(Exchange *exchange);

@@ -34,6 +34,9 @@ const Route ROUTES[] = {
     {"GET", "/v1/fields/{name}/pencils/{rank}", get_data, .takes_query = true},
     {"PUT", "/v1/fields/{name}/pencils/{rank}", put_data, open_data_sink, .takes_query = true},
 
+    {"GET", "/v1/files", get_files, .takes_query = true},
+    {"GET", "/v1/files/{path}", get_files, .takes_query = true},
+
     {"GET", "/v1/jobs", list_jobs, .takes_query = true},
     {"DELETE", "/v1/jobs", delete_jobs, .takes_query = true},
     {"GET", "/v1/jobs/{id}", get_job, .takes_query = true},

@@ -5,6 +5,7 @@
 #include "http/exchange.h"
 #include "scheduler/scheduler.h"
 #include "transfers/arena.h"
+#include "transfers/resumption.h"
 
 struct Service {
     Options options;
@@ -14,6 +15,7 @@ struct Service {
     Dispatcher dispatcher;
     Scheduler scheduler;
     Arena arena;
+    Resumptions resumptions;
     Site site;
     atomic_bool is_advertised, in_a_hurry;
 };

@@ -30,10 +30,12 @@ static char *buffer_bytes(const Pump *pump, const PumpBuffer *buffer) {
 /* Gives the buffer the next piece. False if there is none. */
 static bool plan_piece(Pump *pump, PumpBuffer *buffer) {
     buffer->bytes = buffer->used = 0;
-    if (pump->planned == pump->total)
+    if (pump->planned == pump->end)
         return false;
     int64_t room = pump->lease.bytes / 2;
-    buffer->bytes = array_piece(&pump->array, pump->planned, room, &buffer->piece);
+    buffer->piece.piece =
+        array_piece(&pump->array, pump->planned, min64(room, pump->end - pump->planned));
+    buffer->bytes = piece_bytes(&buffer->piece.piece);
     buffer->piece.offset = pump->lease.offset + (buffer - pump->buffers) * room;
     pump->planned += buffer->bytes;
     return true;
@@ -57,10 +59,14 @@ static pencil_status read_ahead(Pump *pump, PumpBuffer *buffer) {
 }
 
 pencil_status pump_open(Pump *pump, Dispatcher *dispatcher, Arena *arena, CommandKind kind,
-                        const Field *field, const Array *array) {
-    *pump = (Pump){
-        .dispatcher = dispatcher, .arena = arena, .array = *array, .total = array_bytes(array)};
-    TRY(arena_lease(arena, 2 * min64(pump->total, preferred_piece_bytes(dispatcher, field, array)),
+                        const Field *field, const Array *array, int64_t first, int64_t end) {
+    *pump = (Pump){.dispatcher = dispatcher,
+                   .arena = arena,
+                   .array = *array,
+                   .end = end,
+                   .planned = first,
+                   .moved = first};
+    TRY(arena_lease(arena, 2 * min64(end - first, preferred_piece_bytes(dispatcher, field, array)),
                     &pump->lease));
     for (PumpBuffer *buffer = pump->buffers; buffer < pump->buffers + 2; buffer++) {
         buffer->task = (Task){.run = run_piece, .argument = buffer, .lane = BETWEEN_TURNS};

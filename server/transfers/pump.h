@@ -12,7 +12,7 @@ typedef struct {
     Task task;
     Dispatcher *dispatcher;
     Command command;
-    Piece piece;         /* its payload */
+    ArenaPiece piece;    /* its payload */
     int64_t bytes, used; /* of the piece, and of those the ones that the HTTP thread has handled */
     bool posted;
 } PumpBuffer;
@@ -22,14 +22,16 @@ typedef struct {
     Arena *arena;
     Lease lease;
     Array array;
-    int64_t total, planned, moved; /* bytes: in all, given to buffers, through the HTTP thread */
+    /* Positions in the array: the end, and how far buffers and the HTTP thread have come. */
+    int64_t end, planned, moved;
     PumpBuffer buffers[2];
     int current;
 } Pump;
 
-/* `kind` is COMMAND_WRITE_PIECE or COMMAND_READ_PIECE. Reading starts at once. */
+/* `kind` is COMMAND_WRITE_PIECE or COMMAND_READ_PIECE. Reading starts at once. It moves
+   the bytes from `first` to `end`, which lie between cells. */
 pencil_status pump_open(Pump *pump, Dispatcher *dispatcher, Arena *arena, CommandKind kind,
-                        const Field *field, const Array *array);
+                        const Field *field, const Array *array, int64_t first, int64_t end);
 
 /* Both take `length` bytes, which must not be more than are left. */
 pencil_status pump_write(Pump *pump, const char *bytes, int64_t length);

@@ -1,5 +1,7 @@
 #include "transfers/transfer.h"
 
+#include "arrays/indexing.h"
+#include "arrays/npy.h"
 #include "decomposition.h"
 #include "dispatch/product.h"
 #include "dtype.h"
@@ -16,12 +18,14 @@ struct Upload {
     char *header_bytes;
     bool started;
     Array array;
+    Indexing indexing;
+    Phrase warning;
     Draft scratch;
     Pump pump;
 };
 
 static bool is_npy(const Upload *upload) {
-    return upload->request.options.format == FORMAT_NPY;
+    return upload->request.options.format == PENCIL_FORMAT_NPY;
 }
 
 static int64_t expected_length(const Upload *upload) {
@@ -36,37 +40,57 @@ static pencil_status check_length(const Upload *upload, int64_t length) {
     if (is_npy(upload))
         phrase_append(&with_header, ", and %" PRId64 " follow the header",
                       length - (int64_t)upload->header.bytes);
-    return REFUSE(ARRAY_MISMATCH, "",
+    return REFUSE(PENCIL_ARRAY_MISMATCH, "",
                   "the body has %" PRId64 " bytes, and should have %" PRId64
                   ": %s points of %s take %" PRId64
-                  "%s; send the whole file, with curl -T rather than -d",
-                  length, expected_length(upload), phrase_triple(array->box.count).text,
+                  "%s; send the whole file, not compressed, with curl -T rather than -d",
+                  length, expected_length(upload), phrase_triple(array->slice.count).text,
                   dtype_name(array->dtype).text, array_bytes(array), with_header.text);
 }
 
 /* The functions from here to discard_scratch() run on the main thread. */
 
+/* `gdims`, unless NULL, are the points that it should have. */
+static pencil_status take_header(Upload *upload, const int64_t *gdims) {
+    const TransferRequest *request = &upload->request;
+    TRY(array_of_header(&request->options, &upload->header.array, gdims, &upload->array,
+                        &upload->indexing, &upload->warning));
+    upload->array.rank = request->rank;
+    return PENCIL_OK;
+}
+
 static pencil_status check_fit(Upload *upload) {
-    const ArrayOptions *options = &upload->request.options;
+    const TransferRequest *request = &upload->request;
     const Field *field = &upload->scratch.field;
     Array expected;
-    TRY(array_of_field(options, &field->grid.settings, &field->settings, &expected));
-    if (is_npy(upload))
-        return check_npy_fits(options, &upload->header, &expected);
-    upload->array = expected;
-    return PENCIL_OK;
+    TRY(array_of_field(&request->options, &field->grid.settings, &field->settings, request->rank,
+                       &expected));
+    if (!is_npy(upload)) {
+        upload->array = expected;
+        return PENCIL_OK;
+    }
+    if (request->rank != WHOLE_FIELD)
+        TRY(take_header(upload, expected.slice.count));
+    pencil_description given = array_description(&upload->array, &upload->array.slice);
+    pencil_description wanted = array_description(&expected, &expected.slice);
+    return check_array_fits(&given, &wanted, &upload->indexing);
 }
 
 static pencil_status create_scratch(void *argument) {
     Upload *upload = argument;
     const TransferRequest *request = &upload->request;
     Dispatcher *dispatcher = request->dispatcher;
+    int64_t gdims[3];
     /* Only the header of a whole array says enough to create a field. */
-    if (!is_npy(upload) || request->options.rank != WHOLE_FIELD)
+    if (is_npy(upload) && request->rank == WHOLE_FIELD)
+        TRY(take_header(upload, refill_points(dispatcher, &request->field, &request->grid, gdims)
+                                    ? gdims
+                                    : NULL));
+    else
         TRY(catalog_get(&dispatcher->fields, "", request->field.text, &(Field){0}));
-    pencil_description array = array_description(&upload->array);
-    TRY(draft_open_refill(dispatcher, &request->field, &request->grid, request->options.rank,
-                          &array, &upload->scratch));
+    pencil_description array = array_description(&upload->array, &upload->array.slice);
+    TRY(draft_open_refill(dispatcher, &request->field, &request->grid, request->rank, &array,
+                          &upload->scratch));
     TRY(check_fit(upload));
     TRY(check_length(upload, upload->announced));
     return draft_run(dispatcher, &upload->scratch, &(Command){.kind = COMMAND_CREATE_FIELD}, NULL);
@@ -89,7 +113,7 @@ static pencil_status start(Upload *upload) {
     TRY(inbox_call_passing(&request->dispatcher->inbox, create_scratch, upload, request->socket));
     upload->started = true;
     return pump_open(&upload->pump, request->dispatcher, request->arena, COMMAND_WRITE_PIECE,
-                     &upload->scratch.field, &upload->array);
+                     &upload->scratch.field, &upload->array, 0, array_bytes(&upload->array));
 }
 
 pencil_status upload_open(const TransferRequest *request, int64_t length, Upload **opened) {
@@ -115,7 +139,6 @@ static pencil_status gather_header(Upload *upload, const char *bytes, int64_t le
     TRY(npy_parse(upload->header_bytes, (size_t)upload->received, &upload->header));
     if (upload->received < (int64_t)upload->header.bytes)
         return PENCIL_OK;
-    TRY(array_of_npy(&upload->request.options, &upload->header, &upload->array));
     return start(upload);
 }
 
@@ -124,12 +147,12 @@ pencil_status upload_write(Upload *upload, const char *bytes, int64_t length) {
         TRY(gather_header(upload, bytes, length, &taken));
     upload->received += length;
     /* A surplus is only counted, so that the refusal can say how long the body was. */
-    return pump_write(&upload->pump, bytes, min64(length, upload->pump.total - upload->pump.moved));
+    return pump_write(&upload->pump, bytes, min64(length, upload->pump.end - upload->pump.moved));
 }
 
-pencil_status upload_finish(Upload *upload, Field *field, bool *created) {
+pencil_status upload_finish(Upload *upload, Field *field, bool *created, Phrase *warning) {
     if (!upload->started)
-        return REFUSE(INVALID_NPY, "",
+        return REFUSE(PENCIL_INVALID_NPY, "",
                       "the body ends after %" PRId64
                       " bytes, inside the .npy header; send the whole file, as curl -T does",
                       upload->received);
@@ -139,6 +162,7 @@ pencil_status upload_finish(Upload *upload, Field *field, bool *created) {
     const TransferRequest *request = &upload->request;
     TRY(inbox_call_passing(&request->dispatcher->inbox, commit, upload, request->socket));
     *field = upload->scratch.field;
+    *warning = upload->warning;
     *created = !upload->scratch.replaces;
     return PENCIL_OK;
 }

@@ -8,6 +8,7 @@ import os
 from pathlib import Path
 
 import cpu_tables
+import file_tables
 import gpu_tables
 import science_tables
 import service_tables
@@ -19,6 +20,7 @@ TABLES = {
     "gpu-science": (science_tables, "cuda"),
     "cpu": (cpu_tables, "cpu"),
     "cpu-service": (service_tables, "cpu"),
+    "cpu-files": (file_tables, "cpu"),
     "cpu-science": (science_tables, "cpu"),
 }
 

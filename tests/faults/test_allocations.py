@@ -8,6 +8,7 @@ import itertools
 import mmap
 import struct
 
+import h5py
 import numpy as np
 import pytest
 
@@ -28,7 +29,7 @@ class Case:
 
     def __init__(self, api):
         self.api, self.gdims = api, list(next(self.sizes))
-        self.array = index_pattern(self.gdims)
+        self.array, self.folder = index_pattern(self.gdims), api.service.data_dir
         self.grid = api.create_grid("g", gdims=self.gdims, pdims=[RANKS, 1], axis_contiguous=True)
         api.create_field("u", grid="g", halo=1)
         api.run("fill", field="u", pattern="index")
@@ -70,6 +71,17 @@ class Case:
         total = reply.json["result"]["steps"][0]["total"]
         assert total == pytest.approx((self.array**2).mean() / 2)
 
+    def save(self):
+        (self.folder / "u.npy").unlink(missing_ok=True)
+        yield self.api.post("save", field="u", path="u.npy")
+        assert_same_bits(np.load(self.folder / "u.npy"), self.array)
+
+    def load(self):
+        with h5py.File(self.folder / "u.h5", "w") as file:
+            file.create_dataset("u", data=-self.array.T, chunks=True)
+        yield self.api.post("load", field="u", path="u.h5")
+        assert_same_bits(self.api.download("u"), -self.array)
+
     def autotune(self):
         options = {"warmup": 0, "trials": 1, "halo": 1, "pdims": [RANKS, 1], "save_as": "best"}
         yield (reply := self.api.post("autotune", gdims=self.gdims, **options))
@@ -86,6 +98,7 @@ REQUESTS = [
     *("halo direct", "halo mpi"),
     "reduce",
     *("fft", "spectrum"),
+    *("save", "load"),
     "autotune",
 ]
 
@@ -140,18 +153,18 @@ def faulty(tmp_path_factory):
         "program": "pencild_faulty",
         "rank_environment": lambda r: {"PENCIL_FAULT_FILE": files[r]},
     }
-    return controls, how
+    return controls, ("--data-dir", tmp_path_factory.mktemp("data")), how
 
 
 @pytest.mark.parametrize("rank", range(RANKS))
 @pytest.mark.parametrize("what", REQUESTS)
 def test_each_allocation_fails_in_turn(connect, faulty, what, rank):
-    controls, how = faulty
-    api, failed_calls = connect(RANKS, **how), []
+    controls, options, how = faulty
+    api, failed_calls = connect(RANKS, *options, **how), []
     at_rest = footprint(api)
     while call := fail_allocation(api, controls[rank], rank, what, len(failed_calls) + 1):
         failed_calls.append(call)
-    assert failed_calls
+    assert bool(failed_calls) != (what == "create_grid" and rank > 0)  # grids are rank 0's alone
     if what.startswith(("create_field", "transpose")):
         assert {"memfd_create", "mmap"} <= set(failed_calls)
     assert footprint(api) == at_rest
@@ -159,8 +172,8 @@ def test_each_allocation_fails_in_turn(connect, faulty, what, rank):
 
 @pytest.mark.parametrize("what", ["create_grid", "transpose direct v"])
 def test_each_allocation_of_json_fails_in_turn(connect, faulty, what):
-    controls, how = faulty
-    api, number = connect(RANKS, **how), 1
+    controls, options, how = faulty
+    api, number = connect(RANKS, *options, **how), 1
     while fail_allocation(api, controls[0], 0, what, number, json=True):
         number += 1
     assert number > 20

@@ -124,6 +124,19 @@ def random_dtype(rng):
     return pick(rng, DTYPES if rng.random() < 0.5 else ["u8", "f16", "f32", "f64", "c128"])
 
 
+def random_slice(rng, gdims):
+    """The keys of a request, and the same as NumPy's index."""
+    if rng.random() < 0.3:
+        return {}, ...
+    start = rng.integers(0, gdims) * (rng.random() < 0.7)
+    stride = rng.integers(1, 5, 3) if rng.random() < 0.6 else np.ones(3, int)
+    keys, count = {"start": start.tolist(), "stride": stride.tolist()}, -((start - gdims) // stride)
+    if rng.random() < 0.6:
+        count = rng.integers(1, count + 1)
+        keys["count"] = count.tolist()
+    return keys, tuple(map(slice, start, start + count * stride, stride))
+
+
 def random_grid(rng, ranks, largest=(3, 12, 40)):
     """Any settings. Some axes are short enough to leave pencils empty; some span several tiles."""
     gdims = [int(rng.integers(1, pick(rng, largest) + 1)) for _ in range(3)]

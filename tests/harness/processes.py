@@ -23,3 +23,8 @@ def descriptor_count(pid):
 
 def mapped_files(pid):
     return re.findall(r" (/\S+)", Path(f"/proc/{pid}/maps").read_text())
+
+
+def bytes_read(pid):
+    """Through system calls, with those of the children that have ended."""
+    return int(re.search(r"rchar: (\d+)", Path(f"/proc/{pid}/io").read_text())[1])

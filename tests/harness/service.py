@@ -87,8 +87,9 @@ class Service:
         self.machine, self.folder, self.ranks = machine, folder, ranks or 1
         self.connection_file = folder / "connection.json"
         self.log_file, self.log_seen = folder / "log", 0
-        self.tls_cert = (
-            options[options.index("--tls-cert") + 1] if "--tls-cert" in options else None
+        self.tls_cert, self.data_dir = (
+            options[options.index(name) + 1] if name in options else None
+            for name in ("--tls-cert", "--data-dir")
         )
         self.unix_socket = next((o[5:] for o in map(str, options) if o.startswith("unix:")), None)
         self.pids = []

@@ -81,7 +81,8 @@ def named_validator(name):
 def find_route(path):
     """The template that `path` fits, preferring literal ones."""
     for template in sorted(document()["paths"], key=lambda text: text.count("{")):
-        if re.fullmatch(re.sub(r"\\\{\w+\\\}", "[^/]+", re.escape(template)), path):
+        pattern = re.escape(template).replace(r"\{path\}", ".*")
+        if re.fullmatch(re.sub(r"\\\{\w+\\\}", "[^/]+", pattern), path):
             return template
     return None
 

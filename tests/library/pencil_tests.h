@@ -31,4 +31,7 @@ void wrapped_fields_transform_on_a_stream(void);
 void created_fields_give_spectra_and_potentials(void);
 void one_ranks_bad_transform_is_refused_on_all(void);
 
+void files_of_every_format_load_into_wrapped_fields(void);
+void a_files_failure_is_the_same_on_all_ranks(void);
+
 #endif

@@ -246,6 +246,8 @@ int main(int argc, char **argv) {
         TEST(wrapped_fields_transform_on_a_stream),
         TEST(created_fields_give_spectra_and_potentials),
         TEST(one_ranks_bad_transform_is_refused_on_all),
+        TEST(files_of_every_format_load_into_wrapped_fields),
+        TEST(a_files_failure_is_the_same_on_all_ranks),
         TEST(a_snapshot_keeps_its_moment),
         TEST(one_ranks_failure_is_everyones),
         TEST(allreduce_gives_every_rank_the_same_bits),

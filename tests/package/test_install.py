@@ -4,6 +4,7 @@ import dataclasses
 import re
 import shlex
 
+import h5py
 import numpy as np
 import pytest
 from commands import check_fortran_example, run
@@ -21,14 +22,19 @@ def check_examples(machine, folder):
     assert re.match(r"transposed on (1 x 2|2 x 1) with [A-Z]", outputs[1])
 
 
-def test_the_program_serves_a_transpose(machine, prefix, tmp_path, rng):
-    service = Service(dataclasses.replace(machine, build_dir=prefix / "bin"), tmp_path, 2)
+def test_the_program_serves_a_transpose_and_saves_hdf5(machine, prefix, tmp_path, rng):
+    service = Service(
+        dataclasses.replace(machine, build_dir=prefix / "bin"), tmp_path, 2, "--data-dir", tmp_path
+    )
     try:
         array = rng.random((9, 10, 11))
         with service.client() as api:
             api.upload("u", array)
             assert api.run("transpose", field="u", to="z")["to"] == "z"
             np.testing.assert_array_equal(api.download("u"), array)
+            api.run("save", field="u", path="u.h5")
+        with h5py.File(tmp_path / "u.h5") as file:
+            np.testing.assert_array_equal(file["u"], array.T)
     finally:
         service.stop()
 

@@ -1,6 +1,8 @@
 /* What rank 0 knows about the other ranks. */
+#include "files/hdf5_link.h"
 #include "fourier.h"
 #include "state.h"
+#include "transport/transport.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -50,6 +52,14 @@ static void probe_fft(Worker *worker) {
     worker->cluster.fft_unavailable = worker->fft_unavailable;
 }
 
+static void probe_hdf5(Worker *worker) {
+    if (worker->context->team.rank != 0 || hdf5_find_program((char[PATH_MAX]){0}) == PENCIL_OK)
+        return;
+    snprintf(worker->hdf5_unavailable, sizeof worker->hdf5_unavailable, "%s",
+             pencil_last_error()->message);
+    worker->cluster.hdf5_unavailable = worker->hdf5_unavailable;
+}
+
 static void list_links(const pencil_context *context, RankFacts *facts) {
     _Static_assert(sizeof facts->links / sizeof *facts->links == MOST_LINKS, "room for all");
     facts->link_count = context->speed_count;
@@ -89,6 +99,7 @@ pencil_status survey_cluster(Worker *worker) {
                                      .max_message_bytes = info.max_message_bytes,
                                      .workers = worker->facts};
     list_backends(worker->context, &worker->cluster);
+    probe_hdf5(worker);
     probe_fft(worker);
     return list_libraries(worker->context, &worker->cluster);
 }

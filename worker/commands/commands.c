@@ -1,5 +1,6 @@
 /* The command table. A row says how a new `out` is made, and runs the command through pencil.h,
    whose calls succeed or fail on all ranks together. Rolling back is removing the new `out`. */
+#include "file_payload.h"
 #include "operations/field.h"
 #include "state.h"
 
@@ -38,6 +39,7 @@ static pencil_status make_zeroed(const Call *call, pencil_field **field) {
 }
 
 static pencil_status make_snapshot(const Call *call, pencil_field **field) {
+    *VALUES(call, uint64_t) = object_version(call->worker, call->command->inputs[0]);
     return pencil_field_snapshot(call->inputs[0], field);
 }
 
@@ -78,6 +80,7 @@ static pencil_status transpose(const Call *call) {
 }
 
 static pencil_status update_halos(const Call *call) {
+    note_write(call->worker, call->command->inputs[0]);
     TRY(pencil_update_halos(call->inputs[0], call->payload, PENCIL_BLOCKING));
     Movement movement = halo_movement(field_spread(call->inputs[0]), call->payload);
     *VALUES(call, int64_t) = halo_bytes(&movement);
@@ -122,11 +125,14 @@ static pencil_status spectrum(const Call *call) {
 }
 
 static pencil_status load(const Call *call) {
-    return transfer_file(call->worker, call->out, call->payload, true, call->observer);
+    const FilePayload *arguments = file_payload_unpack((void *)call->payload);
+    return pencil_load(call->out, &arguments->file, call->observer, call->values);
 }
 
 static pencil_status save(const Call *call) {
-    return transfer_file(call->worker, call->inputs[0], call->payload, false, call->observer);
+    const FilePayload *arguments = file_payload_unpack((void *)call->payload);
+    return pencil_save_many((const pencil_field *const *)call->inputs, arguments->names,
+                            arguments->count, &arguments->file, call->observer, call->values);
 }
 
 static const CommandRow COMMANDS[COMMAND_KIND_COUNT] = {
@@ -184,6 +190,7 @@ pencil_status run_command(Worker *worker, const Command *command, CommandResult 
                  .values = result->values};
     Object *added = NULL;
     pencil_status status = find_fields(&call, row, &added);
+    note_write(worker, command->out);
     if (status == PENCIL_OK && row->run)
         status = row->run(&call);
     if (status != PENCIL_OK && added)

@@ -15,6 +15,16 @@ pencil_field *find_field(Worker *worker, ObjectId id) {
     return object ? object->field : NULL;
 }
 
+void note_write(Worker *worker, ObjectId id) {
+    Object *object = *find_link(worker, id);
+    if (object)
+        object->version = ++worker->writes;
+}
+
+uint64_t object_version(Worker *worker, ObjectId id) {
+    return (*find_link(worker, id))->version;
+}
+
 pencil_status add_object(Worker *worker, ObjectId id, Object **object) {
     pencil_status status;
     *object = team_calloc(&worker->context->team, 1, sizeof **object, &status);

@@ -1,9 +1,7 @@
-/* Uploads and downloads. A piece is a distribution that rank 0 holds alone, so the executor moves
-   it like any other: on one node the ranks read it, already permuted, straight into their pencils.
- */
+/* Uploads and downloads, whose pieces rank 0 holds alone. */
 #include "decomposition.h"
 #include "dtype.h"
-#include "operations/field.h"
+#include "operations/piece.h"
 #include "state.h"
 
 #include <string.h>
@@ -19,117 +17,33 @@ pencil_status open_arena(Worker *worker) {
                                   &worker->staging);
 }
 
-/* One rank's buffer as an array of its own, halos and padding included. */
-static Distribution whole_buffer(const pencil_field *field, int rank) {
-    Distribution spread = field_spread(field);
-    Box box = {0};
-    memcpy(box.count, field_layout(&field->grid, &field->settings, rank).shape, sizeof box.count);
-    Distribution buffer = single_rank_distribution(rank, box, spread.order, spread.cell_bytes);
-    buffer.row_align = spread.row_align;
-    return buffer;
-}
-
-static int piece_element_bytes(const pencil_field *field, const Piece *piece) {
-    pencil_dtype lanes = dtype_as_lanes(field->settings.dtype);
-    return piece->lane == ALL_LANES ? dtype_bytes(lanes) : scalar_bytes(lanes.scalar);
-}
-
-int piece_cell_bytes(const pencil_field *field, const Piece *piece) {
-    bool padded = piece->pad_lanes && piece->lane == ALL_LANES && field->settings.dtype.lanes == 3;
-    return padded ? 4 * scalar_bytes(field->settings.dtype.scalar)
-                  : piece_element_bytes(field, piece);
-}
-
-MoveRequest piece_request(const pencil_field *field, const Piece *piece, Distribution array,
-                          Operand held, bool writes_field) {
-    int element_bytes = piece_element_bytes(field, piece);
-    Distribution cells =
-        piece->rank == WHOLE_FIELD ? field_spread(field) : whole_buffer(field, piece->rank);
-    cells.lane_offset = piece->lane == ALL_LANES ? 0 : (int64_t)piece->lane * element_bytes;
-    pencil_copy_box box;
-    memcpy(box.start, piece->box.start, sizeof box.start);
-    memcpy(box.out_start, piece->box.start, sizeof box.out_start);
-    memcpy(box.count, piece->box.count, sizeof box.count);
-    return (MoveRequest){
-        .movement = writes_field ? box_movement(array, cells, &box, element_bytes)
-                                 : box_movement(cells, array, &box, element_bytes),
-        /* Pipelined for a small workspace, and MPI so that a transfer never has to start NCCL. */
-        .backend = {.name = "transfer",
-                    .transport = TRANSPORT_MPI_P2P,
-                    .reads_node = field->context->maps_peers,
-                    .pipelined = true},
-        .from = writes_field ? held : field_operand(field),
-        .to = writes_field ? field_operand(field) : held,
-        .stream = PENCIL_BLOCKING,
-        .once = true};
-}
-
-/* Results must come out even when fields fill the limit, so a piece's workspaces may pass it. */
-pencil_status move_piece(pencil_context *context, const MoveRequest *request) {
-    Pool *pool = &context->pool;
-    pool->overdraft = 3 * MAX_PIECE_BYTES; /* on the device, pinned, and a mirror */
-    pencil_status status = execute(context, request);
-    pool->overdraft = 0;
-    Ballot overdrawn = {{pool->charged > pool->limit}};
-    status = team_vote(&context->team, status, &overdrawn);
-    if (overdrawn.word[0])
-        pool_trim(pool);
-    return status;
-}
-
-typedef struct {
-    MoveRequest request;
-    char *in_arena; /* on rank 0 */
-} PieceMove;
-
-static pencil_status plan_piece(Worker *worker, const pencil_field *field, const Piece *piece,
-                                bool writes_field, PieceMove *move) {
-    int cell_bytes = piece_cell_bytes(field, piece);
-    int64_t bytes = volume(piece->box.count) * cell_bytes;
-    if (bytes > MAX_PIECE_BYTES || piece->offset < 0 || piece->offset > ARENA_BYTES - bytes)
+static pencil_status move_piece(Worker *worker, const pencil_field *field, const ArenaPiece *placed,
+                                pencil_status (*move)(const pencil_field *, const HeldPiece *)) {
+    const Piece *piece = &placed->piece;
+    int64_t bytes = piece_bytes(piece);
+    if (bytes > MAX_PIECE_BYTES || placed->offset < 0 || placed->offset > ARENA_BYTES - bytes)
         return FAIL(PENCIL_INVALID, "a piece lies outside the transfer arena");
-    *move = (PieceMove){0};
-    Operand held = {.buffer = worker->staging ? worker->staging : worker->arena,
-                    .offset = worker->staging ? 0 : piece->offset};
+    HeldPiece held = {.piece = piece,
+                      .spread = single_rank_distribution(0, piece->box, piece->array.order,
+                                                         array_cell_bytes(&piece->array)),
+                      .held = {.buffer = worker->staging ? worker->staging : worker->arena,
+                               .offset = worker->staging ? 0 : placed->offset}};
     if (worker->context->team.rank == 0) {
-        held.bytes = bytes;
-        held.data = held.buffer->allocation.data + held.offset;
-        move->in_arena = worker->arena->allocation.data + piece->offset;
+        held.held.bytes = bytes;
+        held.held.data = held.held.buffer->allocation.data + held.held.offset;
+        held.on_host = worker->arena->allocation.data + placed->offset;
     }
-    Distribution array = single_rank_distribution(0, piece->box, piece->order, cell_bytes);
-    move->request = piece_request(field, piece, array, held, writes_field);
-    return PENCIL_OK;
+    overdraft_open(worker->context, MAX_PIECE_BYTES);
+    return overdraft_close(worker->context, move(field, &held));
 }
 
-pencil_status cross_bus(pencil_context *context, void *to, const void *from, int64_t bytes) {
-    if (!context->device->is_cuda)
-        return PENCIL_OK;
-    return complete(context,
-                    DEVICE_CALL(context, copy_bytes, context->queue.stream, to, from, bytes));
-}
-
-pencil_status write_piece(Worker *worker, pencil_field *field, const Piece *piece) {
+pencil_status write_piece(Worker *worker, pencil_field *field, const ArenaPiece *piece) {
     TRY(field_make_writable(field));
-    PieceMove move;
-    TRY(plan_piece(worker, field, piece, true, &move));
-    TRY(cross_bus(worker->context, move.request.from.data, move.in_arena, move.request.from.bytes));
-    return move_piece(worker->context, &move.request);
+    return move_piece(worker, field, piece, piece_write);
 }
 
-pencil_status read_into_array(pencil_context *context, const Piece *piece,
-                              const MoveRequest *request, char *on_host) {
-    const Operand *held = &request->to;
-    if (piece->pad_lanes)
-        TRY(complete(context, DEVICE_CALL(context, set_bytes, context->queue.stream, held->data, 0,
-                                          held->bytes)));
-    TRY(move_piece(context, request));
-    return cross_bus(context, on_host, held->data, held->bytes);
-}
-
-pencil_status read_piece(Worker *worker, const pencil_field *field, const Piece *piece) {
-    PieceMove move;
-    TRY(plan_piece(worker, field, piece, false, &move));
-    return read_into_array(worker->context, piece, &move.request, move.in_arena);
+pencil_status read_piece(Worker *worker, const pencil_field *field, const ArenaPiece *piece) {
+    return move_piece(worker, field, piece, piece_read);
 }
 
 static pencil_status copy_boxes_across(const pencil_field *from, const pencil_field *to,

@@ -3,8 +3,6 @@
 #define PENCIL_COMMANDS_STATE_H
 
 #include "context.h"
-#include "data_file.h"
-#include "movement/executor.h"
 #include "watchdog.h"
 #include "worker.h"
 
@@ -13,6 +11,7 @@
 typedef struct Object {
     ObjectId id;
     pencil_field *field;
+    uint64_t version; /* the number of the latest write to it, among those to all fields */
     struct Object *next;
 } Object;
 
@@ -21,6 +20,7 @@ enum { OBJECT_BUCKETS = 256 };
 struct Worker {
     pencil_context *context;
     Object *objects[OBJECT_BUCKETS];
+    uint64_t writes;
     Buffer *arena;   /* on rank 0 */
     Buffer *staging; /* with CUDA: one piece on rank 0's GPU */
     RankMemory reported;
@@ -29,6 +29,7 @@ struct Worker {
 
     /* Read by the server's threads. */
     ClusterFacts cluster;
+    char hdf5_unavailable[400];
     char fft_unavailable[400];
     RankFacts *facts;
     pthread_mutex_t memory_lock;
@@ -37,6 +38,10 @@ struct Worker {
 
 /* Local. NULL if there is none. */
 pencil_field *find_field(Worker *worker, ObjectId id);
+
+/* Local. The first accepts an id that is not there. */
+void note_write(Worker *worker, ObjectId id);
+uint64_t object_version(Worker *worker, ObjectId id);
 
 /* Collective. The object is added empty. Removing one that is not there does nothing. */
 pencil_status add_object(Worker *worker, ObjectId id, Object **object);
@@ -52,28 +57,8 @@ pencil_status autotune_with_interludes(Worker *worker, const pencil_tuning *tuni
 
 /* Collective. */
 pencil_status open_arena(Worker *worker);
-pencil_status write_piece(Worker *worker, pencil_field *field, const Piece *piece);
-pencil_status read_piece(Worker *worker, const pencil_field *field, const Piece *piece);
-
-/* Local. What a point of the piece takes, and the movement between the field and `array`, which
-   divides the piece among ranks and of which this one has `held`. */
-int piece_cell_bytes(const pencil_field *field, const Piece *piece);
-MoveRequest piece_request(const pencil_field *field, const Piece *piece, Distribution array,
-                          Operand held, bool writes_field);
-
-/* Collective. Runs such a movement from the field, and leaves this rank's part in `on_host`. */
-pencil_status read_into_array(pencil_context *context, const Piece *piece,
-                              const MoveRequest *request, char *on_host);
-
-/* Collective. Executes a piece_request(). */
-pencil_status move_piece(pencil_context *context, const MoveRequest *request);
-
-/* Collective. Copies between the host and a GPU. On the CPU the two places are the same. */
-pencil_status cross_bus(pencil_context *context, void *to, const void *from, int64_t bytes);
-
-/* Collective. Loads or saves, and leaves the time in the context's report. */
-pencil_status transfer_file(Worker *worker, const pencil_field *field, const FileArray *array,
-                            bool loads, const pencil_observer *observer);
+pencil_status write_piece(Worker *worker, pencil_field *field, const ArenaPiece *piece);
+pencil_status read_piece(Worker *worker, const pencil_field *field, const ArenaPiece *piece);
 
 /* Collective. See COMMAND_ADOPT; `upload` is left with what is to be thrown away. */
 pencil_status adopt_upload(pencil_field *field, pencil_field *upload, int rank);

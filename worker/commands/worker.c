@@ -190,10 +190,6 @@ pencil_status worker_run(Worker *worker, const Command *command, CommandResult *
     return take_part(worker, &sent, result ? result : &(CommandResult){0});
 }
 
-pencil_status worker_peek_file(const Worker *worker, FileArray *file, char *head, int64_t room) {
-    return data_file_peek(worker->data_dir, file, head, room);
-}
-
 const char *worker_data_dir(const Worker *worker) {
     return worker->data_dir;
 }

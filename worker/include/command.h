@@ -4,7 +4,7 @@
 #ifndef PENCIL_COMMAND_H
 #define PENCIL_COMMAND_H
 
-#include "box.h"
+#include "arrays/array.h"
 #include "pencil_types.h"
 
 typedef uint64_t ObjectId;
@@ -14,27 +14,28 @@ typedef enum {
     COMMAND_CREATE_FIELD, /* out, all zero */
     COMMAND_DELETE_FIELD, /* an input, whose memory goes to the pool */
     COMMAND_TRIM_POOL,    /* returns pooled memory and workspaces to the system */
-    COMMAND_SNAPSHOT,    /* out is the input as it is now; they share memory until one is written */
-    COMMAND_WRITE_PIECE, /* from the arena into the input; Piece */
-    COMMAND_READ_PIECE,  /* from the input into the arena; Piece */
-    COMMAND_ADOPT,       /* out takes the input's contents, and that is deleted; an int, the rank
-                            whose whole buffer is taken, or WHOLE_FIELD for all owned cells */
-    COMMAND_FILL,        /* out; pencil_pattern */
-    COMMAND_VERIFY,      /* an input; pencil_pattern; pencil_mismatches */
-    COMMAND_TRANSPOSE,   /* an input and out, which may be the same; pencil_transpose_backend */
-    COMMAND_HALO,        /* an input; pencil_halo_options; the bytes written, an int64_t */
-    COMMAND_COPY,        /* an input and out, which may be the same; CopyPayload */
-    COMMAND_REDUCE,      /* an input, and perhaps out; pencil_reduction; without out, the result */
-    COMMAND_BARRIER,     /* none; none; each rank's wait in ms, as doubles */
-    COMMAND_BENCHMARK,   /* none; pencil_workload; pencil_case */
-    COMMAND_AUTOTUNE,    /* none; pencil_tuning; pencil_grid_settings. The observer's on_case and
-                            on_skip may run other commands. */
-    COMMAND_FFT,         /* an input and out; pencil_fft_options */
-    COMMAND_POISSON,     /* an input and out; pencil_poisson_options; the mean, two doubles */
-    COMMAND_SPECTRUM,    /* an input; pencil_spectrum_options; each pencil_shell */
-    COMMAND_LOAD,        /* out; FileArray */
-    COMMAND_SAVE,        /* an input; FileArray */
-    COMMAND_STOP,        /* worker_serve() returns on the other ranks */
+    COMMAND_SNAPSHOT,     /* out is the input as it is now; they share memory until one is written;
+  none; the input's version, a uint64_t that changes whenever its values may have */
+    COMMAND_WRITE_PIECE,  /* from the arena into the input; ArenaPiece */
+    COMMAND_READ_PIECE,   /* from the input into the arena; ArenaPiece */
+    COMMAND_ADOPT,        /* out takes the input's contents, and that is deleted; an int, the rank
+                             whose whole buffer is taken, or WHOLE_FIELD for all owned cells */
+    COMMAND_FILL,         /* out; pencil_pattern */
+    COMMAND_VERIFY,       /* an input; pencil_pattern; pencil_mismatches */
+    COMMAND_TRANSPOSE,    /* an input and out, which may be the same; pencil_transpose_backend */
+    COMMAND_HALO,         /* an input; pencil_halo_options; the bytes written, an int64_t */
+    COMMAND_COPY,         /* an input and out, which may be the same; CopyPayload */
+    COMMAND_REDUCE,       /* an input, and perhaps out; pencil_reduction; without out, the result */
+    COMMAND_BARRIER,      /* none; none; each rank's wait in ms, as doubles */
+    COMMAND_BENCHMARK,    /* none; pencil_workload; pencil_case */
+    COMMAND_AUTOTUNE,     /* none; pencil_tuning; pencil_grid_settings. The observer's on_case and
+                             on_skip may run other commands. */
+    COMMAND_FFT,          /* an input and out; pencil_fft_options */
+    COMMAND_POISSON,      /* an input and out; pencil_poisson_options; the mean, two doubles */
+    COMMAND_SPECTRUM,     /* an input; pencil_spectrum_options; each pencil_shell */
+    COMMAND_LOAD,         /* out; FilePayload; pencil_file_report */
+    COMMAND_SAVE,         /* inputs; FilePayload; pencil_file_report */
+    COMMAND_STOP,         /* worker_serve() returns on the other ranks */
     COMMAND_KIND_COUNT
 } CommandKind;
 
@@ -68,33 +69,10 @@ typedef struct {
     int64_t out_start[3];
 } CopyPayload;
 
-#define WHOLE_FIELD (-1)
-#define ALL_LANES (-1)
-
-/* A box of a field as a dense array in rank 0's arena, in the machine's byte order. */
+/* In rank 0's arena, in the machine's byte order. */
 typedef struct {
-    /* WHOLE_FIELD: `box` is in global coordinates and has owned cells only. Otherwise it indexes
-       that rank's buffer from 0 to its shape, with halos and padding. */
-    int rank;
-    Box box;
-    int order[3];   /* axes, fastest first */
-    int lane;       /* ALL_LANES, or the only one in the piece; a complex number has two */
-    bool pad_lanes; /* elements of three lanes lie four apart; the fourth is read out as zero */
-    int64_t offset; /* into the arena, a multiple of 256 */
-} Piece;
-
-enum { MAX_PATH_BYTES = 1024, MAX_HEADER_BYTES = 128 };
-
-/* A box of a field as an array in a file. */
-typedef struct {
-    char path[MAX_PATH_BYTES]; /* under the data directory, with no link, `.` or `..` in it */
-    Piece piece;               /* all of it; with a lane of 0, one array for each lane */
-    bool big_endian;
-    int64_t offset, trailer, file_bytes; /* bytes before and after the array, and in all */
-    uint64_t inode;                      /* loading: of the file that rank 0 looked at */
-    bool keeps_surroundings; /* saving: the bytes before and after are the old file's, not zeros */
-    int header_bytes;        /* saving: what the file begins with */
-    char header[MAX_HEADER_BYTES];
-} FileArray;
+    Piece piece;
+    int64_t offset; /* a multiple of 256 */
+} ArenaPiece;
 
 #endif

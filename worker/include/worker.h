@@ -52,6 +52,7 @@ typedef struct {
     const RankFacts *workers;
     const char *transpose_unavailable[PENCIL_TRANSPOSE_BACKEND_COUNT];
     const char *halo_unavailable[PENCIL_HALO_BACKEND_COUNT];
+    const char *hdf5_unavailable;
     const char *fft_library, *fft_unavailable;
     int64_t most_fields; /* that the system's limits leave room for */
     const char *most_fields_reason;
@@ -93,9 +94,6 @@ pencil_status worker_serve(Worker *worker);
 
 /* Rank 0: broadcasts the command, and does this rank's share. `result` may be NULL. */
 pencil_status worker_run(Worker *worker, const Command *command, CommandResult *result);
-
-/* Rank 0: takes file->path, sets its file_bytes and inode, and reads up to `room` first bytes. */
-pencil_status worker_peek_file(const Worker *worker, FileArray *file, char *head, int64_t room);
 
 /* The rest is for any thread of rank 0. */
 

@@ -5,6 +5,7 @@
 
 #include "device.h"
 #include "failure.h"
+#include "fingerprint.h"
 
 #include <mpi.h>
 #include <stdatomic.h>
@@ -17,11 +18,9 @@ typedef struct {
     int64_t word[BALLOT_WORDS];
 } Ballot;
 
-/* Continues a hash. Ranks that disagree about a collective call would wait for ever, or misread
-   each other's memory, so they compare fingerprints in a vote that they take anyway. */
-uint64_t fingerprint(uint64_t so_far, const void *data, size_t bytes);
-
-/* The largest and the negated smallest, in two words. */
+/* Ranks that disagree about a collective call would wait for ever, or misread each other's memory,
+   so they compare fingerprints in a vote that they take anyway. One takes two words: the largest
+   and the negated smallest. */
 static inline void ballot_put_fingerprint(Ballot *ballot, int word, uint64_t hash) {
     ballot->word[word] = (int64_t)(hash >> 1);
     ballot->word[word + 1] = -ballot->word[word];

@@ -33,8 +33,11 @@ static void set_cans_workload(Preset *preset, pencil_tuning *tuning) {
     memcpy(grid->mem_order, ORDERS, sizeof ORDERS);
     for (int dim = 0; dim < 2; dim++)
         grid->gdims[dim] = 2 * (grid->gdims[dim] / 2 + 1);
-    for (int step = 0; step < PENCIL_CYCLE_STEPS; step++)
-        transposes->transposes[step].weight = WEIGHTS[preset->ipencil_axis - 1][step];
+    for (int step = 0; step < PENCIL_CYCLE_STEPS; step++) {
+        /* Its distributed tridiagonal solver needs no Z pencils. */
+        bool is_spared = preset->is_poisson_dtdma && (step == 1 || step == 2);
+        transposes->transposes[step].weight = WEIGHTS[preset->ipencil_axis - 1][step] - is_spared;
+    }
 }
 
 static char logical(const char *backend, const char *family) {
@@ -44,21 +47,25 @@ static char logical(const char *backend, const char *family) {
 static json_t *cans_snippet(const Preset *preset, const pencil_grid_settings *best) {
     const char *transposes = TRANSPOSE_BACKEND_NAMES[best->transpose_backend];
     const char *halos = HALO_BACKEND_NAMES[best->halo_backend];
-    return json_sprintf("! input.nml, in the group &dns, for ipencil_axis = %d\n"
-                        "dims(1:2) = %d, %d\n"
-                        "! and as a group of its own: %s for transposes, %s for halos\n"
-                        "&cudecomp\n"
-                        "cudecomp_t_comm_backend = %d\n"
-                        "cudecomp_is_t_enable_nccl = %c\n"
-                        "cudecomp_is_t_enable_nvshmem = %c\n"
-                        "cudecomp_h_comm_backend = %d\n"
-                        "cudecomp_is_h_enable_nccl = %c\n"
-                        "cudecomp_is_h_enable_nvshmem = %c\n"
-                        "/\n",
-                        preset->ipencil_axis, best->pdims[0], best->pdims[1], transposes, halos,
-                        (int)best->transpose_backend, logical(transposes, "nccl"),
-                        logical(transposes, "nvshmem"), (int)best->halo_backend,
-                        logical(halos, "nccl"), logical(halos, "nvshmem"));
+    return json_sprintf(
+        "! Two changes to input.nml; do not paste this whole.\n"
+        "! 1. In the group &dns, replace the line that sets dims and ipencil_axis by:\n"
+        "dims(1:2) = %d, %d\n"
+        "ipencil_axis = %d\n"
+        "! 2. Replace the group &cudecomp, since a second one would be ignored, by this\n"
+        "! one: %s for transposes and %s for halos, with is_poisson_dtdma = %c.\n"
+        "&cudecomp\n"
+        "cudecomp_t_comm_backend = %d\n"
+        "cudecomp_is_t_enable_nccl = %c\n"
+        "cudecomp_is_t_enable_nvshmem = %c\n"
+        "cudecomp_h_comm_backend = %d\n"
+        "cudecomp_is_h_enable_nccl = %c\n"
+        "cudecomp_is_h_enable_nvshmem = %c\n"
+        "/\n",
+        best->pdims[0], best->pdims[1], preset->ipencil_axis, transposes, halos,
+        preset->is_poisson_dtdma ? 'T' : 'F', (int)best->transpose_backend,
+        logical(transposes, "nccl"), logical(transposes, "nvshmem"), (int)best->halo_backend,
+        logical(halos, "nccl"), logical(halos, "nvshmem"));
 }
 
 static void set_xcompact3d_workload(Preset *preset, pencil_tuning *tuning) {
@@ -86,6 +93,7 @@ void read_preset(Reader *reader, Preset *preset) {
     if (read_key(reader, "preset", CHOICE(PRESET_NAMES), &choice))
         preset->solver = &SOLVERS[choice];
     read_key(reader, "ipencil_axis", INTEGER(int, 1, 3), &preset->ipencil_axis);
+    read_key(reader, "is_poisson_dtdma", BOOLEAN, &preset->is_poisson_dtdma);
 }
 
 static pencil_status check_keys(const json_t *request, const Solver *solver) {
@@ -139,8 +147,11 @@ static pencil_status check_choices(const Preset *preset, pencil_grid_settings gr
 pencil_status apply_preset(const json_t *request, int ranks, Preset *preset,
                            pencil_tuning *tuning) {
     const Solver *solver = preset->solver;
-    if (preset->ipencil_axis > 0 && (!solver || solver->set_workload != set_cans_workload))
-        return FAIL_PARAM("ipencil_axis", "ipencil_axis is for the preset cans; leave it out");
+    const char *for_cans = preset->ipencil_axis > 0   ? "ipencil_axis"
+                           : preset->is_poisson_dtdma ? "is_poisson_dtdma"
+                                                      : NULL;
+    if (for_cans && (!solver || solver->set_workload != set_cans_workload))
+        return FAIL_PARAM(for_cans, "%s is for the preset cans; leave it out", for_cans);
     if (!solver)
         return PENCIL_OK;
     TRY(check_keys(request, solver));

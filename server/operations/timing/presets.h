@@ -10,6 +10,7 @@ typedef struct Solver Solver;
 typedef struct {
     const Solver *solver; /* NULL without a preset */
     int ipencil_axis;
+    bool is_poisson_dtdma;
     bool has_halos;      /* on another grid than the transposes', so tuned afterwards */
     pencil_tuning halos; /* all but its process grid */
 } Preset;

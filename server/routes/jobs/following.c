@@ -114,7 +114,7 @@ pencil_status reply_events(Exchange *exchange, Job *job) {
                        .job = job_retain(job),
                        .is_sse = exchange_accepts(exchange, SSE_TYPE),
                        .last_seen = last_seen ? strtol(last_seen, NULL, 10) : 0};
-    TRY(reply_source(exchange, stream->is_sse ? SSE_TYPE : NDJSON_TYPE, UNKNOWN_BODY_LENGTH,
+    TRY(reply_source(exchange, 200, stream->is_sse ? SSE_TYPE : NDJSON_TYPE, UNKNOWN_BODY_LENGTH,
                      (BodySource){stream, read_stream, close_stream}));
     reply_header(exchange, "X-Accel-Buffering", "no"); /* or nginx holds the events back */
     return PENCIL_OK;

@@ -32,7 +32,7 @@ def uploaded(api, rng, dtype="f64"):
 
 def test_an_upload_creates_the_field_and_its_grid_in_every_type(api, rng):
     for dtype in DTYPES:
-        array = random_bits(rng, [3, 4, 5], dtype)
+        array = random_bits(rng, [5, 4, 3], dtype)
         assert api.upload(dtype, array).status == 201
         model.assert_has(api.get(f"/v1/fields/{dtype}"), {"dtype": dtype, "grid": dtype})
         assert_same_bits(api.download(dtype), array, dtype)

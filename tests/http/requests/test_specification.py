@@ -75,7 +75,7 @@ def test_the_steps_of_a_pipeline_are_the_other_operations(api):
     [
         ("POST", "/v1/transpose", b'{"field": "u", "to": "W"}'),
         ("POST", "/v1/transpose", b'{"field": "u", "to": null}'),
-        ("POST", "/v1/load", b'{"field": "u", "path": "u.npy", "start": 0}'),
+        ("POST", "/v1/load", b'{"field": "u", "path": "u.npy", "xdmf": true}'),
         ("POST", "/v1/pipeline", b'{"steps": [{"halo": {"field": "u", "sides": "left"}}]}'),
         ("POST", "/v1/shutdown", b'{"now": true}'),
         ("PUT", "/v1/fields/u/data?start=0", b""),

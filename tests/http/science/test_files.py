@@ -1,20 +1,25 @@
-"""load and save."""
+"""load and save: raw and .npy files, paths, and what all formats share."""
 
 import os
+import re
 import resource
+import shutil
 
 import numpy as np
 import pytest
 
-from harness import model
+from harness import REPOSITORY, model
 from harness.arrays import (
     ORDERS,
     assert_same_bits,
     assert_same_bytes,
+    index_pattern,
+    npy_bytes,
     permuted,
     random_bits,
     raw_bytes,
 )
+from harness.processes import bytes_read
 from harness.scenarios import snapshot
 
 
@@ -50,11 +55,14 @@ def round_trip_raw(api, data, rng, largest):
     assert result["bytes"] == len(body)
     field.set_owned(u)
     field.assert_held_by(api, "u", (grid, dtype, form))
-    start = rng.integers(0, grid["gdims"]) * (rng.random() < 0.5)
-    count = rng.integers(1, grid["gdims"] - start + 1) if start.any() else grid["gdims"]
-    api.run("save", field="u", path="out", start=start, count=count, **form)
-    expected = raw_form(u[model.box(start, count)].copy(), **form)
-    assert_same_bytes((data / "out").read_bytes(), expected, (grid, dtype, form))
+    keys, taken = model.random_slice(rng, grid["gdims"])
+    api.run("save", field="u", path="out", **keys, **form)
+    expected = raw_form(u[taken].copy(), **form)
+    assert_same_bytes((data / "out").read_bytes(), expected, (grid, dtype, form, keys))
+    place = {"offset": offset, "trailer": trailer, "file_gdims": grid["gdims"], "dtype": dtype}
+    api.run("load", field="box", path="in", **place, **keys, **form)
+    assert_same_bits(api.download("box"), u[taken], (grid, dtype, form, keys))
+    assert_same_bits(api.download("u", **keys), u[taken], (grid, dtype, keys))
     api.clear()
 
 
@@ -75,6 +83,7 @@ def test_files_much_longer_than_the_buffers(launch, data, rng, ranks, mapping):
                 np.save(data / "u.npy", u)
                 events = api.stream("load", field="u", path="u.npy")
                 assert events[0] == {"event": "progress", "done": 0, "total": u.nbytes}
+                assert events[-1]["job"]["progress"] == {"done": u.nbytes, "total": u.nbytes}
                 assert_same_bits(api.download("u"), u)
                 api.run("save", field="u", path="v.npy", fortran_order=np.isfortran(u))
                 assert_same_bits(np.load(data / "v.npy"), u)
@@ -134,14 +143,97 @@ def test_saving_into_a_file_never_cuts_off_its_end(files, data, place):
     assert (data / "restart").read_bytes() == b"r" * 96 + np.ones(4).tobytes()
 
 
-@pytest.mark.parametrize("path", ["u.npz", "u.H5", "u.npy.gz"])
-def test_other_formats_are_not_taken_for_raw(files, data, path):
+@pytest.mark.parametrize("path", ["u.npz", "u.npy.gz", "u.zarr", "U.VTR", "u.txt", "u.nc", "u.xmf"])
+def test_bare_bytes_are_not_saved_under_another_formats_suffix(files, data, path):
     files.upload("u", np.ones(4))
     files.post("save", field="u", path=path).refused(422, "path", [".npy", "raw"])
     assert not (data / path).exists()
     files.run("save", field="u", path=path, format="raw")
-    files.post("load", field="u", path=path).refused(422, "path")
+    if path in ("u.npz", "u.npy.gz", "u.nc"):
+        files.post("load", field="u", path=path).refused(422, "path")
     assert files.run("load", field="u", path=path, format="raw")["bytes"] == 32
+
+
+@pytest.mark.parametrize("trailer", [0, "any"])
+def test_a_npy_file_under_another_suffix_is_not_loaded_as_raw(files, data, trailer):
+    files.upload("u", np.ones(4))
+    (data / "u.bin").write_bytes(npy_bytes(np.zeros(4)))
+    files.post("load", field="u", path="u.bin", trailer=trailer).refused(422, "format", ['"npy"'])
+    files.run("load", field="u", path="u.bin", offset=128)
+    assert not files.download("u").any()
+
+
+@pytest.mark.parametrize(("dtype", "order"), [("f32", ">f4"), ("c128", "<f8")])
+def test_trailer_values_have_the_fields_precision(files, data, rng, dtype, order):
+    u, values = random_bits(rng, (3, 4, 5), dtype), [12.5, 3000]
+    form = {"field": "u", "path": "u", "byte_order": "big" if ">" in order else "little"}
+    files.upload("u", u)
+    files.run("save", trailer_values=values, **form)
+    assert (data / "u").read_bytes()[u.nbytes :] == np.array(values, order).tobytes()
+    assert files.run("load", trailer="any", **form)["trailer_values"] == values
+    files.post("save", trailer_values=[0] * 65, **form).refused(422, "trailer_values")
+    files.run("save", **{**form, "path": "long"}, trailer=65 * 8)
+    assert "trailer_values" not in files.run("load", **{**form, "path": "long"}, trailer="any")
+
+
+def test_the_channels_checkpoint_is_saved_again_byte_for_byte(files, data):
+    shutil.copytree(REPOSITORY / "tests/data/cans-channel", data, dirs_exist_ok=True)
+    raw = files.run("load", field="raw", path="fld_u.bin", file_gdims=[24, 16, 20], trailer="any")
+    assert raw["trailer_values"] == [25.886496068328146, 200]
+    files.run("load", field="u", path="fld_u.h5")
+    assert_same_bits(files.download("u"), files.download("raw"))
+    files.run("save", field="u", path="again.bin", trailer_values=raw["trailer_values"])
+    assert (data / "again.bin").read_bytes() == (data / "fld_u.bin").read_bytes()
+
+
+def test_the_manuals_offset_in_an_xcompact3d_restart_with_walls(files, data, rng):
+    """The pressure has a point less along each axis with walls, here y."""
+    u, v, w, scalar = rng.random((4, 8, 9, 6))
+    parts = [u, v, w, rng.random((8, 8, 6)), scalar]
+    (data / "checkpoint").write_bytes(b"".join(map(raw_bytes, parts)))
+    row = re.search(r"Xcompact3D restart.*`(8 \*.*?)`", (REPOSITORY / "docs/files.md").read_text())
+    sizes = {"n": 3, "nx": 8, "ny": 9, "nz": 6, "px": 8, "py": 8, "pz": 6}
+    place = {"offset": eval(row[1], sizes), "trailer": "any", "file_gdims": [8, 9, 6]}
+    files.run("load", field="s", path="checkpoint", **place)
+    assert_same_bits(files.download("s"), scalar)
+
+
+def test_a_box_of_a_large_file_reads_little_more_than_the_box(files, data):
+    whole = np.lib.format.open_memmap(data / "u.npy", "w+", np.float64, (512, 512, 512))
+    whole[100:132, 200:232, 300:332] = 1
+    before = sum(map(bytes_read, files.service.pids))
+    files.run("load", field="u", path="u.npy", start=[100, 200, 300], count=32)
+    assert sum(map(bytes_read, files.service.pids)) - before < 2 * 8 * 32**3
+    assert files.download("u").sum() == 32**3
+
+
+@pytest.mark.ranks(4)
+@pytest.mark.parametrize("mapping", ["on", "off"])
+def test_a_field_that_fills_the_memory_can_be_saved(launch, data, ranks, mapping):
+    options = "--data-dir", data, "--memory-limit", "4M"
+    api = launch(ranks, *options, environment={"PENCIL_PEER_MAPPING": mapping}).client()
+    api.create_grid("g", gdims=128)
+    api.create_field("u", grid="g")
+    api.run("fill", field="u", pattern="index")
+    assert api.memory_used() == [4 << 20] * ranks
+    api.run("save", field="u", path="u.npy")
+    assert_same_bits(np.load(data / "u.npy"), index_pattern([128] * 3))
+    assert [worker["memory_pooled"] for worker in api.get("/v1/cluster")["workers"]] == [0] * ranks
+
+
+def test_files_that_the_release_saved_open_whole_and_are_saved_alike(files, data):
+    """It saved fields that it had filled with the pattern `index`."""
+    shutil.copytree(REPOSITORY / "tests/data/saved-1", data, dirs_exist_ok=True)
+    raw = {"order": "zxy", "lanes": "planar", "byte_order": "big", "offset": 4, "trailer": 8}
+    for path, dtype, form, size in [
+        ("index.npy", "f64", {}, {}),
+        ("vectors.npy", "f32x3", {"fortran_order": True, "index_order": "yzx"}, {}),
+        ("index.raw", "i16x2", raw, {"file_gdims": [5, 4, 3], "dtype": "i16x2"}),
+    ]:
+        files.run("load", field=dtype, path=path, **form, **size)
+        assert_same_bits(files.download(dtype), index_pattern([5, 4, 3], dtype))
+        files.run("save", field=dtype, path=f"new-{path}", **form)
+        assert (data / f"new-{path}").read_bytes() == (data / path).read_bytes()
 
 
 def test_refusals_change_nothing(files, data):
@@ -199,6 +291,7 @@ def test_no_path_leads_out(files, data):
     for path in paths:
         for operation in ("load", "save"):
             files.post(operation, field="u", path=path).refused(403, "path")
+        files.request("GET", f"/v1/files/{path}").refused(403, "path")
     assert sorted(data.parent.iterdir()) == [data, outside]
     assert list(outside.iterdir()) == [outside / "u.npy"]
     assert not np.load(outside / "u.npy").any()
@@ -216,19 +309,39 @@ def test_links_that_stay_inside_are_followed(files, data):
     assert_same_bits(files.download("v"), files.download("u"))
 
 
+def test_saving_through_a_link_names_the_file_that_was_replaced(files, data):
+    (data / "archive").mkdir()
+    (data / "fld.bin").symlink_to("archive/fld_0200.bin")
+    files.upload("u", np.ones(4))
+    assert "warning" not in files.post("save", field="u", path="fld.bin").json
+    assert "archive/fld_0200.bin" in files.post("save", field="u", path="fld.bin").json["warning"]
+    assert "warning" not in files.post("save", field="u", path="archive/fld_0200.bin").json
+
+
+def test_an_absolute_path_inside_works(files, data):
+    (data.parent / "alias").symlink_to(data)
+    files.upload("u", np.arange(4.0))
+    files.run("save", field="u", path=str(data.parent / "alias/u.npy"))
+    files.run("load", field="v", path=str(data / "u.npy"))
+    assert files.download("v").ravel().tolist() == [0, 1, 2, 3]
+    files.post("load", field="v", path=f"{data}/../alias2/u.npy").refused(403, "path")
+
+
 def test_without_a_data_dir_both_are_refused(api):
     api.upload("u", np.ones(4))
     assert not api.get("/v1/cluster")["has_data_dir"]
     for operation in ("load", "save"):
         api.post(operation, field="u", path="u.npy").refused(403, "path", ["--data-dir"])
+    api.request("GET", "/v1/files").refused(403, "path", ["--data-dir"])
 
 
 @pytest.mark.ranks(2)
-def test_one_rank_that_cannot_write_leaves_the_old_file(launch, data, ranks):
+@pytest.mark.parametrize("name", ["u", "u.h5"])
+def test_one_rank_that_cannot_write_leaves_the_old_file(launch, data, ranks, name):
     service = launch(ranks, "--data-dir", data)
-    (data / "u").write_bytes(b"old")
+    (data / name).write_bytes(b"old")
     with service.client() as api:
         api.upload("u", np.ones((32, 32, 32)))
         resource.prlimit(service.pids[1], resource.RLIMIT_FSIZE, (65536, resource.RLIM_INFINITY))
-        assert api.post("save", field="u", path="u").refused(507)["rank"] == 1
-    assert [(file.name, file.read_bytes()) for file in data.iterdir()] == [("u", b"old")]
+        assert api.post("save", field="u", path=name, xdmf=True).refused(507)["rank"] == 1
+    assert [(file.name, file.read_bytes()) for file in data.iterdir()] == [(name, b"old")]

@@ -13,9 +13,13 @@ def assignments(snippet):
     return dict(re.findall(r"^([\w(:)]+) = (.*)$", snippet, re.MULTILINE))
 
 
-@pytest.mark.parametrize(("axis", "weights"), [(1, [1] * 4), (2, [2, 1, 1, 2]), (3, [2] * 4)])
-def test_cans(api, axis, weights):
+@pytest.mark.parametrize(
+    ("axis", "dtdma", "weights"),
+    [(1, 0, [1] * 4), (2, 0, [2, 1, 1, 2]), (3, 0, [2] * 4), (1, 1, [1, 1]), (3, 1, [2, 1, 1, 2])],
+)
+def test_cans(api, axis, dtdma, weights):
     request = {"preset": "cans", "gdims": [12, 9, 8], "ipencil_axis": axis, **QUICK}
+    request["is_poisson_dtdma"] = dtdma
     result = api.run("autotune", refresh=True, **request)
     transposes, halos = (
         [case for case in result["cases"] if case["workload"] == kind]
@@ -33,6 +37,7 @@ def test_cans(api, axis, weights):
         model.assert_has(case, {**layout, "pdims": best["pdims"]})
     assert assignments(result["snippet"]) == {
         "dims(1:2)": "{}, {}".format(*best["pdims"]),
+        "ipencil_axis": str(axis),
         "cudecomp_t_comm_backend": str(TRANSPOSE_BACKENDS.index(best["backend"])),
         "cudecomp_h_comm_backend": {"mpi": "1", "mpi_blocking": "2"}[best_halos["backend"]],
         **{f"cudecomp_is_{k}_enable_{name}": "F" for k in "th" for name in ("nccl", "nvshmem")},
@@ -62,6 +67,7 @@ def test_what_the_solver_cannot_do_is_refused(api):
     for request, param in [
         ({"preset": "nek"}, "preset"),
         ({"ipencil_axis": 1}, "ipencil_axis"),
+        ({"is_poisson_dtdma": True}, "is_poisson_dtdma"),
         ({"preset": "xcompact3d", "ipencil_axis": 1}, "ipencil_axis"),
         ({"preset": "cans", "ipencil_axis": 0}, "ipencil_axis"),
         ({"preset": "cans", "backend": "direct"}, "transpose_backend"),

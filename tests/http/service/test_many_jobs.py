@@ -2,8 +2,6 @@
 
 import datetime
 import itertools
-import re
-from pathlib import Path
 
 import pytest
 
@@ -18,7 +16,7 @@ from harness.history import (
     restore,
     stored_states,
 )
-from harness.processes import status_bytes
+from harness.processes import bytes_read, status_bytes
 from harness.scenarios import busy, cancel, finished
 
 DAY = 86400
@@ -47,10 +45,6 @@ def delete(api, **query):
     return api.request("DELETE", with_query("/v1/jobs", query))
 
 
-def bytes_read(api):
-    return int(re.search(r"rchar: (\d+)", Path(f"/proc/{api.service.pids[0]}/io").read_text())[1])
-
-
 def test_listings_of_100000_jobs_read_indexes_and_not_the_jobs(start, tmp_path):
     rare = [("autotune", "done"), ("benchmark", "failed"), ("autotune", "cancelled")]
     kinds = [*rare, *[("benchmark", "done")] * 100_000]
@@ -66,9 +60,9 @@ def test_listings_of_100000_jobs_read_indexes_and_not_the_jobs(start, tmp_path):
         ({"offset": 100_000}, [2, 1, 0], size / 5),
         ({"offset": 99_999, "op": "benchmark", "state": "done"}, [3], size / 5),
     ]:
-        before = bytes_read(api)
+        before = bytes_read(api.service.pids[0])
         assert listed(api, **query) == [job_id(second) for second in seconds]
-        assert bytes_read(api) - before < most, query
+        assert bytes_read(api.service.pids[0]) - before < most, query
 
 
 def test_deleting_takes_what_the_same_listing_shows(start, tmp_path):

@@ -1,0 +1,78 @@
+/* The rules of load and save, from operations/load.c and operations/save.c, and what they share. */
+#ifndef PENCIL_FILES_H
+#define PENCIL_FILES_H
+
+#include "arrays/indexing.h"
+
+enum { MAX_PATH_BYTES = 1024, MAX_DATASET_BYTES = 256 };
+
+/* What a file says of the array that a load asks for, or where a save is to put one. */
+typedef struct {
+    int64_t file_bytes;
+    int64_t start, bytes;    /* of what holds it: the file after any header, a record, a dataset */
+    int64_t subrecord_bytes; /* unless 0, Fortran's markers cut that after so many bytes each */
+    ArrayHeader header;      /* of a Fortran record, only the byte order */
+    bool is_encoded;         /* only libhdf5 can read it, and `start` means nothing */
+    int64_t chunk[MAX_ARRAY_DIMENSIONS]; /* the shape of what it decodes at once, or zeros */
+    char dataset[MAX_DATASET_BYTES];
+    pencil_format resembles; /* what a file that is to be read as raw seems to be */
+    int64_t longest_record;  /* where that is Fortran's */
+} StoredArray;
+
+typedef struct {
+    Array whole; /* as the file has it */
+    Slice slice; /* of that */
+    Indexing indexing;
+    int64_t grain[3]; /* the points that the file reads best together */
+    int64_t trailer;  /* the bytes after it */
+    Phrase warning;
+} Load;
+
+typedef struct {
+    Array array;
+    ArrayHeader header;
+    const char *name; /* of its dataset, or in the XDMF file */
+} SavedArray;
+
+/* By the path's suffix, in any case. AUTO for those that name none of ours. */
+pencil_format format_of_suffix(const char *path);
+
+/* The path's suffix if it is among `suffixes`, which end with NULL; or NULL. */
+const char *suffix_among(const char *path, const char *const suffixes[]);
+
+/* Checks what load and save share, and fills in the format. */
+pencil_status resolve_file(pencil_file *file);
+
+/* Refuses a key that is given with another format than `only`. */
+pencil_status check_key_format(const pencil_file *file, const char *key, bool is_given,
+                               pencil_format only);
+
+pencil_status check_dataset_name(const char *key, const char *name);
+
+/* Whether two names lead to one dataset, however they place their slashes. */
+bool dataset_names_equal(const char *a, const char *b);
+
+/* The bytes of a real of the field's precision, or 0 unless that is single or double. */
+int trailer_value_bytes(pencil_dtype dtype);
+
+/* These check all that depends on neither file nor field, and fill in the format. */
+pencil_status resolve_load(pencil_file *file);
+pencil_status resolve_save(pencil_file *file);
+
+/* What the file has to give. `gdims` are the field's, or NULL if nothing says them yet; `dtype` is
+   read only where the file states none. */
+pencil_status load_array(const pencil_file *file, const StoredArray *stored, const int64_t *gdims,
+                         pencil_dtype dtype, Load *load);
+
+/* The same for a field, which it must fit, with the field as the load leaves it. */
+pencil_status load_result(const pencil_file *file, const StoredArray *stored,
+                          const pencil_description *field, Load *load, pencil_description *result);
+
+/* What the file is to hold of one field. `name` may be NULL. */
+pencil_status save_array(const pencil_file *file, const pencil_description *field, const char *name,
+                         SavedArray *saved);
+
+/* The rules for all that goes in one file. */
+pencil_status check_saved_arrays(const pencil_file *file, const SavedArray *saved, int count);
+
+#endif

@@ -1,0 +1,131 @@
+#include "decomposition.h"
+#include "description.h"
+#include "dtype.h"
+#include "failure.h"
+#include "files.h"
+#include "names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MISMATCH(param, ...) FAIL_AS(PENCIL_ARRAY_MISMATCH, param, __VA_ARGS__)
+
+static bool has_file_gdims(const pencil_file *file) {
+    return file->file_gdims[0] || file->file_gdims[1] || file->file_gdims[2];
+}
+
+pencil_status resolve_load(pencil_file *file) {
+    /* Taking these for raw would load noise. */
+    static const char *const OTHER_FORMATS[] = {".npz", ".mat", ".vtk", ".vti",
+                                                ".csv", ".gz",  ".zip", NULL};
+    bool goes_by_suffix = file->array.format == PENCIL_FORMAT_AUTO;
+    TRY(resolve_file(file));
+    const char *other = goes_by_suffix ? suffix_among(file->path, OTHER_FORMATS) : NULL;
+    if (other)
+        return FAIL_PARAM("path",
+                          "%s files cannot be loaded; use a .npy or .h5 file, or give format "
+                          "\"raw\" if bare elements are meant",
+                          other);
+    if (file->record < 0)
+        return FAIL_PARAM("record", "record is %" PRId64 "; the first is 0", file->record);
+    TRY(check_key_format(file, "record", file->record > 0, PENCIL_FORMAT_FORTRAN));
+    if (!has_file_gdims(file))
+        return PENCIL_OK;
+    if (format_states_shape(file->array.format))
+        return check_key_format(file, "file_gdims", true, PENCIL_FORMAT_RAW);
+    for (int dim = 0; dim < 3; dim++)
+        if (file->file_gdims[dim] < 1 || file->file_gdims[dim] > MAX_AXIS_POINTS)
+            return FAIL_PARAM("file_gdims", "file_gdims is %s; give 1 to %d along each axis",
+                              phrase_triple(file->file_gdims).text, MAX_AXIS_POINTS);
+    return PENCIL_OK;
+}
+
+/* Read as raw from its first byte, a file with a header or markers gives shifted values. Only a
+   caller who has counted every byte of it as the array is believed. */
+static pencil_status check_really_raw(const pencil_file *file, const StoredArray *stored,
+                                      const Load *load, bool has_length) {
+    if (stored->resembles == PENCIL_FORMAT_AUTO || file->offset > 0 || load->trailer == 0)
+        return PENCIL_OK;
+    if (stored->resembles != PENCIL_FORMAT_FORTRAN)
+        return MISMATCH("format", "%.200s begins as %s file does; give format \"%s\"", file->path,
+                        stored->resembles == PENCIL_FORMAT_NPY ? "a .npy" : "an HDF5",
+                        FORMAT_NAMES[stored->resembles]);
+    /* A few small integers can look like markers by chance. */
+    if (has_length && stored->longest_record < array_bytes(&load->whole))
+        return PENCIL_OK;
+    return MISMATCH("format",
+                    "%.200s has Fortran's record markers, 4 bytes before and after each record; "
+                    "give format \"fortran\"",
+                    file->path);
+}
+
+static pencil_status check_length(const pencil_file *file, const StoredArray *stored, Load *load) {
+    const Array *array = &load->whole;
+    int64_t bytes = array_bytes(array);
+    if (bytes > MAX_FIELD_BYTES)
+        return MISMATCH("shape", "%s points of %s take more than 2^61 bytes",
+                        phrase_triple(array->slice.count).text, dtype_name(array->dtype).text);
+    if (stored->is_encoded)
+        return PENCIL_OK;
+    load->trailer = stored->bytes - file->offset - bytes;
+    bool any = file->trailer == PENCIL_ANY_TRAILER;
+    bool has_length = any ? load->trailer >= 0 : load->trailer == file->trailer;
+    TRY(check_really_raw(file, stored, load, has_length));
+    if (has_length)
+        return PENCIL_OK;
+    Phrase holder = {""};
+    if (file->array.format == PENCIL_FORMAT_FORTRAN)
+        phrase_append(&holder, "record %" PRId64 " of ", file->record);
+    int64_t header = holder.text[0] ? 0 : stored->start, trailer = any ? 0 : file->trailer;
+    return MISMATCH("path",
+                    "%s%.100s has %" PRId64 " bytes, and should have %s%" PRId64 ": %s %" PRId64
+                    ", then %" PRId64 " for %s points of %s, then trailer %" PRId64 "%s",
+                    holder.text, file->path, header + stored->bytes, any ? "at least " : "",
+                    header + file->offset + bytes + trailer, header ? "header" : "offset",
+                    header + file->offset, bytes, phrase_triple(array->slice.count).text,
+                    dtype_name(array->dtype).text, trailer,
+                    load->trailer > trailer ? "; a trailer of \"any\" accepts a longer one" : "");
+}
+
+static pencil_status take_elements(const pencil_file *file, const StoredArray *stored,
+                                   const int64_t *gdims, pencil_dtype dtype, Load *load) {
+    if (!has_file_gdims(file) && !gdims)
+        return FAIL_PARAM("file_gdims", "%.200s does not state its shape; give file_gdims",
+                          file->path);
+    load->whole =
+        array_of_elements(&file->array, has_file_gdims(file) ? file->file_gdims : gdims, dtype);
+    if (file->array.format == PENCIL_FORMAT_FORTRAN)
+        load->whole.big_endian = stored->header.big_endian;
+    load->indexing = (Indexing){"xyz"};
+    return PENCIL_OK;
+}
+
+pencil_status load_array(const pencil_file *file, const StoredArray *stored, const int64_t *gdims,
+                         pencil_dtype dtype, Load *load) {
+    *load = (Load){.grain = {1, 1, 1}};
+    if (format_states_shape(file->array.format))
+        TRY(array_of_header(&file->array, &stored->header, gdims, &load->whole, &load->indexing,
+                            &load->warning));
+    else
+        TRY(take_elements(file, stored, gdims, dtype, load));
+    for (int i = 0; i < stored->header.dimensions; i++)
+        if (load->indexing.letters[i] != 'c')
+            load->grain[load->indexing.letters[i] - 'x'] = max64(1, stored->chunk[i]);
+    return slice_resolve(&file->array.slice, load->whole.slice.count, &load->slice);
+}
+
+pencil_status load_result(const pencil_file *file, const StoredArray *stored,
+                          const pencil_description *field, Load *load, pencil_description *result) {
+    const int64_t *gdims = field->grid.gdims;
+    TRY(load_array(file, stored, gdims, field->settings.dtype, load));
+    pencil_description taken = array_description(&load->whole, &load->slice);
+    if (!format_states_shape(file->array.format) && !has_file_gdims(file) &&
+        volume(load->slice.count) != volume(gdims))
+        return MISMATCH("file_gdims",
+                        "start, stride and count take %s of the field's own %s points; give "
+                        "file_gdims, the size of the array in the file",
+                        phrase_triple(load->slice.count).text, phrase_triple(gdims).text);
+    TRY(check_array_fits(&taken, field, &load->indexing));
+    *result = description_refilled(field);
+    return check_length(file, stored, load);
+}

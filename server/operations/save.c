@@ -1,0 +1,178 @@
+#include "operations/file_request.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(PENCIL_MAX_SAVED_FIELDS <= MAX_COMMAND_INPUTS, "a command names every saved field");
+
+typedef struct {
+    Name fields[PENCIL_MAX_SAVED_FIELDS];
+    const char *key;     /* that named them */
+    FilePayload payload; /* without the numbers below */
+    json_t *trailer_values, *coordinates, *extras;
+} SaveArguments;
+
+/* The request's lists of numbers, as the library takes them. */
+typedef struct {
+    pencil_extra extras[PENCIL_MAX_EXTRAS];
+    double *room;
+    int64_t used;
+} Numbers;
+
+static pencil_status add_field(SaveArguments *request, const char *dataset, const json_t *field) {
+    int *count = &request->payload.count;
+    if (*count == PENCIL_MAX_SAVED_FIELDS)
+        return REFUSE(LIMIT_EXCEEDED, "fields", "a file takes at most %d fields", *count);
+    TRY(form_parse(NAME, request->key, field, &request->fields[*count]));
+    request->payload.names[(*count)++] = dataset ? dataset : json_string_value(field);
+    return PENCIL_OK;
+}
+
+static pencil_status parse_fields(json_t *one, json_t *many, SaveArguments *request) {
+    if (one && many)
+        return FAIL_PARAM("fields", "field and fields are both given; give one of them");
+    if (!one && !many)
+        return REFUSE(MISSING_KEY, "field", "field is missing; give a name, or several in fields");
+    request->key = one ? "field" : "fields";
+    if (one)
+        return add_field(request, NULL, one);
+    const char *dataset;
+    json_t *field;
+    json_object_foreach(many, dataset, field) {
+        TRY(add_field(request, dataset, field));
+    }
+    for (size_t i = 0; !json_is_object(many) && i < list_length(many); i++)
+        TRY(add_field(request, NULL, list_item(many, i)));
+    return request->payload.count > 0 ? PENCIL_OK
+                                      : FAIL_PARAM("fields", "fields is empty; name at least one");
+}
+
+/* Also the words in which a reply gives what JSON has no number for. */
+static bool parse_real(const json_t *value, double *real) {
+    static const char *const WORDS[] = {"nan", "inf", "-inf", NULL};
+    static const double VALUES[] = {NAN, INFINITY, -INFINITY};
+    int word = json_is_string(value) ? name_index(WORDS, json_string_value(value)) : -1;
+    *real = word < 0 ? json_number_value(value) : VALUES[word];
+    return word >= 0 || json_is_number(value);
+}
+
+static pencil_status take_reals(Numbers *numbers, const char *key, const json_t *list,
+                                const double **values, int64_t *count) {
+    double *reals = numbers->room + numbers->used;
+    *count = (int64_t)list_length(list);
+    *values = reals;
+    numbers->used += *count;
+    for (int64_t i = 0; i < *count; i++)
+        if (!parse_real(list_item(list, (size_t)i), &reals[i]))
+            return FAIL_PARAM(key, "%s has %s; give a number, or a list of numbers", key,
+                              phrase_value(list_item(list, (size_t)i)).text);
+    return PENCIL_OK;
+}
+
+/* Of i64 if every number is written as an integer, and otherwise of f64. */
+static pencil_status take_extra(Numbers *numbers, const json_t *list, pencil_extra *extra) {
+    const double *reals;
+    TRY(take_reals(numbers, "extras", list, &reals, &extra->count));
+    bool are_integers = extra->count > 0;
+    for (int64_t i = 0; i < extra->count; i++)
+        are_integers = are_integers && json_is_integer(list_item(list, (size_t)i));
+    for (int64_t i = 0; are_integers && i < extra->count; i++)
+        memcpy((double *)reals + i, &(int64_t){json_integer_value(list_item(list, (size_t)i))},
+               sizeof(int64_t));
+    extra->values = reals;
+    extra->scalar = are_integers ? PENCIL_I64 : PENCIL_F64;
+    extra->is_scalar = !json_is_array(list);
+    return PENCIL_OK;
+}
+
+static pencil_status count_numbers(const char *key, json_t *lists, size_t *count) {
+    if (lists && !json_is_object(lists))
+        return FAIL_PARAM(key, "%s is %s; give an object, as in {\"z\": [0.5, 1.5]}", key,
+                          phrase_value(lists).text);
+    const char *name;
+    json_t *list;
+    json_object_foreach(lists, name, list) {
+        *count += list_length(list);
+    }
+    return PENCIL_OK;
+}
+
+/* Completes `file`, and resolves it. numbers->room is for the caller to free. */
+static pencil_status take_numbers(const SaveArguments *request, Numbers *numbers,
+                                  pencil_file *file) {
+    size_t total = list_length(request->trailer_values);
+    TRY(count_numbers("coordinates", request->coordinates, &total));
+    TRY(count_numbers("extras", request->extras, &total));
+    if (json_object_size(request->extras) > PENCIL_MAX_EXTRAS)
+        return REFUSE(LIMIT_EXCEEDED, "extras", "a file takes at most %d extras",
+                      PENCIL_MAX_EXTRAS);
+    if (!(numbers->room = calloc(total + 1, sizeof *numbers->room)))
+        return FAIL_ALLOCATION("the request");
+    int64_t count;
+    TRY(take_reals(numbers, "trailer_values", request->trailer_values, &file->trailer_values,
+                   &count));
+    file->trailer_count = (int)count;
+    const char *name;
+    json_t *list;
+    json_object_foreach(request->coordinates, name, list) {
+        int dim = name_index(AXIS_NAMES, name);
+        if (dim < 0)
+            return FAIL_PARAM("coordinates", "coordinates has \"%.64s\"; give x, y or z", name);
+        if (!json_is_null(list))
+            TRY(take_reals(numbers, "coordinates", list, &file->coordinates[dim],
+                           &file->coordinate_counts[dim]));
+    }
+    file->extras = numbers->extras;
+    json_object_foreach(request->extras, name, list) {
+        numbers->extras[file->extra_count].name = name;
+        if (!json_is_null(list))
+            TRY(take_extra(numbers, list, &numbers->extras[file->extra_count++]));
+    }
+    return resolve_save(file);
+}
+
+static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
+    (void)cluster;
+    SaveArguments *request = arguments;
+    json_t *field = read_any(reader, "field"), *fields = read_any(reader, "fields");
+    request->trailer_values = read_any(reader, "trailer_values");
+    request->coordinates = read_any(reader, "coordinates");
+    request->extras = read_any(reader, "extras");
+    read_key(reader, "overwrite", BOOLEAN, &request->payload.file.overwrite);
+    read_key(reader, "xdmf", BOOLEAN, &request->payload.file.xdmf);
+    TRY(read_file_request(reader, &request->payload.file));
+    TRY(parse_fields(field, fields, request));
+    Numbers numbers = {0};
+    pencil_file checked = request->payload.file;
+    pencil_status status = take_numbers(request, &numbers, &checked);
+    free(numbers.room);
+    return status;
+}
+
+static pencil_status save_fields(Run *run, const SaveArguments *request, Numbers *numbers) {
+    FilePayload payload = request->payload;
+    TRY(dispatcher_data_dir(run->dispatcher, &payload.file.root));
+    TRY(take_numbers(request, numbers, &payload.file));
+    Command command = {.kind = COMMAND_SAVE};
+    SavedArray arrays[PENCIL_MAX_SAVED_FIELDS];
+    for (int i = 0; i < payload.count; i++) {
+        Field field;
+        TRY(catalog_get(&run->dispatcher->fields, request->key, request->fields[i].text, &field));
+        pencil_description description = describe(&field);
+        TRY(save_array(&payload.file, &description, payload.names[i], &arrays[i]));
+        command.inputs[i] = field.id;
+    }
+    TRY(check_saved_arrays(&payload.file, arrays, payload.count));
+    return run_file_command(run, &command, &payload, NULL);
+}
+
+static pencil_status run_save(Run *run, const void *arguments) {
+    Numbers numbers = {0};
+    pencil_status status = save_fields(run, arguments, &numbers);
+    free(numbers.room);
+    return status;
+}
+
+const Operation SAVE = {
+    .name = "save", .argument_bytes = sizeof(SaveArguments), .decode = decode, .run = run_save};

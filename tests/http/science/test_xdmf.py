@@ -1,0 +1,79 @@
+"""The XDMF file beside a saved one."""
+
+import io
+import subprocess
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from harness import REPOSITORY
+from harness.arrays import assert_same_bits
+
+VTK_PYTHON = REPOSITORY / "build-tools/vtk/bin/python"
+READ_WITH_VTK = """
+import sys, numpy
+from vtkmodules.util.numpy_support import vtk_to_numpy
+from vtkmodules.vtkIOXdmf2 import vtkXdmfReader
+reader = vtkXdmfReader()
+reader.SetFileName(sys.argv[1])
+reader.Update()
+grid = reader.GetOutputDataObject(0)
+data = grid.GetPointData()
+arrays = map(data.GetArray, range(data.GetNumberOfArrays()))
+points = [grid.GetPoint(i) for i in range(grid.GetNumberOfPoints())]
+numpy.savez(sys.stdout.buffer, points=points, **{a.GetName(): vtk_to_numpy(a) for a in arrays})
+"""
+COORDINATES = {"x": [0.5, 1.5, 2.5, 3.5, 4.5], "z": [0.01, 0.1, 1 / 3]}
+
+
+def test_it_refers_to_the_data_and_keeps_names_as_text(files, data):
+    files.upload("u", np.ones((5, 4, 3), "f4"))
+    keys = {"xdmf": True, "coordinates": COORDINATES, "start": [1, 0, 0], "stride": [2, 3, 1]}
+    files.run("save", fields={'a<b>&"c': "u"}, path="r&d.h5", **keys)
+    grid = ElementTree.parse(data / "r&d.xmf").find("Domain/Grid")
+    axes = [list(map(float, item.text.split())) for item in grid.find("Geometry")]
+    assert axes == [[1.5, 3.5], [0, 3], COORDINATES["z"]]
+    assert grid.find("Attribute/DataItem").text == 'r&d.h5:/a<b>&"c'
+    assert grid.find("Attribute/DataItem").get("Dimensions") == "3 2 2"
+
+
+def test_what_it_cannot_describe_is_refused(files, data):
+    files.upload("u", np.ones((5, 4, 3)))
+    files.upload("c", np.ones((5, 4, 3), complex))
+    files.upload("small", np.ones((2, 2, 2)))
+    for request, param in [
+        ({"field": "c"}, "xdmf"),
+        ({"index_order": "xyz"}, "xdmf"),
+        ({"field": None, "fields": ["u", "small"]}, "xdmf"),
+        ({"path": "a:b.h5"}, "xdmf"),
+        ({"coordinates": {"y": [1, 2]}}, "coordinates"),
+        ({"coordinates": {"t": [1, 2]}}, "coordinates"),
+        ({"coordinates": COORDINATES, "xdmf": False}, "coordinates"),
+    ]:
+        files.post("save", **{"field": "u", "path": "u.h5", "xdmf": True, **request}).refused(
+            422, param
+        )
+    assert list(data.iterdir()) == []
+
+
+@pytest.mark.heavy
+@pytest.mark.extra
+@pytest.mark.parametrize(
+    "form",
+    [{"path": "u.h5"}, {"path": "u.bin"}, {"path": "u.bin", "offset": 12, "byte_order": "big"}],
+    ids=str,
+)
+@pytest.mark.parametrize(("dtype", "lanes"), [("f8", ()), ("f4", (3,)), ("i2", ()), ("u1", ())])
+def test_vtk_finds_the_values_at_their_coordinates(files, data, rng, form, dtype, lanes):
+    if not VTK_PYTHON.exists():
+        pytest.skip("VTK is missing; with micromamba, `deploy/setup cluster` installs it")
+    u = rng.uniform(0, 200, (5, 4, 3, *lanes)).astype(dtype)
+    files.upload("u", u)
+    files.run("save", field="u", xdmf=True, coordinates=COORDINATES, **form)
+    printed = subprocess.check_output([VTK_PYTHON, "-c", READ_WITH_VTK, data / "u.xmf"])
+    read = np.load(io.BytesIO(printed))
+    axes = COORDINATES["x"], [0, 1, 2, 3], COORDINATES["z"]
+    indices = [[axis.index(at) for at in along] for axis, along in zip(axes, read["points"].T)]
+    assert len(set(zip(*indices))) == 60
+    assert_same_bits(read["u"], u[tuple(indices)])

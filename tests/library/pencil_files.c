@@ -1,0 +1,102 @@
+/* Files through pencil.h, read back by the test's own arithmetic. */
+#include "pencil_tests.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { POINTS = 37 * 22 * 19 };
+
+static char folder[] = "/tmp/pencil-test-XXXXXX";
+
+static void enter_new_folder(void) {
+    EXPECT(world_rank != 0 || mkdtemp(strcpy(folder, "/tmp/pencil-test-XXXXXX")));
+    MPI_Bcast(folder, sizeof folder, MPI_CHAR, 0, MPI_COMM_WORLD);
+}
+
+static const char *in_folder(const char *name) {
+    static char path[sizeof folder + 16];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return path;
+}
+
+static void remove_with_folder(const char *name) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT(world_rank != 0 || (unlink(in_folder(name)) == 0 && rmdir(folder) == 0));
+}
+
+static pencil_field *indices(void) {
+    pencil_field *field;
+    OK(pencil_field_create(
+        grid, &(pencil_field_settings){.dtype = I32, .axis = 1, .halo = {1, 1, 1}}, &field));
+    OK(pencil_fill(field, &INDEX));
+    return field;
+}
+
+static void expect_counting_up(const char *path) {
+    static int32_t values[POINTS + 1];
+    FILE *file = fopen(path, "re");
+    EXPECT(file && fread(values, sizeof *values, POINTS + 1, file) == POINTS);
+    fclose(file);
+    for (int i = 0; i < POINTS; i++)
+        EXPECT(values[i] == i);
+}
+
+void files_of_every_format_load_into_wrapped_fields(void) {
+    start((pencil_context_options){0});
+    pencil_field *saved = indices(), *loaded;
+    pencil_field_settings settings = {.dtype = I32, .axis = 2};
+    void *data = device_alloc(POINTS * sizeof(int32_t), false);
+    OK(pencil_field_wrap(grid, &settings, data, &loaded));
+    for (pencil_format format = PENCIL_FORMAT_NPY; format <= PENCIL_FORMAT_FORTRAN; format++) {
+        enter_new_folder();
+        pencil_file file = {.path = in_folder("u"), .array.format = format};
+        pencil_file_report report;
+        OK(pencil_save(saved, &file, NULL, &report));
+        EXPECT(report.bytes == POINTS * sizeof(int32_t));
+        if (format == PENCIL_FORMAT_RAW)
+            expect_counting_up(file.path);
+        int64_t gdims[3];
+        pencil_dtype dtype;
+        bool states_shape = format == PENCIL_FORMAT_NPY || format == PENCIL_FORMAT_HDF5;
+        EXPECT((pencil_file_describe(&file, gdims, &dtype) == PENCIL_OK) == states_shape);
+        EXPECT(!states_shape || (gdims[0] == 37 && gdims[2] == 19 && dtype.scalar == PENCIL_I32));
+        OK(pencil_fill(loaded, &(pencil_pattern){.kind = PENCIL_PATTERN_CONSTANT}));
+        OK(pencil_load(loaded, &file, NULL, NULL));
+        expect_indices(loaded);
+        remove_with_folder("u");
+    }
+    pencil_field_destroy(loaded);
+    pencil_field_destroy(saved);
+    device_free(data);
+    stop();
+}
+
+static bool cancel_on_last_rank(void *user, int64_t done, int64_t total) {
+    (void)user, (void)done, (void)total;
+    return world_rank != world_size - 1;
+}
+
+void a_files_failure_is_the_same_on_all_ranks(void) {
+    start((pencil_context_options){0});
+    pencil_field *field = indices();
+    enter_new_folder();
+    pencil_file file = {.path = "u", .root = folder};
+    EXPECT(pencil_load(field, &file, NULL, NULL) == PENCIL_FILE_NOT_FOUND);
+    OK(pencil_save(field, &file, NULL, NULL));
+    OK(pencil_fill(field, &(pencil_pattern){.kind = PENCIL_PATTERN_CONSTANT}));
+    pencil_observer observer = {.on_progress = cancel_on_last_rank};
+    EXPECT(pencil_save(field, &file, &observer, NULL) == PENCIL_CANCELLED);
+    expect_counting_up(in_folder("u"));
+    file.array.big_endian = world_rank == 1;
+    EXPECT(pencil_load(field, &file, NULL, NULL) == PENCIL_INVALID);
+    EXPECT(pencil_load(field, world_rank == 1 ? NULL : &file, NULL, NULL) == PENCIL_INVALID);
+    file = (pencil_file){.path = "u", .root = folder, .offset = 4};
+    EXPECT(pencil_load(field, &file, NULL, NULL) == PENCIL_ARRAY_MISMATCH);
+    file.path = "../u";
+    EXPECT(pencil_save(field, &file, NULL, NULL) == PENCIL_PATH_FORBIDDEN);
+    remove_with_folder("u");
+    pencil_field_destroy(field);
+    stop();
+}

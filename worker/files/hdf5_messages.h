@@ -1,0 +1,52 @@
+/* What a rank and the program pencil-hdf5 say to each other.
+
+   libhdf5 can crash or loop on a damaged file, is not safe for threads, and may be in a solver's
+   process already, in another version. So it runs in a process of its own, for one file at a time:
+
+       pencil-hdf5 read|write PATH [ROOT]
+
+   That gets a socket as its standard input, and the open file as HDF5_DESCRIPTOR. PATH is the
+   file's absolute name, from which links to other files start. It ends when the socket is closed.
+ */
+#ifndef PENCIL_HDF5_MESSAGES_H
+#define PENCIL_HDF5_MESSAGES_H
+
+#include "include/listing.h"
+
+enum { HDF5_DESCRIPTOR = 3 };
+
+typedef enum {
+    HDF5_LIST,     /* a reply for each dataset, and then one without a name */
+    HDF5_DESCRIBE, /* of `dataset` */
+    HDF5_READ,     /* the same, followed by the elements of the box */
+    HDF5_ADD,      /* leaves room for an array with `header`, and says where */
+    HDF5_FINISH    /* completes a file that is being written */
+} Hdf5Verb;
+
+typedef struct {
+    Hdf5Verb verb;
+    char dataset[MAX_DATASET_BYTES];
+    ArrayHeader header;
+    int64_t start[MAX_ARRAY_DIMENSIONS], stride[MAX_ARRAY_DIMENSIONS], count[MAX_ARRAY_DIMENSIONS];
+    bool wants_values; /* in a list, those of short datasets follow their replies */
+} Hdf5Request;
+
+#define HDF5_ENCODED (-1)
+
+typedef struct {
+    pencil_error error; /* in a list: why this dataset cannot be loaded */
+    int system_error;   /* errno, if that was the cause */
+    char dataset[MAX_DATASET_BYTES];
+    int dimensions;
+    int64_t shape[MAX_LISTED_DIMENSIONS], chunk[MAX_LISTED_DIMENSIONS];
+    pencil_scalar scalar;
+    bool big_endian;
+    int64_t start;      /* where the elements lie in the file, or HDF5_ENCODED */
+    int64_t data_bytes; /* that follow this reply */
+} Hdf5Reply;
+
+/* All the bytes, or false. */
+bool hdf5_send(int socket, const void *bytes, int64_t count);
+bool hdf5_receive(int socket, void *bytes, int64_t count);
+
+#endif

@@ -1,0 +1,11 @@
+/* The small XML file by which ParaView and VisIt open a saved file as a rectilinear grid. */
+#ifndef PENCIL_XDMF_H
+#define PENCIL_XDMF_H
+
+#include "format.h"
+
+/* Local. Writes and syncs NAME.xmf beside `data` under a temporary name, for the caller to rename
+   and close. */
+pencil_status xdmf_write(const DataFile *data, const Contents *contents, DataFile *xdmf);
+
+#endif

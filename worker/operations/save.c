@@ -1,0 +1,109 @@
+/* Rank 0 lays the file out under a temporary name, all ranks write their stretches into it, and
+   only when all have synced does it take the old one's place. */
+#include "field.h"
+#include "files/stretches.h"
+#include "files/xdmf.h"
+#include "team/clock.h"
+
+#include <stdio.h>
+
+typedef struct {
+    Team *team;
+    const pencil_field *const *fields;
+    pencil_file request;
+    SavedArray arrays[PENCIL_MAX_SAVED_FIELDS];
+    StoredArray stored[PENCIL_MAX_SAVED_FIELDS];
+    Contents contents;
+    DataFile file, xdmf;
+    pencil_file_report report;
+} Saving;
+
+static pencil_status plan_arrays(Saving *saving, const char *const names[], uint64_t *hash) {
+    int count = saving->contents.count;
+    if (count < 1 || count > PENCIL_MAX_SAVED_FIELDS)
+        return FAIL_PARAM("fields", "a file takes 1 to %d fields", PENCIL_MAX_SAVED_FIELDS);
+    TRY(resolve_save(&saving->request));
+    *hash = saving->request.array.format;
+    for (int i = 0; i < count; i++) {
+        if (!saving->fields[i] || saving->fields[i]->context != saving->fields[0]->context)
+            return FAIL_PARAM("fields", "field %d is NULL, or belongs to another context", i);
+        pencil_description field = field_description(saving->fields[i]);
+        TRY(save_array(&saving->request, &field, names ? names[i] : NULL, &saving->arrays[i]));
+        *hash = fingerprint(*hash, &saving->arrays[i].array, sizeof(Array));
+    }
+    return check_saved_arrays(&saving->request, saving->arrays, count);
+}
+
+static pencil_status lay_out(Saving *saving) {
+    DataFile *file = &saving->file, old;
+    TRY(data_file_find(file, saving->request.path));
+    pencil_status status = data_file_open_old(file, &old);
+    if (status == PENCIL_OK)
+        status = format_row(saving->request.array.format)->lay_out(file, &old, &saving->contents);
+    data_file_close(&old);
+    TRY(status);
+    if (file->is_linked && file->replaces)
+        snprintf(saving->report.warning, sizeof saving->report.warning,
+                 "%.100s is a link, so the file that it leads to, %.180s, was replaced; to keep "
+                 "such a file, save under another name.",
+                 saving->request.path, data_file_phrase(file).text);
+    return saving->request.xdmf ? xdmf_write(file, &saving->contents, &saving->xdmf) : PENCIL_OK;
+}
+
+static pencil_status commit(Saving *saving) {
+    TRY(data_file_rename(&saving->file));
+    return saving->request.xdmf ? data_file_rename(&saving->xdmf) : PENCIL_OK;
+}
+
+static pencil_status run_save(Saving *saving, const char *const names[],
+                              const pencil_observer *observer) {
+    Team *team = saving->team;
+    int count = saving->contents.count;
+    uint64_t hash = 0;
+    pencil_status status = plan_arrays(saving, names, &hash);
+    TRY(team_vote_alike(team, status, hash, "the file's options"));
+    TRY(share_file(team, &saving->file, team->rank == 0 ? lay_out(saving) : PENCIL_OK));
+    TRY(team_broadcast(team, team->all, 0, saving->stored, count * (int)sizeof *saving->stored));
+    TRY(team_broadcast(team, team->all, 0, &saving->report, sizeof saving->report));
+    FileProgress progress = {.observer = observer};
+    for (int i = 0; i < count; i++)
+        progress.total += array_bytes(&saving->arrays[i].array);
+    for (int i = 0; i < count; i++) {
+        Array whole = saving->arrays[i].array;
+        whole.slice = slice_of_all(whole.slice.count);
+        OpenArray open = {.file = &saving->file, .stored = &saving->stored[i], .whole = &whole};
+        TRY(save_stretches(saving->fields[i], format_row(saving->request.array.format), &open,
+                           &saving->arrays[i].array, &progress));
+    }
+    TRY(team_vote(team, data_file_sync(&saving->file), NULL));
+    TRY(team_vote(team, team->rank == 0 ? commit(saving) : PENCIL_OK, NULL));
+    (void)report_progress(&progress); /* it is too late to cancel */
+    saving->report.bytes = progress.total;
+    return PENCIL_OK;
+}
+
+pencil_status pencil_save_many(const pencil_field *const fields[], const char *const names[],
+                               int count, const pencil_file *file, const pencil_observer *observer,
+                               pencil_file_report *report) {
+    REQUIRE(fields);
+    REQUIRE(fields[0]);
+    pencil_context *context = fields[0]->context;
+    REQUIRE_ON_ALL(context, file);
+    int64_t start_ns = now_ns();
+    Saving saving = {.team = &context->team, .fields = fields, .request = *file};
+    saving.contents = (Contents){&saving.request, saving.arrays, count, saving.stored};
+    saving.file = saving.xdmf = data_file_closed(file->root, &context->team.progress);
+    pencil_status status = run_save(&saving, names, observer);
+    data_file_close(&saving.xdmf);
+    data_file_close(&saving.file);
+    TRY(status);
+    if (report)
+        *report = saving.report;
+    return context_finish(context, PENCIL_OK, start_ns);
+}
+
+pencil_status pencil_save(const pencil_field *field, const pencil_file *file,
+                          const pencil_observer *observer, pencil_file_report *report) {
+    REQUIRE(field);
+    return pencil_save_many(&field, NULL, 1, file, observer, report);
+}
