@@ -17,7 +17,7 @@ execute_process(COMMAND ${PROJECT_SOURCE_DIR}/deploy/setup --python
 # Runs the pytest files in `folder` against this build. Further arguments go to pytest.
 function(add_pytest name folder labels)
   add_test(NAME ${name}
-           COMMAND ${python} -m pytest -q ${PROJECT_SOURCE_DIR}/tests/${folder}
+           COMMAND ${pytest_wrapper} ${python} -m pytest -q ${PROJECT_SOURCE_DIR}/tests/${folder}
                    --build-dir=${PROJECT_BINARY_DIR} ${ARGN})
   set_tests_properties(${name} PROPERTIES LABELS "${labels}" SKIP_RETURN_CODE 77 TIMEOUT 1800)
 endfunction()
@@ -52,6 +52,7 @@ add_pytest(browser browser browser)
 add_pytest(package package package -m "not extra")
 add_pytest(package_from_clone package extra -m extra)
 add_pytest(workflows deploy/test_workflows.py deploy)
+set(pytest_wrapper ${CMAKE_CURRENT_SOURCE_DIR}/deploy/confined)
 foreach(subject slurm two_hosts container)
   add_pytest(${subject} deploy/test_${subject}.py extra)
 endforeach()
