@@ -10,6 +10,7 @@ from pathlib import Path
 import cpu_tables
 import file_tables
 import gpu_tables
+import idle_tables
 import science_tables
 import service_tables
 from harness.service import Machine
@@ -18,6 +19,8 @@ TABLES = {
     "gpu": (gpu_tables, "cuda"),
     "gpu-service": (service_tables, "cuda"),
     "gpu-science": (science_tables, "cuda"),
+    "gpu-idle": (idle_tables, "cuda"),
+    "cpu-idle": (idle_tables, "cpu"),
     "cpu": (cpu_tables, "cpu"),
     "cpu-service": (service_tables, "cpu"),
     "cpu-files": (file_tables, "cpu"),
