@@ -18,6 +18,7 @@ struct Scratch {
 struct CudaDevice : Device {
     CUcontext context;
     Scratch *scratch;
+    cudaEvent_t marker;        /* see synchronize() */
     cudaEvent_t partials_free; /* makes reductions on different streams take turns */
     decltype(&cuPointerGetAttributes) query_pointer;
 };

@@ -63,7 +63,13 @@ static void destroy_stream(Device *, Stream stream) {
         cuda_discard(cudaStreamDestroy((cudaStream_t)stream));
 }
 
-static pencil_status synchronize(Device *, Stream stream) {
+/* An ordinary stream and the legacy default stream wait for each other, but only with work that is
+   queued later. Without the event, waiting for an empty one would end too soon. */
+static pencil_status synchronize(Device *device, Stream stream) {
+    unsigned flags;
+    CUDA_TRY(cudaStreamGetFlags, (cudaStream_t)stream, &flags);
+    if (!(flags & cudaStreamNonBlocking))
+        CUDA_TRY(cudaEventRecord, static_cast<CudaDevice *>(device)->marker, (cudaStream_t)stream);
     return CUDA_STATUS(cudaStreamSynchronize, (cudaStream_t)stream);
 }
 
@@ -132,6 +138,7 @@ static void close_device(Device *device) {
     if (!gpu)
         return;
     fft_plans_clear(gpu);
+    destroy_event(gpu, gpu->marker);
     destroy_event(gpu, gpu->partials_free);
     if (gpu->scratch)
         cuda_discard(cudaFree(gpu->scratch));
@@ -194,6 +201,7 @@ static pencil_status prepare(CudaDevice *gpu, int ordinal) {
     TRY(preload_reduce_kernel());
     CUDA_TRY(cudaMalloc, &gpu->scratch, sizeof(Scratch));
     TRY(remember_context(gpu));
+    CUDA_TRY(cudaEventCreateWithFlags, &gpu->marker, cudaEventDisableTiming);
     return CUDA_STATUS(cudaEventCreateWithFlags, &gpu->partials_free, cudaEventDisableTiming);
 }
 
