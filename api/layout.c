@@ -49,7 +49,7 @@ int distribution_rank(const Distribution *distribution, const int parts[3]) {
     return rank;
 }
 
-static Layout layout_of_box(const Distribution *distribution, Box owned) {
+Layout layout_of_box(const Distribution *distribution, Box owned) {
     Layout layout = {
         .owned = owned, .origin = distribution->lane_offset, .bytes = distribution->cell_bytes};
     for (int i = 0; i < 3; i++) {

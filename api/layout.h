@@ -38,6 +38,9 @@ bool distribution_parts(const Distribution *distribution, int rank, int parts[3]
 int distribution_rank(const Distribution *distribution, const int parts[3]);
 Layout distribution_layout(const Distribution *distribution, const int parts[3]);
 
+/* The same for any box in place of a part's. */
+Layout layout_of_box(const Distribution *distribution, Box owned);
+
 int64_t layout_offset(const Layout *layout, const int64_t point[3]);
 
 /* Every cell of the buffer: the owned ones, halos and padding. */

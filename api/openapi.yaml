@@ -397,10 +397,25 @@ paths:
         "200": {$ref: "#/components/responses/Outcome"}
         "202": {$ref: "#/components/responses/Job"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/compute:
+    post:
+      operationId: compute
+      summary: Evaluate an expression or a stencil at every point, into a field
+      parameters:
+        - $ref: "#/components/parameters/Prefer"
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/ComputeRequest"}}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        "202": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/reduce:
     post:
       operationId: reduce
-      summary: Reduce the owned cells over some or all axes, lane by lane
+      summary: Reduce a field or an expression over some or all axes, lane by lane
       parameters:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
@@ -408,6 +423,21 @@ paths:
         required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/ReduceRequest"}}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        "202": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/histogram:
+    post:
+      operationId: histogram
+      summary: Count the values of a field or an expression, or of two jointly
+      parameters:
+        - $ref: "#/components/parameters/Prefer"
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/HistogramRequest"}}
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
         "202": {$ref: "#/components/responses/Job"}
@@ -1058,13 +1088,109 @@ components:
         dtype:
           $ref: "#/components/schemas/DtypeInput"
           description: Of a new `out`. Without `out`, the whole field is converted to it.
+    Expression:
+      type: string
+      maxLength: 65536
+      description: |
+        NumPy's notation. Statements end at `;` or a new line, `name = ...` names a value, `#` starts
+        a comment, and the last statement is the result. Names are those of `let`, or else fields.
+        `u[-1,0,0]` is u one point lower in x, up to 16 either way. Operators: `+ - * / ** %`,
+        comparisons, and `& | ~` on conditions. Constants: numbers, `1j`, `pi`, `nan`, `inf`.
+        Functions: `where abs sqrt exp log log10 sin cos tan arctan2 tanh floor sign minimum maximum
+        isfinite real imag conj`, `lane(v, 2)`, `index(x)` and `mode(x)`. A field with one point on an
+        axis is repeated along it. Arithmetic is in f32 if every field is f32, f16 or c64, and
+        otherwise in f64. At most 32 fields, 16 arrays, and nesting 64 deep.
+    Let:
+      type: object
+      description: Names for an expression, each a number, a field, or an array along one axis.
+      propertyNames: {pattern: "^[A-Za-z_][A-Za-z0-9_]{0,63}$"}
+      additionalProperties:
+        anyOf:
+          - {type: [number, "null"]}
+          - $ref: "#/components/schemas/Name"
+          - type: object
+            additionalProperties: false
+            required: [axis, values]
+            properties:
+              axis: {$ref: "#/components/schemas/AxisInput"}
+              values: {anyOf: [{type: number}, {type: array, minItems: 1, items: {type: number}}]}
+    Boundaries:
+      type: object
+      description: By the name of a field or an array. Where one has no rule, `boundary` holds.
+      additionalProperties: {$ref: "#/components/schemas/Boundary"}
+    ComputeRequest:
+      type: object
+      description: Reading past an edge that has no rule is refused.
+      additionalProperties: false
+      required: [expr, out]
+      properties:
+        expr: {$ref: "#/components/schemas/Expression"}
+        out:
+          $ref: "#/components/schemas/Name"
+          description: |
+            An existing one keeps its layout and type, converting as `copy` does, and may be an
+            input. A new one is laid out like the first field of full size that is named.
+        let: {$ref: "#/components/schemas/Let"}
+        boundary: {$ref: "#/components/schemas/Boundary"}
+        boundaries: {$ref: "#/components/schemas/Boundaries"}
+        grid: {$ref: "#/components/schemas/Name", description: For a new `out`.}
+        dtype: {$ref: "#/components/schemas/DtypeInput", description: For a new `out`.}
+    BinsInput:
+      description: The number of even bins, or rising edges.
+      anyOf:
+        - {type: [integer, "null"], minimum: 1}
+        - {type: array, minItems: 2, items: {type: number}}
+    RangeInput: {type: [array, "null"], minItems: 2, maxItems: 2, items: {type: number}}
+    HistogramRequest:
+      type: object
+      description: As `np.histogram`, in f64. The last bin includes its upper edge.
+      additionalProperties: false
+      oneOf: [{required: [field]}, {required: [expr]}]
+      properties:
+        field: {$ref: "#/components/schemas/Name"}
+        expr:
+          description: Real values. Two expressions give a joint histogram.
+          anyOf:
+            - $ref: "#/components/schemas/Expression"
+            - {type: array, minItems: 1, maxItems: 2, items: {$ref: "#/components/schemas/Expression"}}
+        bins:
+          description: In a joint histogram, a pair has an entry for each value.
+          default: 64
+          anyOf:
+            - $ref: "#/components/schemas/BinsInput"
+            - {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/BinsInput"}}
+        range:
+          description: Of even bins. By default from the least to the greatest finite value.
+          anyOf:
+            - $ref: "#/components/schemas/RangeInput"
+            - {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/RangeInput"}}
+        weights: {$ref: "#/components/schemas/Expression"}
+        density:
+          {$ref: "#/components/schemas/Flag", default: false, description: Each integrates to 1.}
+        axes:
+          $ref: "#/components/schemas/AxesInput"
+          default: [x, y, z]
+          description: Those counted over. Each point of the others has a histogram of its own.
+        let: {$ref: "#/components/schemas/Let"}
+        boundary: {$ref: "#/components/schemas/Boundary"}
+        boundaries: {$ref: "#/components/schemas/Boundaries"}
+        grid:
+          $ref: "#/components/schemas/Name"
+          description: The expression's points. By default those of the first field of full size.
     ReduceRequest:
       type: object
       description: Reals accumulate in f64 and integers in 64 bits. NaN propagates.
       additionalProperties: false
-      required: [field]
+      oneOf: [{required: [field]}, {required: [expr]}]
       properties:
         field: {$ref: "#/components/schemas/Name"}
+        expr: {$ref: "#/components/schemas/Expression", description: Its values are never stored.}
+        let: {$ref: "#/components/schemas/Let"}
+        boundary: {$ref: "#/components/schemas/Boundary"}
+        boundaries: {$ref: "#/components/schemas/Boundaries"}
+        grid:
+          $ref: "#/components/schemas/Name"
+          description: The expression's points. By default those of the first field of full size.
         op:
           description: "`norm2` is the root of the sum of squares."
           enum: [sum, prod, min, max, absmax, mean, norm2]
@@ -1351,7 +1477,9 @@ components:
         fill: {$ref: "#/components/schemas/PatternRequest"}
         verify: {$ref: "#/components/schemas/PatternRequest"}
         copy: {$ref: "#/components/schemas/CopyRequest"}
+        compute: {$ref: "#/components/schemas/ComputeRequest"}
         reduce: {$ref: "#/components/schemas/ReduceRequest"}
+        histogram: {$ref: "#/components/schemas/HistogramRequest"}
         barrier: {$ref: "#/components/schemas/BarrierRequest"}
         benchmark: {$ref: "#/components/schemas/BenchmarkRequest"}
         autotune: {$ref: "#/components/schemas/AutotuneRequest"}
@@ -1573,6 +1701,7 @@ components:
         halo_backends: {$ref: "#/components/schemas/Backends"}
         fft: {$ref: "#/components/schemas/Backend", description: "`cufft` or `fftw`."}
         hdf5: {$ref: "#/components/schemas/Backend"}
+        expressions: {$ref: "#/components/schemas/Backend", description: "`nvrtc` or `builtin`."}
         has_data_dir: {type: boolean, description: Whether `load` and `save` are allowed.}
         versions: {$ref: "#/components/schemas/Versions"}
         limits:
@@ -1601,8 +1730,8 @@ components:
     # Jobs.
 
     OperationName:
-      enum: [transpose, halo, fill, verify, copy, reduce, barrier, benchmark, autotune, load,
-             save, fft, spectrum, poisson, pipeline]
+      enum: [transpose, halo, fill, verify, copy, compute, reduce, histogram, barrier, benchmark,
+             autotune, load, save, fft, spectrum, poisson, pipeline]
     JobState: {enum: [queued, running, done, failed, cancelled]}
     Progress:
       type: object
@@ -1649,7 +1778,9 @@ components:
             - properties: {op: {const: fill}, result: {$ref: "#/components/schemas/FillResult"}}
             - properties: {op: {const: verify}, result: {$ref: "#/components/schemas/VerifyResult"}}
             - properties: {op: {const: copy}, result: {$ref: "#/components/schemas/CopyResult"}}
+            - properties: {op: {const: compute}, result: {$ref: "#/components/schemas/ComputeResult"}}
             - properties: {op: {const: reduce}, result: {$ref: "#/components/schemas/ReduceResult"}}
+            - properties: {op: {const: histogram}, result: {$ref: "#/components/schemas/HistogramResult"}}
             - properties: {op: {const: barrier}, result: {$ref: "#/components/schemas/BarrierResult"}}
             - properties: {op: {const: benchmark}, result: {$ref: "#/components/schemas/BenchmarkResult"}}
             - properties: {op: {const: autotune}, result: {$ref: "#/components/schemas/AutotuneResult"}}
@@ -1709,6 +1840,33 @@ components:
       required: [bytes, ms]
       properties:
         bytes: {$ref: "#/components/schemas/Count", description: Written.}
+        ms: {$ref: "#/components/schemas/Measure"}
+    ComputeResult:
+      type: object
+      additionalProperties: false
+      required: [out, grid, dtype, axis, ms]
+      properties:
+        out: {$ref: "#/components/schemas/Name"}
+        grid: {$ref: "#/components/schemas/Name"}
+        dtype: {$ref: "#/components/schemas/Dtype"}
+        axis: {$ref: "#/components/schemas/Axis"}
+        ms: {$ref: "#/components/schemas/Measure"}
+    HistogramResult:
+      type: object
+      description: |
+        As CSV, a row for each count: its index on the kept axes, `low`, `high`, in a joint histogram
+        `low2` and `high2`, and `count`.
+      additionalProperties: false
+      required: [edges, counts, kept, outside, nan, ms]
+      properties:
+        edges: {$ref: "#/components/schemas/Values", description: A joint histogram has two arrays.}
+        counts:
+          type: array
+          description: Nested along the kept axes in the order x, y, z, and then by bin.
+          items: {anyOf: [{$ref: "#/components/schemas/Scalar"}, {type: array}]}
+        kept: {type: array, items: {$ref: "#/components/schemas/Axis"}}
+        outside: {$ref: "#/components/schemas/Count", description: "Points beyond the edges, in all."}
+        nan: {$ref: "#/components/schemas/Count", description: "Points with a NaN, in all."}
         ms: {$ref: "#/components/schemas/Measure"}
     ReduceResult:
       type: object
@@ -1818,7 +1976,9 @@ components:
               - $ref: "#/components/schemas/FillResult"
               - $ref: "#/components/schemas/VerifyResult"
               - $ref: "#/components/schemas/CopyResult"
+              - $ref: "#/components/schemas/ComputeResult"
               - $ref: "#/components/schemas/ReduceResult"
+              - $ref: "#/components/schemas/HistogramResult"
               - $ref: "#/components/schemas/BarrierResult"
               - $ref: "#/components/schemas/BenchmarkResult"
               - $ref: "#/components/schemas/AutotuneResult"
@@ -1958,6 +2118,8 @@ components:
         param: {type: string, description: "The key, query parameter or header at fault."}
         rank: {$ref: "#/components/schemas/Count"}
         step: {$ref: "#/components/schemas/Count", description: "Of a pipeline, from 0."}
+        line: {$ref: "#/components/schemas/Count", description: "Of a mistake in an expression, from 1."}
+        column: {$ref: "#/components/schemas/Count", description: "Likewise."}
         job: {type: string, description: The id of the job that failed.}
         bytes_needed: {$ref: "#/components/schemas/Count"}
         bytes_free: {$ref: "#/components/schemas/Count"}

@@ -1,12 +1,19 @@
 file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS host/*.c)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   # Only these files may use the newer instructions, and they run only where those are found.
-  set_source_files_properties(host/copy/avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
-  set_source_files_properties(host/copy/avx512.c PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512bw")
+  set_source_files_properties(host/copy/avx2.c host/expression/avx2.c
+    PROPERTIES COMPILE_OPTIONS -mavx2)
+  set_source_files_properties(host/copy/avx512.c host/expression/avx512.c
+    PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512bw")
 else()
   list(FILTER host_sources EXCLUDE REGEX "/avx[0-9]+\\.c$")
 endif()
-add_library(pencil_kernels STATIC box_copy.c library.c numa.c fourier/plans.c ${host_sources})
+# Expressions round as IEEE says after each step. They use neither errno nor the exception flags.
+file(GLOB expression_sources host/expression/*.c)
+set_property(SOURCE bins.c ${expression_sources} APPEND PROPERTY COMPILE_OPTIONS
+  -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
+add_library(pencil_kernels STATIC bins.c box_copy.c library.c numa.c fourier/plans.c
+  ${host_sources})
 target_include_directories(pencil_kernels PUBLIC include PRIVATE .)
 target_link_libraries(pencil_kernels PUBLIC pencil_api ${CMAKE_DL_LIBS})
 # Kernels see the same memory as lanes of several widths.

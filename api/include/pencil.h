@@ -263,6 +263,49 @@ void pencil_allreduce_destroy(pencil_allreduce *plan);
    three lanes lie four apart. MPI has no f16, which is described as uint16_t. */
 pencil_status pencil_mpi_datatype(pencil_dtype dtype, bool padded, MPI_Datatype *datatype);
 
+/* Expressions, in NumPy's notation; docs/expressions.md describes it. A GPU compiles each with
+   NVRTC at its first use. The message of a mistake begins with its line and column. */
+
+/* A name in an expression: a field; or else an array along one axis; or else a number. */
+typedef struct {
+    const char *name;
+    const pencil_field *field;
+    const double *values; /* in host memory, and whole on every rank */
+    int64_t count;
+    int axis;
+    double number;
+    pencil_boundary boundary; /* for a field or an array that is read with offsets */
+} pencil_variable;
+
+typedef struct {
+    const char *text;
+    const pencil_variable *variables;
+    int variable_count;
+    const pencil_grid *grid; /* of the values; NULL: that of the first field of full size */
+} pencil_expression;
+
+/* Local. A field for the values, laid out like the first of full size that is named. */
+pencil_status pencil_compute_result(const pencil_context *context,
+                                    const pencil_expression *expression,
+                                    pencil_description *result);
+
+/* Collective. Writes the owned cells of `to`, converting as pencil_copy() does. `to` may be one of
+   the inputs, or overlap them, and takes the place of the expression's grid. */
+pencil_status pencil_compute(const pencil_expression *expression, pencil_field *to,
+                             pencil_stream stream);
+
+/* Collective. As pencil_reduce() and pencil_reduce_into() of a field of the values, which is never
+   stored. */
+pencil_status pencil_reduce_expression(pencil_context *context, const pencil_expression *expression,
+                                       const pencil_reduction *reduction, void *values);
+pencil_status pencil_reduce_expression_into(const pencil_expression *expression,
+                                            const pencil_reduction *reduction, pencil_field *to);
+
+/* Collective. Counts real values; every rank gets the same bits. `options` may be NULL. */
+pencil_status pencil_histogram(pencil_context *context, const pencil_expression *expression,
+                               const pencil_histogram_options *options,
+                               pencil_histogram_result *result);
+
 /* Transforms, by cuFFT or FFTW, of f32, f64, c64 and c128. `options` may be NULL. `to` must have
    the result's points and type, on any grid and in any pencils; it may be `from`, or overlap it.
    Its halos and padding are left alone. */

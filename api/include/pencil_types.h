@@ -328,6 +328,32 @@ typedef struct {
     pencil_rule rules[3][2];
 } pencil_boundary;
 
+/* All zeros are 64 even bins from the least to the greatest finite value. As in np.histogram, a bin
+   includes its lower edge, and the last its upper one too. */
+typedef struct {
+    int64_t count;       /* 0: 64 */
+    const double *edges; /* count + 1 rising ones, or NULL for even bins */
+    bool has_range;
+    double range[2]; /* of even bins */
+} pencil_bins;
+
+/* All zeros count every point once, into one histogram. */
+typedef struct {
+    const char *second;  /* another expression, for a joint histogram; or NULL */
+    const char *weights; /* an expression, or NULL */
+    pencil_bins bins[2]; /* of the first value, and of the second */
+    bool keep[3];        /* axes with a histogram for each point */
+    bool density;        /* scale each histogram so that its integral is 1 */
+} pencil_histogram_options;
+
+/* The arrays are the caller's, in host memory, and any may be NULL. */
+typedef struct {
+    double *edges[2]; /* one more than there are bins */
+    double *counts;   /* fastest first: the second value's bins, the first's, then x, y and z */
+    int64_t outside;  /* points beyond the edges, over all histograms */
+    int64_t nan;      /* points with a value that is NaN */
+} pencil_histogram_result;
+
 #define PENCIL_COMPLEX_INVERSE (-1)
 
 /* All zeros transform forward along all axes. That halves x if the field is real. */

@@ -43,6 +43,7 @@ pencil_status cuda_reduce(Device *device, Stream stream, const Cells *cells, pen
                           const bool keep[3], const Cells *totals);
 
 extern const FourierOps CUDA_FOURIER;
+extern const ExpressionOps CUDA_EXPRESSIONS;
 
 pencil_status preload_row_kernel();
 pencil_status preload_tile_kernel();

@@ -191,6 +191,7 @@ static pencil_status describe(Device *device, int ordinal) {
 static pencil_status prepare(CudaDevice *gpu, int ordinal) {
     gpu->ops = &CUDA_OPS;
     gpu->fourier = &CUDA_FOURIER;
+    gpu->expressions = &CUDA_EXPRESSIONS;
     gpu->is_cuda = true;
     TRY(describe(gpu, ordinal));
     TRY(load_pointer_query(gpu));

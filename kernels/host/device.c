@@ -137,7 +137,10 @@ pencil_status host_device_open(Device **device) {
     HostDevice *host = malloc(sizeof *host);
     if (!host)
         return FAIL_NO_MEMORY("the host device", sizeof *host, -1);
-    *host = (HostDevice){.device = {.ops = &HOST_OPS, .fourier = &HOST_FOURIER, .identity = "host"},
+    *host = (HostDevice){.device = {.ops = &HOST_OPS,
+                                    .fourier = &HOST_FOURIER,
+                                    .expressions = &HOST_EXPRESSIONS,
+                                    .identity = "host"},
                          .simd = simd,
                          .streaming_bytes = STREAMING_BYTES};
     name_device(host);

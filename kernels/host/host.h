@@ -32,6 +32,7 @@ pencil_status host_reduce(Device *device, Stream stream, const Cells *cells, pen
                           const bool keep[3], const Cells *totals);
 
 extern const FourierOps HOST_FOURIER;
+extern const ExpressionOps HOST_EXPRESSIONS;
 
 /* For the parameters that the table gives and the host has no use for. */
 #define UNUSED __attribute__((unused))

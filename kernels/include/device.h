@@ -81,6 +81,7 @@ typedef struct {
 typedef struct Device Device;
 typedef struct FourierOps FourierOps; /* see fourier.h */
 typedef struct FftCache FftCache;
+typedef struct ExpressionOps ExpressionOps; /* see expression.h */
 
 typedef struct {
     void (*close)(Device *device);
@@ -145,6 +146,7 @@ struct Device {
     const DeviceOps *ops;
     const FourierOps *fourier;
     FftCache *ffts;
+    const ExpressionOps *expressions;
     bool is_cuda;
     char name[96];     /* "NVIDIA H200", or the processor and the SIMD level in use */
     char identity[40]; /* equal in the processes of a node that share this device */

@@ -38,6 +38,10 @@ struct Operation {
        that does not depend on fields. The arguments may borrow from the request. */
     pencil_status (*decode)(Reader *reader, const ClusterFacts *cluster, void *arguments);
 
+    /* Main thread; may be NULL. Checks that need no fields but leave evidence, which `decode`
+       cannot. A pipeline makes them before its first step, and `run` makes them too. */
+    pencil_status (*proofread)(Run *run, const void *arguments);
+
     /* Main thread. Checks the arguments against the fields before any command. */
     pencil_status (*run)(Run *run, const void *arguments);
 
@@ -45,8 +49,8 @@ struct Operation {
     bool durable;                                       /* its jobs are kept in the history */
 };
 
-extern const Operation TRANSPOSE, HALO, FILL, VERIFY, COPY, REDUCE, BARRIER, BENCHMARK, AUTOTUNE,
-    LOAD, SAVE, FFT, SPECTRUM, POISSON, PIPELINE;
+extern const Operation TRANSPOSE, HALO, FILL, VERIFY, COPY, COMPUTE, REDUCE, HISTOGRAM, BARRIER,
+    BENCHMARK, AUTOTUNE, LOAD, SAVE, FFT, SPECTRUM, POISSON, PIPELINE;
 
 enum { MAX_OPERATIONS = 63 };
 

@@ -104,20 +104,39 @@ static pencil_status run_step(Run *run, json_t *step, int64_t *values) {
     return status;
 }
 
+static pencil_status proofread_step(Run *run, json_t *step) {
+    if (!operation_find(step_name(step))->proofread)
+        return PENCIL_OK;
+    const Operation *operation;
+    void *arguments;
+    TRY(decode_step(step, run->dispatcher->cluster, &operation, &arguments));
+    pencil_status status = operation->proofread(run, arguments);
+    free(arguments);
+    return status;
+}
+
+static pencil_status fail_at(Run *run, json_t *steps, int64_t index, pencil_status status) {
+    json_t *evidence = json_pack("{sI}", "step", (json_int_t)index);
+    json_object_update_new(evidence, run->evidence);
+    run->evidence = evidence;
+    return blame(list_item(steps, index), index, status);
+}
+
 static pencil_status run_pipeline(Run *run, const void *arguments) {
     json_t *steps = ((const Pipeline *)arguments)->steps;
     int64_t total = (int64_t)list_length(steps), values = 0;
+    for (int64_t i = 0; i < total; i++) {
+        pencil_status status = proofread_step(run, list_item(steps, i));
+        if (status != PENCIL_OK)
+            return fail_at(run, steps, i, status);
+    }
     run_report(run, json_pack("{s[]}", "steps"));
     run_report_progress(run, 0, total);
     for (int64_t i = 0; i < total; i++) {
         inbox_share_turn(&run->dispatcher->inbox, false);
         pencil_status status = run_step(run, list_item(steps, i), &values);
-        if (status != PENCIL_OK) {
-            json_t *evidence = json_pack("{sI}", "step", (json_int_t)i);
-            json_object_update_new(evidence, run->evidence);
-            run->evidence = evidence;
-            return blame(list_item(steps, i), i, status);
-        }
+        if (status != PENCIL_OK)
+            return fail_at(run, steps, i, status);
         run_report_progress(run, i + 1, total);
     }
     return PENCIL_OK;

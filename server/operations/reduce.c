@@ -1,6 +1,6 @@
 #include "checks.h"
 #include "dtype.h"
-#include "operations/operation.h"
+#include "operations/expression.h"
 #include "request/document.h"
 #include "request/element.h"
 
@@ -9,6 +9,8 @@
 
 typedef struct {
     Name field, out;
+    FormulaText text; /* in place of the field */
+    ExpressionKeys keys;
     pencil_reduction reduction;
 } Reduce;
 
@@ -21,19 +23,32 @@ typedef struct {
 
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
     static const char *const SCOPE_NAMES[] = {"global", "rank", NULL};
-    (void)cluster;
     Reduce *reduce = arguments;
     bool axes[3] = {true, true, true};
     int scope = 0;
-    require_key(reader, "field", NAME, &reduce->field);
+    reduce->text = (FormulaText){.param = "expr", .label = "expr"};
+    bool has_field = read_key(reader, "field", NAME, &reduce->field);
+    bool has_expr = read_key(reader, "expr", EXPRESSION_TEXT, &reduce->text.text);
     read_key(reader, "op", CHOICE(REDUCE_OP_NAMES), &reduce->reduction.op);
     read_key(reader, "axes", AXES, axes);
     read_key(reader, "scope", CHOICE(SCOPE_NAMES), &scope);
     read_key(reader, "out", NAME, &reduce->out);
+    read_expression_keys(reader, &reduce->keys);
     reduce->reduction.per_rank = scope == 1;
     for (int dim = 0; dim < 3; dim++)
         reduce->reduction.keep[dim] = !axes[dim];
-    return reader_finish(reader);
+    TRY(reader_finish(reader));
+    TRY(check_field_or_expr(has_field, has_expr));
+    const ExpressionKeys *keys = &reduce->keys;
+    if (has_field && (keys->let || keys->has_boundary || keys->boundaries || keys->grid.text[0]))
+        return FAIL_PARAM("field", "let, boundary, boundaries and grid are for an expression; give "
+                                   "expr in place of field, or leave them out");
+    return has_expr ? check_expression_keys(keys, cluster) : PENCIL_OK;
+}
+
+static pencil_status proofread(Run *run, const void *arguments) {
+    const FormulaText *text = &((const Reduce *)arguments)->text;
+    return text->text ? expression_proofread(run, text, 1) : PENCIL_OK;
 }
 
 /* The values from axis `dim` on, indexed in the order x, y, z; in memory x is fastest. */
@@ -69,31 +84,57 @@ static pencil_status reduce_to_json(Run *run, const Reduced *reduced, const Comm
     return status;
 }
 
-static pencil_status run_reduce(Run *run, const void *arguments) {
-    const Reduce *reduce = arguments;
+static pencil_status reduce_values(Run *run, const Reduce *reduce, const pencil_description *from,
+                                   Command *command) {
     const pencil_reduction *reduction = &reduce->reduction;
-    Field field;
-    TRY(catalog_get(&run->dispatcher->fields, "field", reduce->field.text, &field));
-    pencil_description from = describe(&field);
     Product product = {.name = reduce->out};
-    TRY(reduce_result(&from, reduction, &product.description));
+    TRY(reduce_result(from, reduction, &product.description));
     Reduced reduced = {.dtype = product.description.settings.dtype,
                        .shape = product.description.grid.gdims,
                        .nested = {reduction->keep[0] || reduction->per_rank, reduction->keep[1],
                                   reduction->keep[2]}};
-    Command command = {
-        .kind = COMMAND_REDUCE, .inputs = {field.id}, .payload = PAYLOAD(*reduction)};
     CommandResult result = {0};
     if (reduce->out.text[0]) {
-        TRY(produce(run->dispatcher, &product, &command, &result, NULL));
+        TRY(produce(run->dispatcher, &product, command, &result, NULL));
         json_object_set_new(run->result, "out", json_string(reduce->out.text));
     } else {
-        TRY(reduce_to_json(run, &reduced, &command, &result));
+        TRY(reduce_to_json(run, &reduced, command, &result));
     }
     run_report(run, json_pack("{ss so}", "dtype", dtype_name(reduced.dtype).text, "ms",
                               measure_json(result.report.ms)));
     return PENCIL_OK;
 }
 
-const Operation REDUCE = {
-    .name = "reduce", .argument_bytes = sizeof(Reduce), .decode = decode, .run = run_reduce};
+static pencil_status reduce_expression(Expression *expression, const Reduce *reduce) {
+    pencil_description from;
+    TRY(expression_describe(expression, &from));
+    expression->header.reduction = reduce->reduction;
+    Command command;
+    TRY(expression_command(expression, COMMAND_REDUCE_EXPR, &command));
+    return reduce_values(expression->run, reduce, &from, &command);
+}
+
+static pencil_status run_reduce(Run *run, const void *arguments) {
+    const Reduce *reduce = arguments;
+    if (reduce->text.text) {
+        Expression expression;
+        pencil_status status =
+            expression_open(run, &reduce->keys, &reduce->text, 1, false, &expression);
+        if (status == PENCIL_OK)
+            status = reduce_expression(&expression, reduce);
+        expression_close(&expression);
+        return status;
+    }
+    Field field;
+    TRY(catalog_get(&run->dispatcher->fields, "field", reduce->field.text, &field));
+    pencil_description from = describe(&field);
+    Command command = {
+        .kind = COMMAND_REDUCE, .inputs = {field.id}, .payload = PAYLOAD(reduce->reduction)};
+    return reduce_values(run, reduce, &from, &command);
+}
+
+const Operation REDUCE = {.name = "reduce",
+                          .argument_bytes = sizeof(Reduce),
+                          .decode = decode,
+                          .proofread = proofread,
+                          .run = run_reduce};

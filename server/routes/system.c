@@ -105,17 +105,21 @@ pencil_status get_cluster(Exchange *exchange) {
     return reply_json(
         exchange, 200,
         json_pack(
-            "{si si ss ss? si sb ss? si so so so so s{ss sb ss?} s{ss sb ss?} sb so so}", "ranks",
-            cluster->ranks, "nodes", cluster->nodes, "device", DEVICE_NAMES[cluster->device],
-            "device_reason", cluster->device_reason, "ranks_per_device", cluster->ranks_per_device,
-            "cuda_aware_mpi", cluster->cuda_aware_mpi, "auto_backend", cluster->auto_reason,
-            "queued_jobs", scheduler_queue_depth(&service->scheduler), "workers",
+            "{si si ss ss? si sb ss? si so so so so s{ss sb ss?} s{ss sb ss?} s{ss sb ss?} sb so "
+            "so}",
+            "ranks", cluster->ranks, "nodes", cluster->nodes, "device",
+            DEVICE_NAMES[cluster->device], "device_reason", cluster->device_reason,
+            "ranks_per_device", cluster->ranks_per_device, "cuda_aware_mpi",
+            cluster->cuda_aware_mpi, "auto_backend", cluster->auto_reason, "queued_jobs",
+            scheduler_queue_depth(&service->scheduler), "workers",
             workers_json(&service->dispatcher), "links", links_json(cluster), "transpose_backends",
             backends_json(TRANSPOSE_BACKEND_NAMES, cluster->transpose_unavailable), "halo_backends",
             backends_json(HALO_BACKEND_NAMES, cluster->halo_unavailable), "fft", "name",
             cluster->fft_library, "available", !cluster->fft_unavailable, "reason",
             cluster->fft_unavailable, "hdf5", "name", "hdf5", "available",
-            !cluster->hdf5_unavailable, "reason", cluster->hdf5_unavailable, "has_data_dir",
+            !cluster->hdf5_unavailable, "reason", cluster->hdf5_unavailable, "expressions", "name",
+            cluster->expression_library, "available", !cluster->expressions_unavailable, "reason",
+            cluster->expressions_unavailable, "has_data_dir",
             worker_data_dir(service->dispatcher.worker)[0] != '\0', "versions",
             dispatcher_versions_json(&service->dispatcher), "limits", limits_json(service)));
 }

@@ -1,4 +1,5 @@
 /* What rank 0 knows about the other ranks. */
+#include "expression.h"
 #include "files/hdf5_link.h"
 #include "fourier.h"
 #include "state.h"
@@ -60,6 +61,19 @@ static void probe_hdf5(Worker *worker) {
     worker->cluster.hdf5_unavailable = worker->hdf5_unavailable;
 }
 
+static void probe_expressions(Worker *worker) {
+    const ExpressionOps *expressions = worker->context->device->expressions;
+    char version[32];
+    worker->cluster.expression_library = expressions->library;
+    if (team_vote(&worker->context->team, expressions->load(version), NULL) == PENCIL_OK) {
+        add_library(&worker->cluster, expressions->library, version);
+        return;
+    }
+    snprintf(worker->expressions_unavailable, sizeof worker->expressions_unavailable, "%s",
+             pencil_last_error()->message);
+    worker->cluster.expressions_unavailable = worker->expressions_unavailable;
+}
+
 static void list_links(const pencil_context *context, RankFacts *facts) {
     _Static_assert(sizeof facts->links / sizeof *facts->links == MOST_LINKS, "room for all");
     facts->link_count = context->speed_count;
@@ -101,6 +115,7 @@ pencil_status survey_cluster(Worker *worker) {
     list_backends(worker->context, &worker->cluster);
     probe_hdf5(worker);
     probe_fft(worker);
+    probe_expressions(worker);
     return list_libraries(worker->context, &worker->cluster);
 }
 

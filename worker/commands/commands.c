@@ -98,6 +98,10 @@ static pencil_status reduce(const Call *call) {
                      : pencil_reduce(call->inputs[0], call->payload, call->values);
 }
 
+static pencil_status evaluate(const Call *call) {
+    return run_expression(call->context, call->command, call->inputs, call->out, call->values);
+}
+
 static pencil_status barrier(const Call *call) {
     return pencil_barrier(call->context, call->values);
 }
@@ -149,6 +153,9 @@ static const CommandRow COMMANDS[COMMAND_KIND_COUNT] = {
     [COMMAND_HALO] = {update_halos, NULL},
     [COMMAND_COPY] = {copy, make_zeroed},
     [COMMAND_REDUCE] = {reduce, make_result},
+    [COMMAND_COMPUTE] = {evaluate, make_result},
+    [COMMAND_REDUCE_EXPR] = {evaluate, make_result},
+    [COMMAND_HISTOGRAM] = {evaluate, NULL},
     [COMMAND_BARRIER] = {barrier, NULL},
     [COMMAND_BENCHMARK] = {benchmark, NULL},
     [COMMAND_AUTOTUNE] = {autotune, NULL},

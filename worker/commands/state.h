@@ -31,6 +31,7 @@ struct Worker {
     ClusterFacts cluster;
     char hdf5_unavailable[400];
     char fft_unavailable[400];
+    char expressions_unavailable[400];
     RankFacts *facts;
     pthread_mutex_t memory_lock;
     RankMemory *memory, *gathered;
@@ -50,6 +51,10 @@ void remove_all_objects(Worker *worker);
 
 /* Collective. Prepares and executes, or rolls back. */
 pencil_status run_command(Worker *worker, const Command *command, CommandResult *result);
+
+/* Collective. Any command with an ExpressionPayload. `out` and `values` may be NULL. */
+pencil_status run_expression(pencil_context *context, const Command *command,
+                             pencil_field *const *inputs, pencil_field *out, void *values);
 
 /* Collective. Rank 0's on_case and on_skip may run other commands. */
 pencil_status autotune_with_interludes(Worker *worker, const pencil_tuning *tuning,

@@ -26,6 +26,9 @@ typedef enum {
     COMMAND_HALO,         /* an input; pencil_halo_options; the bytes written, an int64_t */
     COMMAND_COPY,         /* an input and out, which may be the same; CopyPayload */
     COMMAND_REDUCE,       /* an input, and perhaps out; pencil_reduction; without out, the result */
+    COMMAND_COMPUTE,      /* the fields named, and out; ExpressionPayload */
+    COMMAND_REDUCE_EXPR,  /* the same, and otherwise as COMMAND_REDUCE */
+    COMMAND_HISTOGRAM,    /* the fields named; ExpressionPayload; pencil_histogram_result */
     COMMAND_BARRIER,      /* none; none; each rank's wait in ms, as doubles */
     COMMAND_BENCHMARK,    /* none; pencil_workload; pencil_case */
     COMMAND_AUTOTUNE,     /* none; pencil_tuning; pencil_grid_settings. The observer's on_case and
@@ -68,6 +71,25 @@ typedef struct {
     pencil_slice slice;
     int64_t out_start[3];
 } CopyPayload;
+
+/* A pencil_variable. In place of pointers, this and the next struct have offsets from the start of
+   the payload, with 0 for NULL. */
+typedef struct {
+    int64_t name, values, count;
+    int axis;
+    int input; /* the field's place among the command's, or -1 */
+    double number;
+    pencil_boundary boundary;
+} PackedVariable;
+
+typedef struct {
+    int64_t text, variables;
+    int variable_count;
+    pencil_grid_settings grid;
+    pencil_reduction reduction;
+    pencil_histogram_options histogram; /* its pointers are not followed */
+    int64_t second, weights, edges[2];
+} ExpressionPayload;
 
 /* In rank 0's arena, in the machine's byte order. */
 typedef struct {

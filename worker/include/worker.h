@@ -54,10 +54,11 @@ typedef struct {
     const char *halo_unavailable[PENCIL_HALO_BACKEND_COUNT];
     const char *hdf5_unavailable;
     const char *fft_library, *fft_unavailable;
+    const char *expression_library, *expressions_unavailable;
     int64_t most_fields; /* that the system's limits leave room for */
     const char *most_fields_reason;
     int library_count;
-    LibraryVersion libraries[8]; /* those in use, of mpi, cuda, nccl, nvshmem, cufft, fftw */
+    LibraryVersion libraries[8]; /* those in use, such as mpi, cuda, nccl, cufft and nvrtc */
 } ClusterFacts;
 
 /* How many of this process's descriptors the fields leave for all else. */

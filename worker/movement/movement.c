@@ -4,6 +4,8 @@
    writes it, and all boxes can be read at once. */
 #include "movement.h"
 
+#include "boundary.h"
+
 #include <string.h>
 
 typedef struct {
@@ -70,6 +72,86 @@ Movement halo_movement(Distribution field, const pencil_halo_options *options) {
     return movement;
 }
 
+Movement window_movement(Distribution from, Distribution walked, const Window windows[3]) {
+    Movement movement = {
+        .from = from, .to = walked, .element_bytes = from.cell_bytes, .fills_windows = true};
+    movement.to.cell_bytes = from.cell_bytes;
+    movement.to.row_align = 0;
+    for (int dim = 0; dim < 3; dim++) {
+        movement.to.halo[dim] = movement.to.padding[dim] = 0;
+        movement.stride[dim] = 1;
+        movement.windows[dim] = windows[dim];
+    }
+    return movement;
+}
+
+static Span slab_span(const Window *window, Span owned) {
+    int64_t low_end = min64(owned.begin + window->depths[0], owned.end);
+    int64_t high_begin = max64(owned.end - window->depths[1], low_end);
+    if (window->slab == SLAB_INNER)
+        return (Span){low_end, high_begin};
+    return window->slab == SLAB_LOW ? (Span){owned.begin, low_end} : (Span){high_begin, owned.end};
+}
+
+Box window_slabs(const Window windows[3], Box owned) {
+    for (int dim = 0; dim < 3; dim++) {
+        Span span =
+            slab_span(&windows[dim], (Span){owned.start[dim], owned.start[dim] + owned.count[dim]});
+        owned.start[dim] = span.begin;
+        owned.count[dim] = span.end - span.begin;
+    }
+    return owned;
+}
+
+static Span window_span(const Movement *movement, int dim, int part) {
+    const Window *window = &movement->windows[dim];
+    Span slab = slab_span(window, part_span(&movement->to.split[dim], part));
+    if (slab.begin == slab.end || window->is_repeated)
+        return (Span){0, slab.begin < slab.end};
+    int64_t points = movement->from.split[dim].points;
+    Span read = {slab.begin + window->least, slab.end + window->most},
+         hull = {INT64_MAX, INT64_MIN};
+    for (int64_t index = read.begin; index < read.end; index++) {
+        pencil_beyond fold = window->folds[index >= 0];
+        bool is_within = index >= 0 && index < points;
+        int64_t source = is_within || fold == PENCIL_BEYOND_PERIODIC
+                             ? index
+                             : boundary_source(fold, index, points);
+        hull = (Span){min64(hull.begin, source), max64(hull.end, source + 1)};
+        if (is_within) /* of these, the first and the last are enough */
+            index = max64(index, min64(read.end, points) - 2);
+    }
+    return hull;
+}
+
+bool windows_are_held(const Movement *movement) {
+    for (int dim = 0; dim < 3; dim++) {
+        const Split *held = &movement->from.split[dim], *walked = &movement->to.split[dim];
+        if (held->parts > 1 && (held->parts != walked->parts ||
+                                movement->from.rank_step[dim] != movement->to.rank_step[dim]))
+            return false;
+        for (int part = 0; part < walked->parts; part++) {
+            Span window = window_span(movement, dim, part),
+                 own = part_span(held, part % held->parts);
+            if (window.begin < window.end && (window.begin < own.begin || window.end > own.end))
+                return false;
+        }
+    }
+    return true;
+}
+
+Layout movement_destination(const Movement *movement, const int parts[3]) {
+    if (!movement->fills_windows)
+        return distribution_layout(&movement->to, parts);
+    Box box;
+    for (int dim = 0; dim < 3; dim++) {
+        Span window = window_span(movement, dim, parts[dim]);
+        box.start[dim] = window.begin;
+        box.count[dim] = window.end - window.begin;
+    }
+    return layout_of_box(&movement->to, box);
+}
+
 static int64_t updated_width(const Movement *movement, int dim) {
     return movement->sides[dim] == PENCIL_SIDES_NONE ? 0 : movement->to.halo[dim];
 }
@@ -90,15 +172,21 @@ static int64_t unwrapped_owner(const Split *split, int64_t point) {
     return image * split->parts + split_owner(split, point - image * split->points);
 }
 
+/* The parts that own `span` or its periodic images. */
+static PartRange unwrapped_owners(const Split *split, Span span) {
+    if (span.begin >= span.end)
+        return (PartRange){0, 0};
+    int64_t first = unwrapped_owner(split, span.begin), last = unwrapped_owner(split, span.end - 1);
+    return (PartRange){(int)(first - floor_div(first, split->parts) * split->parts),
+                       (int)min64(last - first + 1, split->parts)};
+}
+
 /* One point more on each side takes in the empty parts, which own nothing but have halos. */
 static PartRange halo_neighbors(const Movement *movement, int dim, int part) {
     const Split *split = &movement->to.split[dim];
     Span owned = part_span(split, part);
     int64_t width = updated_width(movement, dim);
-    int64_t first = unwrapped_owner(split, owned.begin - width - 1);
-    int64_t last = unwrapped_owner(split, owned.end + width);
-    return (PartRange){(int)(first - floor_div(first, split->parts) * split->parts),
-                       (int)min64(last - first + 1, split->parts)};
+    return unwrapped_owners(split, (Span){owned.begin - width - 1, owned.end + width + 1});
 }
 
 static PartRange owners(const Split *split, Span span) {
@@ -108,9 +196,23 @@ static PartRange owners(const Split *split, Span span) {
     return (PartRange){first, split_owner(split, span.end - 1) - first + 1};
 }
 
+/* No window reads further from its part than this, even by way of a mirror at an edge. */
+static PartRange window_targets(const Movement *movement, int dim, int from_part) {
+    const Window *window = &movement->windows[dim];
+    Span held = part_span(&movement->from.split[dim], from_part);
+    int64_t reach = max64(-window->least, window->most);
+    if (window->is_repeated && held.begin < held.end)
+        return (PartRange){0, movement->to.split[dim].parts};
+    return unwrapped_owners(&movement->to.split[dim],
+                            held.begin < held.end ? (Span){held.begin - reach, held.end + reach}
+                                                  : held);
+}
+
 PartRange movement_sources(const Movement *movement, int dim, int to_part) {
     if (movement->fills_halos)
         return halo_neighbors(movement, dim, to_part);
+    if (movement->fills_windows)
+        return unwrapped_owners(&movement->from.split[dim], window_span(movement, dim, to_part));
     Span wanted = overlap(part_span(&movement->to.split[dim], to_part), wanted_span(movement, dim));
     return owners(&movement->from.split[dim], in_source(movement, dim, wanted));
 }
@@ -118,12 +220,16 @@ PartRange movement_sources(const Movement *movement, int dim, int to_part) {
 PartRange movement_targets(const Movement *movement, int dim, int from_part) {
     if (movement->fills_halos)
         return halo_neighbors(movement, dim, from_part);
+    if (movement->fills_windows)
+        return window_targets(movement, dim, from_part);
     Span held = in_destination(movement, dim, part_span(&movement->from.split[dim], from_part));
     return owners(&movement->to.split[dim], overlap(held, wanted_span(movement, dim)));
 }
 
 int64_t movement_most_segments(const Movement *movement, int dim) {
     int64_t width = movement->periodic[dim] ? updated_width(movement, dim) : 0;
+    if (movement->fills_windows)
+        width = max64(-movement->windows[dim].least, movement->windows[dim].most);
     return 3 + 2 * (width / movement->to.split[dim].points + 2);
 }
 
@@ -150,6 +256,9 @@ int movement_segments(const Movement *movement, int dim, int from_part, int to_p
                       Segment *segments) {
     Span held = part_span(&movement->from.split[dim], from_part);
     Span owned = part_span(&movement->to.split[dim], to_part);
+    if (movement->fills_windows)
+        return add_images(segments, 0, window_span(movement, dim, to_part), held,
+                          movement->from.split[dim].points);
     if (!movement->fills_halos) {
         Span wanted = overlap(owned, wanted_span(movement, dim));
         Span taken = overlap(wanted, in_destination(movement, dim, held));

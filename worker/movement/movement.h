@@ -6,6 +6,20 @@
 #include "layout.h"
 #include "slice.h"
 
+/* Of a part's points on an axis: the first few, the last few, or those between. */
+typedef enum { SLAB_INNER, SLAB_LOW, SLAB_HIGH } Slab;
+
+/* Along one axis, the points that are read from a slab at some offsets. They run on beyond a
+   periodic edge; past another, the points within that stand for them count. All zeros are the
+   part's own points. */
+typedef struct {
+    Slab slab;
+    int depths[2]; /* of the low slab and the high one */
+    int least, most;
+    pencil_beyond folds[2];
+    int is_repeated; /* the source has one point, which stands for all */
+} Window;
+
 /* Compared byte for byte as a cache key, so it has no padding. */
 typedef struct {
     Distribution from, to;
@@ -16,6 +30,8 @@ typedef struct {
     int fills_halos; /* instead of `box`; `from` and `to` are then the same */
     int periodic[3];
     pencil_sides sides[3];
+    int64_t fills_windows; /* instead of `box`; a rank's buffer is then its window, densely */
+    Window windows[3];
 } Movement;
 
 /* Consecutive points on one axis that one part wants, and that another has a stride apart. */
@@ -34,6 +50,17 @@ Movement box_movement(Distribution from, Distribution to, const pencil_copy_box 
 Movement slice_movement(Distribution from, Distribution to, const Slice *slice,
                         const int64_t out_start[3], int element_bytes);
 Movement halo_movement(Distribution field, const pencil_halo_options *options);
+
+/* Of `walked`, only the splits and the order count. */
+Movement window_movement(Distribution from, Distribution walked, const Window windows[3]);
+
+/* Whether each rank has its whole window in its own part of the source. */
+bool windows_are_held(const Movement *movement);
+
+/* The part of `owned` for which the windows are. */
+Box window_slabs(const Window windows[3], Box owned);
+
+Layout movement_destination(const Movement *movement, const int parts[3]);
 
 /* The parts that may have what `to_part` wants, and that may want what `from_part` has. */
 PartRange movement_sources(const Movement *movement, int dim, int to_part);

@@ -89,7 +89,7 @@ static pencil_status add_moves(Planner *planner, const int from_parts[3], const 
         counts[dim] = movement_segments(movement, dim, from_parts[dim], to_parts[dim],
                                         planner->segments[dim]);
     Layout from = distribution_layout(&movement->from, from_parts);
-    Layout to = distribution_layout(&movement->to, to_parts);
+    Layout to = movement_destination(movement, to_parts);
     bool is_direct = list == &planner->plan->reads || list == &planner->plan->exposed;
     int64_t packed_bytes = 0;
     for (int64_t i = 0; i < volume(counts); i++) {

@@ -3,18 +3,21 @@
 #include "allreduce.h"
 #include "checks.h"
 #include "dtype.h"
-#include "field.h"
+#include "expression/evaluator.h"
 #include "team/clock.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Below this, MPI on the host, where the result is wanted anyway, is quicker than NCCL. */
 enum { FEWEST_NCCL_BYTES = 64 << 10 };
 
 typedef struct {
-    const pencil_field *field;
+    const pencil_field *field; /* with an evaluator, perhaps only an outline */
+    Evaluator *evaluator;      /* gives the values in its place; may be NULL */
+    double scale;              /* of those values, in a norm */
     const pencil_reduction *reduction;
     pencil_context *context;
     Cells totals; /* the whole result, on the device */
@@ -79,7 +82,8 @@ static pencil_status write_identity(const Reducer *reducer) {
                        reducer->reduction->op, keep, &reducer->totals);
 }
 
-static pencil_status reduce_pencil(const Reducer *reducer) {
+/* The totals to which this rank contributes. */
+static Box own_totals(const Reducer *reducer) {
     const pencil_reduction *reduction = reducer->reduction;
     Box owned = reducer->field->layout.owned, mine;
     for (int dim = 0; dim < 3; dim++) {
@@ -88,6 +92,28 @@ static pencil_status reduce_pencil(const Reducer *reducer) {
     }
     if (reduction->per_rank)
         mine.start[0] = reducer->context->team.rank;
+    return mine;
+}
+
+static pencil_status prepare_evaluator(const Reducer *reducer, int64_t *start_ns) {
+    Cells part = part_of(&reducer->totals, own_totals(reducer));
+    Sink sink = {.kind = SINK_REDUCE, .op = reducer->reduction->op, .scale = reducer->scale};
+    for (int dim = 0; dim < 3; dim++) {
+        sink.keep[dim] = reducer->reduction->keep[dim];
+        part.stride[dim] *= sink.keep[dim];
+    }
+    sink.to = view_at(part.data, part.box.start, part.stride);
+    return evaluator_prepare(reducer->evaluator, &reducer->evaluator->formula.program, &sink,
+                             start_ns);
+}
+
+static pencil_status reduce_pencil(const Reducer *reducer) {
+    const pencil_reduction *reduction = reducer->reduction;
+    Box owned = reducer->field->layout.owned, mine = own_totals(reducer);
+    if (reducer->evaluator) {
+        TRY(write_identity(reducer));
+        return evaluator_run(reducer->evaluator, reducer->context->queue.stream);
+    }
     if (volume(mine.count) < volume(reducer->totals.box.count))
         TRY(write_identity(reducer));
     Cells cells = field_cells(reducer->field, owned), part = part_of(&reducer->totals, mine);
@@ -122,6 +148,8 @@ static void finish_values(const Reducer *reducer) {
 static pencil_status compute(const Reducer *reducer) {
     pencil_context *context = reducer->context;
     int64_t start_ns = now_ns();
+    if (reducer->evaluator)
+        TRY(prepare_evaluator(reducer, &start_ns));
     pencil_status status = reduce_pencil(reducer);
     if (reducer->uses_nccl) {
         TRY(team_vote(&context->team, status, NULL));
@@ -140,6 +168,85 @@ static pencil_status compute(const Reducer *reducer) {
     return PENCIL_OK;
 }
 
+/* Squares of f64 overflow from 2^512 on, and lose digits below 2^-511. Where a norm shows that this
+   may have happened, it is taken again of the values times a power of two, which is exact. */
+static const double SMALLEST_SOUND_NORM = 0x1p-450, NORM_SCALES[] = {0x1p-600, 0x1p600};
+
+static bool needs_scale(double norm, double scale) {
+    return scale < 1 ? isinf(norm) : norm < SMALLEST_SOUND_NORM;
+}
+
+/* Zeros and infinities are far more common than such values, and their greatest magnitude tells
+   them apart. */
+static pencil_status find_unsound_norms(Reducer reducer, const double *norms, bool needed[2]) {
+    pencil_reduction reduction = *reducer.reduction;
+    reduction.op = PENCIL_ABSMAX;
+    reducer.reduction = &reduction;
+    reducer.combination.op = PENCIL_MAX;
+    reducer.uses_nccl = false;
+    TRY(compute(&reducer));
+    const double *greatest = (double *)reducer.values;
+    for (int64_t i = 0; i < reducer.combination.count; i++)
+        for (int j = 0; j < 2; j++)
+            needed[j] |=
+                needs_scale(norms[i], NORM_SCALES[j]) && greatest[i] > 0 && isfinite(greatest[i]);
+    return PENCIL_OK;
+}
+
+static pencil_status retake_norms(Reducer reducer, double *norms, double *ms) {
+    pencil_context *context = reducer.context;
+    bool needed[2] = {false, false};
+    TRY(find_unsound_norms(reducer, norms, needed));
+    *ms += context->report.ms;
+    Evaluator lanes = {0};
+    pencil_status status = PENCIL_OK;
+    if (!reducer.evaluator && (needed[0] || needed[1])) {
+        reducer.evaluator = &lanes;
+        status = team_object(&context->team, evaluator_of_lanes(&lanes, reducer.field));
+        if (status == PENCIL_OK)
+            status = evaluator_gather(&lanes, NULL, SINK_REDUCE, PENCIL_BLOCKING);
+    }
+    for (int j = 0; j < 2 && status == PENCIL_OK; j++) {
+        if (!needed[j])
+            continue;
+        reducer.scale = NORM_SCALES[j];
+        status = compute(&reducer);
+        *ms += context->report.ms;
+        for (int64_t i = 0; i < reducer.combination.count; i++)
+            if (needs_scale(norms[i], reducer.scale))
+                norms[i] = ((double *)reducer.values)[i] / reducer.scale;
+    }
+    evaluator_close(&lanes);
+    return status;
+}
+
+/* Collective. Every rank has the same values, and so decides alike. */
+static pencil_status mend_norms(const Reducer *reducer) {
+    pencil_context *context = reducer->context;
+    bool is_suspect = false;
+    for (int64_t i = 0; i < reducer->combination.count; i++)
+        for (int j = 0; j < 2; j++)
+            is_suspect |= needs_scale(((double *)reducer->values)[i], NORM_SCALES[j]);
+    if (!is_suspect)
+        return PENCIL_OK;
+    pencil_status status;
+    double *norms = team_calloc(&context->team, reducer->bytes, 1, &status);
+    if (!norms)
+        return status;
+    pencil_report report = context->report;
+    memcpy(norms, reducer->values, reducer->bytes);
+    status = retake_norms(*reducer, norms, &report.ms);
+    memcpy(reducer->values, norms, reducer->bytes);
+    free(norms);
+    context->report = report;
+    return status;
+}
+
+static bool is_norm_of_doubles(const Reducer *reducer) {
+    return reducer->reduction->op == PENCIL_NORM2 &&
+           dtype_as_lanes(reducer->field->settings.dtype).scalar == PENCIL_F64;
+}
+
 static pencil_status store(const Reducer *reducer, const pencil_field *to) {
     TRY(copy_totals(reducer, reducer->totals.data, reducer->values));
     Cells part = part_of(&reducer->totals, to->layout.owned),
@@ -147,12 +254,19 @@ static pencil_status store(const Reducer *reducer, const pencil_field *to) {
     return DEVICE_CALL(reducer->context, convert, reducer->context->queue.stream, &part, &cells);
 }
 
-static pencil_status reduce(const pencil_field *field, const pencil_reduction *reduction,
-                            void *values, const pencil_field *to) {
-    Reducer reducer = {.field = field, .reduction = reduction, .context = field->context};
+static pencil_status reduce(const pencil_field *field, Evaluator *evaluator,
+                            const pencil_reduction *reduction, void *values,
+                            const pencil_field *to) {
+    Reducer reducer = {.field = field,
+                       .evaluator = evaluator,
+                       .scale = 1,
+                       .reduction = reduction,
+                       .context = field->context};
     pencil_status status = prepare(&reducer);
     if (status == PENCIL_OK)
         status = compute(&reducer);
+    if (status == PENCIL_OK && is_norm_of_doubles(&reducer))
+        status = mend_norms(&reducer);
     if (status == PENCIL_OK && values)
         memcpy(values, reducer.values, reducer.bytes);
     if (status == PENCIL_OK && to)
@@ -167,7 +281,7 @@ pencil_status pencil_reduce(const pencil_field *field, const pencil_reduction *r
     REQUIRE(field);
     REQUIRE_ON_ALL(field->context, reduction);
     TRY(team_object(&field->context->team, check_reduction(field->settings.dtype, reduction)));
-    return reduce(field, reduction, values, NULL);
+    return reduce(field, NULL, reduction, values, NULL);
 }
 
 pencil_status pencil_reduce_into(const pencil_field *field, const pencil_reduction *reduction,
@@ -178,7 +292,55 @@ pencil_status pencil_reduce_into(const pencil_field *field, const pencil_reducti
     TRY(team_object(&field->context->team, reduce_result(&input, reduction, &result)));
     TRY(team_object(&field->context->team, field_check_result(field, to, &result)));
     TRY(field_make_writable(to));
-    TRY(reduce(field, reduction, NULL, to));
+    TRY(reduce(field, NULL, reduction, NULL, to));
     field_take_basis(to, &result);
     return PENCIL_OK;
+}
+
+static pencil_status check_expression(Evaluator *evaluator, pencil_context *context,
+                                      const pencil_expression *expression,
+                                      const pencil_reduction *reduction, const pencil_field *to,
+                                      pencil_description *result) {
+    const FormulaText text = {expression->text, "expr", "expr"};
+    pencil_description values;
+    TRY(evaluator_compile(evaluator, context, expression, &text, 1, false, NULL, &values));
+    TRY(reduce_result(&values, reduction, result));
+    return to ? field_check_result(&evaluator->walked, to, result) : PENCIL_OK;
+}
+
+static pencil_status reduce_expression(pencil_context *context, const pencil_expression *expression,
+                                       const pencil_reduction *reduction, void *values,
+                                       pencil_field *to) {
+    REQUIRE_ON_ALL(context, expression);
+    REQUIRE_ON_ALL(context, reduction);
+    const bool *keep = reduction->keep;
+    const int purpose[] = {reduction->op, keep[0], keep[1], keep[2], reduction->per_rank};
+    Evaluator evaluator;
+    pencil_description result;
+    pencil_status status =
+        team_vote(&context->team,
+                  check_expression(&evaluator, context, expression, reduction, to, &result), NULL);
+    if (status == PENCIL_OK && to)
+        status = field_make_writable(to);
+    if (status == PENCIL_OK)
+        status = evaluator_gather(&evaluator, NULL, fingerprint(0, purpose, sizeof purpose),
+                                  PENCIL_BLOCKING);
+    if (status == PENCIL_OK)
+        status = reduce(&evaluator.walked, &evaluator, reduction, values, to);
+    if (status == PENCIL_OK && to)
+        field_take_basis(to, &result);
+    evaluator_close(&evaluator);
+    return status;
+}
+
+pencil_status pencil_reduce_expression(pencil_context *context, const pencil_expression *expression,
+                                       const pencil_reduction *reduction, void *values) {
+    REQUIRE(context);
+    return reduce_expression(context, expression, reduction, values, NULL);
+}
+
+pencil_status pencil_reduce_expression_into(const pencil_expression *expression,
+                                            const pencil_reduction *reduction, pencil_field *to) {
+    REQUIRE(to);
+    return reduce_expression(to->context, expression, reduction, NULL, to);
 }

@@ -1,0 +1,139 @@
+#include "dtype.h"
+#include "failure.h"
+#include "parser.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+Variable variable_array(int axis, int64_t count, const double *values) {
+    Variable array = {.kind = VARIABLE_ARRAY,
+                      .description = {.grid.gdims = {1, 1, 1}, .settings.dtype = {PENCIL_F64, 1}},
+                      .handle = values};
+    array.description.grid.gdims[axis] = count;
+    return array;
+}
+
+static bool is_single(const Formula *formula) {
+    bool has_field = false;
+    for (int i = 0; i < formula->input_count; i++) {
+        const Variable *variable = &formula->inputs[i].variable;
+        pencil_scalar scalar = variable->description.settings.dtype.scalar;
+        if (variable->kind != VARIABLE_FIELD)
+            continue;
+        if (scalar != PENCIL_F16 && scalar != PENCIL_F32 && scalar != PENCIL_C64)
+            return false;
+        has_field = true;
+    }
+    return has_field;
+}
+
+static void note_offsets(Formula *formula) {
+    for (int i = 0; i < formula->program.step_count; i++) {
+        const ProgramStep *step = &formula->program.steps[i];
+        if (step->op != OP_LOAD)
+            continue;
+        Input *input = &formula->inputs[step->which];
+        for (int dim = 0; dim < 3; dim++) {
+            int offset = (int)step->offset[dim];
+            if (!input->is_read || offset < input->least[dim])
+                input->least[dim] = offset;
+            if (!input->is_read || offset > input->most[dim])
+                input->most[dim] = offset;
+        }
+        input->is_read = true;
+    }
+}
+
+static pencil_status emit_extremes(Parser *parser, const NodeId *results, int count) {
+    Graph *graph = &parser->graph;
+    NodeId extremes[2 * MAX_FORMULA_TEXTS], lowest = graph_literal(graph, -INFINITY);
+    for (int i = 0; i < 2 * count; i++) {
+        NodeId value = results[i / 2], size = graph_apply(graph, OP_ABS, value, 0, 0);
+        NodeId is_finite = graph_apply(graph, OP_LESS, size, graph_literal(graph, INFINITY), 0);
+        if (i % 2 == 1)
+            value = graph_apply(graph, OP_NEGATE, value, 0, 0);
+        extremes[i] = graph_apply(graph, OP_WHERE, is_finite, value, lowest);
+    }
+    TRY(check_graph(parser, parser->lexer.token.place));
+    return graph_emit(graph, extremes, 2 * count, &parser->formula->extremes);
+}
+
+static pencil_status check_text(const FormulaText *text) {
+    if (!text->text)
+        return FAIL_PARAM(text->param, "%s is NULL", text->label);
+    size_t length = strlen(text->text);
+    if (length > MAX_EXPRESSION_BYTES)
+        return FAIL_PARAM(text->param, "%s has %zu bytes; give at most %d (64 KiB)", text->label,
+                          length, MAX_EXPRESSION_BYTES);
+    return PENCIL_OK;
+}
+
+static pencil_status compile(Parser *parser, const FormulaText *texts, int count,
+                             bool must_be_real) {
+    Formula *formula = parser->formula;
+    NodeId results[2 * MAX_FORMULA_TEXTS];
+    int result_count = 0;
+    for (int i = 0; i < count; i++) {
+        TRY(check_text(&texts[i]));
+        parser->text = &texts[i];
+        parser->text_number = i + 1;
+        Term term = {0};
+        TRY(parse_text(parser, &term));
+        if (term.value.is_complex && must_be_real)
+            return MISTAKE(parser, term.place,
+                           "the values are complex; take their abs, real or imag");
+        results[result_count++] = term.value.re;
+        if (term.value.is_complex)
+            results[result_count++] = term.value.im;
+        formula->is_complex |= term.value.is_complex;
+    }
+    formula->program.is_single = formula->extremes.is_single = is_single(formula);
+    TRY(graph_emit(&parser->graph, results, result_count, &formula->program));
+    note_offsets(formula);
+    return must_be_real ? emit_extremes(parser, results, result_count) : PENCIL_OK;
+}
+
+pencil_status formula_compile(const FormulaText *texts, int count, bool must_be_real,
+                              const Scope *scope, Formula *formula) {
+    *formula = (Formula){.points = {1, 1, 1}};
+    Parser parser = {.formula = formula, .scope = scope};
+    pencil_status status = compile(&parser, texts, count, must_be_real);
+    graph_free(&parser.graph);
+    free(parser.symbols);
+    return status;
+}
+
+static pencil_status find_anything(void *user, const char *name, Variable *variable) {
+    (void)user, (void)name;
+    variable->kind = VARIABLE_ANY;
+    return PENCIL_OK;
+}
+
+pencil_status formula_proofread(const FormulaText *texts, int count, Place *mistake) {
+    Formula formula;
+    pencil_status status =
+        formula_compile(texts, count, false, &(Scope){.find = find_anything}, &formula);
+    *mistake = formula.mistake;
+    formula_free(&formula);
+    return status;
+}
+
+pencil_status formula_of_lanes(const Variable *field, Formula *formula) {
+    *formula = (Formula){.inputs = {{.variable = *field, .is_read = true}}, .input_count = 1};
+    memcpy(formula->points, field->description.grid.gdims, sizeof formula->points);
+    Graph graph = {0};
+    NodeId lanes[MAX_RESULTS];
+    int count = dtype_as_lanes(field->description.settings.dtype).lanes;
+    for (int lane = 0; lane < count; lane++)
+        lanes[lane] = graph_leaf(&graph, (ProgramStep){.op = OP_LOAD, .lane = (uint8_t)lane});
+    pencil_status status = graph_emit(&graph, lanes, count, &formula->program);
+    graph_free(&graph);
+    return status;
+}
+
+void formula_free(Formula *formula) {
+    free(formula->program.steps);
+    free(formula->extremes.steps);
+    formula->program.steps = formula->extremes.steps = NULL;
+}

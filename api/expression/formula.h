@@ -1,0 +1,116 @@
+/* A formula is one or more expressions with their names looked up: a program, the inputs that it
+   reads, and the points that it covers. Compiling is pure, so rank 0 and the library refuse in the
+   same words, and it is quick enough for every rank to do at every call. */
+#ifndef PENCIL_EXPRESSION_FORMULA_H
+#define PENCIL_EXPRESSION_FORMULA_H
+
+#include "lexer.h"
+#include "program.h"
+
+enum { LONGEST_VARIABLE = 64, MAX_FORMULA_TEXTS = 3 };
+
+typedef enum {
+    VARIABLE_NONE,
+    VARIABLE_NUMBER,
+    VARIABLE_ARRAY,
+    VARIABLE_FIELD,
+    VARIABLE_ANY /* not known yet, so that only the grammar is checked */
+} VariableKind;
+
+typedef struct {
+    VariableKind kind;
+    double number;
+    pencil_description description; /* of an array, only the gdims and the dtype */
+    const void *handle;             /* the scope's own, for the field or the array's values */
+    pencil_boundary boundary;
+} Variable;
+
+Variable variable_array(int axis, int64_t count, const double *values);
+
+/* Looks for the name that is most like a mistyped one. */
+typedef struct {
+    const char *typed;
+    char name[LONGEST_VARIABLE + 1];
+    int64_t distance;
+} Nearest;
+
+void nearest_offer(Nearest *nearest, const char *name);
+
+/* What the names mean. */
+typedef struct {
+    void *user;
+    /* Asked once for each name. `variable` is all zeros, and stays so for an unknown one. */
+    pencil_status (*find)(void *user, const char *name, Variable *variable);
+    void (*offer_all)(void *user, Nearest *nearest);
+} Scope;
+
+typedef struct {
+    const char *text;
+    const char *param; /* the key that holds it */
+    const char *label; /* how a message calls it */
+} FormulaText;
+
+typedef struct {
+    char name[LONGEST_VARIABLE + 1];
+    Variable variable;
+    bool is_read;
+    int least[3], most[3]; /* of the offsets at which it is read */
+} Input;
+
+typedef struct {
+    Program program;  /* the texts' results in turn; a complex one has two */
+    Program extremes; /* if they are all real: each finite result and its negative, or else -inf */
+    bool is_complex;
+    Input inputs[MAX_INPUTS]; /* the fields and arrays, as first named */
+    int input_count;
+    int64_t points[3]; /* the most that any input has */
+    bool uses_mode[3];
+    Place discarded; /* of a statement that has no name and is not the last; or zeros */
+    Place mistake;   /* after a refusal; zeros if it has no place */
+} Formula;
+
+/* `must_be_real` refuses a complex result. Free the formula also after a failure. */
+pencil_status formula_compile(const FormulaText *texts, int count, bool must_be_real,
+                              const Scope *scope, Formula *formula);
+
+/* Checks all that does not depend on what the names mean. */
+pencil_status formula_proofread(const FormulaText *texts, int count, Place *mistake);
+
+/* The formula whose results are the lanes of this field, in f64. */
+pencil_status formula_of_lanes(const Variable *field, Formula *formula);
+
+void formula_free(Formula *formula);
+
+/* The rules of the operations, from operations/compute.c and operations/histogram.c. */
+
+/* The first field that has all these points, or NULL. */
+const Input *formula_full_input(const Formula *formula, const int64_t points[3]);
+
+/* What the inputs count along an axis: the first basis other than points. */
+pencil_basis formula_basis(const Formula *formula, int dim);
+
+/* The field that the formula would make: on `grid`, which may be NULL, or else laid out like the
+   first field of full size, or else on a default grid. */
+pencil_status formula_result(const Formula *formula, const pencil_grid_settings *grid, int ranks,
+                             pencil_description *result);
+
+/* `out` as it is once it holds the formula's values. `param` names what chose its points. */
+pencil_status compute_result(const Formula *formula, const pencil_description *out,
+                             const char *param, pencil_description *result);
+
+enum { DEFAULT_BINS = 64, MAX_BINS = 1 << 24 };
+
+/* The one or two values, and then any weights. Returns their number. */
+int histogram_texts(const char *text, const pencil_histogram_options *options,
+                    FormulaText texts[MAX_FORMULA_TEXTS]);
+
+/* Fills in the default numbers of bins. */
+pencil_status histogram_resolve(pencil_histogram_options *options);
+
+/* The counts of the whole result, as a double, since they may be any number. */
+double histogram_counts(const pencil_histogram_options *options, const int64_t points[3]);
+
+/* As np.linspace, from `low` to `high`; equal ones are moved half a unit apart. */
+void histogram_even_edges(double low, double high, int64_t bins, double *edges);
+
+#endif

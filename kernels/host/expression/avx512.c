@@ -1,0 +1,3 @@
+#include "loop_bodies.h"
+
+const Loops AVX512_LOOPS = {apply, copy, join};

@@ -1,0 +1,283 @@
+/* The host interprets a program over blocks: pieces of a row, short enough for all the steps'
+   values to stay in the first cache. An input that has the program's type is read where it lies,
+   and the last step writes straight into the field. */
+#include "host/host.h"
+#include "loops.h"
+
+#include "boundary.h"
+#include "dtype.h"
+
+#include <math.h>
+#include <stddef.h>
+
+enum {
+    LONGEST_BLOCK = 512,
+    SHORTEST_BLOCK = 16,
+    SLOTS_BYTES = 32 << 10, /* what all slots should take, at most */
+    LINE_BYTES = 64
+};
+
+typedef struct {
+    const Evaluation *evaluation;
+    const Program *program;
+    const Loops *loops;
+    pencil_scalar real;
+    int64_t real_bytes, longest;
+    char *slots;
+    const char **values; /* by step: where its values for the block lie */
+    const Zone *zone;
+    int along; /* the axis of the rows */
+    int64_t start[3];
+    int count;
+} Block;
+
+static int64_t real_bytes(const Program *program) {
+    return program->is_single ? sizeof(float) : sizeof(double);
+}
+
+static int64_t block_length(const Program *program) {
+    int64_t length = LONGEST_BLOCK;
+    while (length > SHORTEST_BLOCK &&
+           length * program->slot_count * real_bytes(program) > SLOTS_BYTES)
+        length /= 2;
+    return length;
+}
+
+static char *slot_of(const Block *block, const ProgramStep *step) {
+    return block->slots + step->slot * block->longest * block->real_bytes;
+}
+
+static void put(const Block *block, char *slot, int i, double value) {
+    if (block->program->is_single)
+        ((float *)slot)[i] = (float)value;
+    else
+        ((double *)slot)[i] = value;
+}
+
+static double get(const Block *block, const char *values, int i) {
+    return block->program->is_single ? ((const float *)values)[i] : ((const double *)values)[i];
+}
+
+static void repeat_first(const Block *block, char *slot, int64_t count) {
+    block->loops->copy(block->program->is_single, (int)count - 1, slot + block->real_bytes,
+                       block->real_bytes, slot, 0);
+}
+
+/* Scalars a stride apart. */
+typedef struct {
+    char *data;
+    int64_t stride;
+    pencil_scalar scalar;
+} Strip;
+
+static void convert(const Block *block, Strip from, Strip to, int64_t count) {
+    if (from.scalar == to.scalar) {
+        block->loops->copy(block->program->is_single, (int)count, to.data, to.stride, from.data,
+                           from.stride);
+        return;
+    }
+    Box box = {.count = {count, 1, 1}};
+    (void)host_convert(NULL, NULL, &(Cells){from.data, box, {from.stride}, {from.scalar, 1}},
+                       &(Cells){to.data, box, {to.stride}, {to.scalar, 1}});
+}
+
+static int64_t source_index(const Reading *reading, int dim, int64_t index, int64_t points) {
+    pencil_beyond fold = reading->folds[dim][index >= 0];
+    return fold && (index < 0 || index >= points) ? boundary_source(fold, index, points) : index;
+}
+
+static int64_t clamp(int64_t value, int64_t most) {
+    return max64(0, min64(value, most));
+}
+
+static const char *load(const Block *block, const ProgramStep *step) {
+    const Reading *reading = &block->evaluation->readings[step->which];
+    const View *view = &block->zone->views[step->which];
+    const int64_t *points = block->evaluation->points;
+    int along = block->along;
+    uintptr_t row = view->origin + (step->lane ? step->lane * scalar_bytes(reading->scalar) : 0);
+    for (int dim = 0; dim < 3; dim++)
+        if (dim != along)
+            row += source_index(reading, dim, block->start[dim] + step->offset[dim], points[dim]) *
+                   view->stride[dim];
+    /* Of the block's points, the first `below` and the last `above` are folded back one by one. */
+    int64_t stride = view->stride[along], first = block->start[along] + step->offset[along];
+    int64_t below = reading->folds[along][0] ? clamp(-first, block->count) : 0;
+    int64_t above =
+        reading->folds[along][1] ? clamp(first + block->count - points[along], block->count) : 0;
+    if (below + above == 0 && reading->scalar == block->real && stride == block->real_bytes)
+        return (const char *)(row + first * stride);
+    char *slot = slot_of(block, step);
+    for (int64_t i = 0, length; i < block->count; i += length) {
+        length = i == below && i < block->count - above && stride ? block->count - above - i : 1;
+        int64_t index = source_index(reading, along, first + i, points[along]);
+        convert(block, (Strip){(char *)(row + index * stride), stride, reading->scalar},
+                (Strip){slot + i * block->real_bytes, block->real_bytes, block->real}, length);
+        if (stride == 0) {
+            repeat_first(block, slot, block->count);
+            break;
+        }
+    }
+    return slot;
+}
+
+/* The steps that depend only on where the point is. */
+static const char *locate(const Block *block, const ProgramStep *step) {
+    int dim = step->which, varying = dim == block->along ? block->count : 1;
+    int64_t points = block->evaluation->points[dim];
+    char *slot = slot_of(block, step);
+    for (int i = 0; i < varying; i++) {
+        int64_t index = block->start[dim] + i + step->offset[dim];
+        if (step->op == OP_BEYOND)
+            index = index < 0 || index >= points;
+        else if (step->op == OP_MODE && index >= block->evaluation->first_negative_mode[dim])
+            index -= points;
+        put(block, slot, i, (double)index);
+    }
+    if (varying == 1)
+        repeat_first(block, slot, block->count);
+    return slot;
+}
+
+static void count_block(const Block *block, const char *counts, int64_t stride) {
+    const Sink sink = block->evaluation->sink;
+    const Program *program = block->program;
+    const char *first = block->values[program->results[0]];
+    const char *second = block->values[program->results[sink.dimensions - 1]];
+    const char *weights = block->values[program->results[program->result_count - 1]];
+    const Bins *rows = &sink.bins[0], *columns = &sink.bins[sink.dimensions - 1];
+    for (int i = 0; i < block->count; i++) {
+        double x = get(block, first, i), y = get(block, second, i);
+        if (!(x >= rows->low && x <= rows->high && y >= columns->low && y <= columns->high)) {
+            sink.strays[isnan(x) || isnan(y)]++;
+            continue;
+        }
+        int bin = bins_find(rows, x);
+        if (sink.dimensions == 2)
+            bin = bin * columns->count + bins_find(columns, y);
+        ((double *)(counts + i * stride))[bin] +=
+            program->result_count > sink.dimensions ? get(block, weights, i) : 1;
+    }
+}
+
+static void hand_over(const Block *block, char *to, int64_t stride) {
+    static const double ZERO = 0;
+    const Sink *sink = &block->evaluation->sink;
+    const Program *program = block->program;
+    if (sink->kind == SINK_COUNT)
+        count_block(block, to, stride);
+    for (int lane = 0; sink->kind == SINK_REDUCE && lane < program->result_count; lane++)
+        block->loops->join(sink, program->is_single, block->count,
+                           block->values[program->results[lane]], to + lane * sizeof(double),
+                           stride);
+    for (int64_t lane = 0; sink->kind == SINK_STORE && lane < sink->dtype.lanes; lane++) {
+        Strip from = {(char *)&ZERO, 0, block->real};
+        if (lane < program->result_count)
+            from = (Strip){(char *)block->values[program->results[lane]], block->real_bytes,
+                           block->real};
+        Strip out = {to + lane * scalar_bytes(sink->dtype.scalar), stride, sink->dtype.scalar};
+        if (from.data != out.data || from.scalar != out.scalar)
+            convert(block, from, out, block->count);
+    }
+}
+
+static void run_block(const Block *block) {
+    const Program *program = block->program;
+    const Sink *sink = &block->evaluation->sink;
+    uintptr_t to = sink->to.origin;
+    for (int dim = 0; dim < 3; dim++)
+        to += block->start[dim] * sink->to.stride[dim];
+    int64_t stride = sink->to.stride[block->along];
+    bool stores_last = sink->kind == SINK_STORE && sink->dtype.scalar == block->real &&
+                       stride == block->real_bytes;
+    for (int i = 0; i < program->step_count; i++) {
+        const ProgramStep *step = &program->steps[i];
+        if (step->op == OP_LOAD) {
+            block->values[i] = load(block, step);
+        } else if (step->operand_count > 0) {
+            const void *const operands[3] = {block->values[step->operands[0]],
+                                             block->values[step->operands[1]],
+                                             block->values[step->operands[2]]};
+            char *values =
+                stores_last && i == program->results[0] ? (char *)to : slot_of(block, step);
+            block->loops->apply(step->op, program->is_single, block->count, values, operands);
+            block->values[i] = values;
+        } else if (step->op != OP_LITERAL && step->op != OP_NUMBER) {
+            block->values[i] = locate(block, step);
+        }
+    }
+    hand_over(block, (char *)to, stride);
+}
+
+static void run_zone(Block *block) {
+    const Box *box = &block->zone->box;
+    const int *order = block->evaluation->order;
+    int fastest = 0; /* but rows of a few points cost more than a stride does */
+    for (int i = 1; i < 3; i++)
+        if (box->count[order[fastest]] < min64(SHORTEST_BLOCK / 2, box->count[order[i]]))
+            fastest = i;
+    int along = order[fastest], inner = order[fastest == 0], outer = 3 - along - inner;
+    block->along = along;
+    for (int64_t k = 0; k < box->count[outer]; k++)
+        for (int64_t j = 0; j < box->count[inner]; j++)
+            for (int64_t i = 0; i < box->count[along]; i += block->longest) {
+                block->start[outer] = box->start[outer] + k;
+                block->start[inner] = box->start[inner] + j;
+                block->start[along] = box->start[along] + i;
+                block->count = (int)min64(block->longest, box->count[along] - i);
+                run_block(block);
+            }
+}
+
+static const Loops *choose_loops(UNUSED const Device *device) {
+#ifdef __x86_64__
+    SimdLevel simd = ((const HostDevice *)device)->simd;
+    if (simd != SIMD_PORTABLE)
+        return simd == SIMD_AVX512 ? &AVX512_LOOPS : &AVX2_LOOPS;
+#endif
+    return &PORTABLE_LOOPS;
+}
+
+static int64_t slots_bytes(const Program *program) {
+    return round_up(program->slot_count * block_length(program) * real_bytes(program), LINE_BYTES);
+}
+
+static pencil_status run(Device *device, UNUSED Stream stream, const Evaluation *evaluation) {
+    const Program *program = evaluation->program;
+    Block block = {.evaluation = evaluation,
+                   .program = program,
+                   .loops = choose_loops(device),
+                   .real = program->is_single ? PENCIL_F32 : PENCIL_F64,
+                   .real_bytes = real_bytes(program),
+                   .longest = block_length(program),
+                   .slots = evaluation->scratch,
+                   .values = (const char **)(evaluation->scratch + slots_bytes(program))};
+    for (int i = 0; i < program->step_count; i++) {
+        const ProgramStep *step = &program->steps[i];
+        char *slot = slot_of(&block, step);
+        block.values[i] = slot;
+        if (step->op != OP_LITERAL && step->op != OP_NUMBER)
+            continue;
+        put(&block, slot, 0, step->op == OP_NUMBER ? program->numbers[step->which] : step->literal);
+        repeat_first(&block, slot, block.longest);
+    }
+    for (int i = 0; i < evaluation->zone_count; i++) {
+        block.zone = &evaluation->zones[i];
+        run_zone(&block);
+    }
+    return PENCIL_OK;
+}
+
+static pencil_status prepare(UNUSED Device *device, Evaluation *evaluation,
+                             int64_t *scratch_bytes) {
+    const Program *program = evaluation->program;
+    *scratch_bytes = slots_bytes(program) + program->step_count * (int64_t)sizeof(char *);
+    return PENCIL_OK;
+}
+
+static pencil_status load_nothing(char version[32]) {
+    version[0] = '\0';
+    return PENCIL_OK;
+}
+
+const ExpressionOps HOST_EXPRESSIONS = {"builtin", load_nothing, prepare, run};

@@ -1,0 +1,37 @@
+/* Finds a value's bin, for C and NVRTC alike, so it includes nothing. A multiplication gives a
+   guess, which is certain unless it comes out near a whole number; only then are edges read. */
+#ifndef PENCIL_BINS_H
+#define PENCIL_BINS_H
+
+typedef struct {
+    const double *edges; /* count + 1, in the device's memory */
+    double low, high, scale;
+    double margin; /* no edge's own guess is further than this from its number; at most `count` */
+    int count;
+} Bins;
+
+/* Never falls as the value rises, which is why the edges' guesses bound all others. */
+static inline double bins_guess(const Bins *bins, double value) {
+    return (value - bins->low) * bins->scale;
+}
+
+/* For a value from `low` to `high`. */
+static inline int bins_find(const Bins *bins, double value) {
+    double guess = bins_guess(bins, value);
+    int bin = guess < bins->count ? (int)guess : bins->count - 1;
+    double fraction = guess - bin;
+    if (fraction > bins->margin && 1 - fraction > bins->margin)
+        return bin;
+    int reach = (int)bins->margin + 2, first = bin > reach ? bin - reach : 0;
+    int last = bin + reach < bins->count ? bin + reach : bins->count - 1;
+    while (first < last) {
+        int middle = (first + last + 1) / 2;
+        if (bins->edges[middle] <= value)
+            first = middle;
+        else
+            last = middle - 1;
+    }
+    return first;
+}
+
+#endif

@@ -1,0 +1,92 @@
+#include "dtype.h"
+#include "operations/expression.h"
+#include "request/document.h"
+
+#include <string.h>
+
+typedef struct {
+    FormulaText text;
+    ExpressionKeys keys;
+    Name out;
+    pencil_dtype dtype;
+    bool has_dtype;
+} Compute;
+
+static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
+    Compute *compute = arguments;
+    compute->text = (FormulaText){.param = "expr", .label = "expr"};
+    require_key(reader, "expr", EXPRESSION_TEXT, &compute->text.text);
+    require_key(reader, "out", NAME, &compute->out);
+    read_expression_keys(reader, &compute->keys);
+    compute->has_dtype = read_key(reader, "dtype", DTYPE, &compute->dtype);
+    TRY(reader_finish(reader));
+    return check_expression_keys(&compute->keys, cluster);
+}
+
+static pencil_status proofread(Run *run, const void *arguments) {
+    return expression_proofread(run, &((const Compute *)arguments)->text, 1);
+}
+
+static pencil_status check_existing(const Compute *compute, const Field *out) {
+    const char *grid = compute->keys.grid.text;
+    if (compute->has_dtype && !dtype_equal(compute->dtype, out->settings.dtype))
+        return FAIL_PARAM("dtype",
+                          "dtype is %s, and the field \"%s\" that takes the result is %s; leave "
+                          "dtype out, or give a new name for out",
+                          dtype_name(compute->dtype).text, out->name.text,
+                          dtype_name(out->settings.dtype).text);
+    if (grid[0] && strcmp(grid, out->grid.name.text) != 0)
+        return FAIL_PARAM("grid",
+                          "the field \"%s\" that takes the result lies on the grid \"%s\"; leave "
+                          "grid out, or give a new name for out",
+                          out->name.text, out->grid.name.text);
+    return PENCIL_OK;
+}
+
+static pencil_status describe_product(Expression *expression, const Compute *compute,
+                                      Product *product) {
+    Field out;
+    pencil_description target;
+    if (catalog_find(&expression->run->dispatcher->fields, compute->out.text, &out)) {
+        TRY(check_existing(compute, &out));
+        target = describe(&out);
+    } else {
+        TRY(expression_describe(expression, &target));
+        target.settings.dtype = compute->has_dtype ? compute->dtype : target.settings.dtype;
+        product->grid = expression->grid.id ? &expression->grid : NULL;
+    }
+    return compute_result(&expression->formula, &target, "out", &product->description);
+}
+
+static pencil_status compute_into_field(Expression *expression, const Compute *compute) {
+    Run *run = expression->run;
+    Product product = {.name = compute->out};
+    TRY(describe_product(expression, compute, &product));
+    Command command;
+    TRY(expression_command(expression, COMMAND_COMPUTE, &command));
+    CommandResult done = {0};
+    Field made;
+    TRY(produce(run->dispatcher, &product, &command, &done, &made));
+    run_report(run,
+               json_pack("{ss ss ss ss so}", "out", made.name.text, "grid", made.grid.name.text,
+                         "dtype", dtype_name(made.settings.dtype).text, "axis",
+                         AXIS_NAMES[made.settings.axis], "ms", measure_json(done.report.ms)));
+    return PENCIL_OK;
+}
+
+static pencil_status run_compute(Run *run, const void *arguments) {
+    const Compute *compute = arguments;
+    Expression expression;
+    pencil_status status =
+        expression_open(run, &compute->keys, &compute->text, 1, false, &expression);
+    if (status == PENCIL_OK)
+        status = compute_into_field(&expression, compute);
+    expression_close(&expression);
+    return status;
+}
+
+const Operation COMPUTE = {.name = "compute",
+                           .argument_bytes = sizeof(Compute),
+                           .decode = decode,
+                           .proofread = proofread,
+                           .run = run_compute};

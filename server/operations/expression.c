@@ -1,0 +1,294 @@
+#include "operations/expression.h"
+
+#include "request/boundary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool parse_text(const Form *form, const json_t *value, void *out) {
+    (void)form;
+    *(const char **)out = json_string_value(value);
+    return json_is_string(value);
+}
+
+static void describe_text(const Form *form, Phrase *phrase) {
+    (void)form;
+    phrase_append(phrase, "an expression as a string, such as \"u * w\"");
+}
+
+const Form *const EXPRESSION_TEXT =
+    &(const Form){.rules = &(const FormRules){parse_text, describe_text}, .size = sizeof(char *)};
+
+void read_expression_keys(Reader *reader, ExpressionKeys *keys) {
+    keys->let = read_any(reader, "let");
+    keys->has_boundary = read_key(reader, "boundary", BOUNDARY, &keys->boundary);
+    keys->boundaries = read_any(reader, "boundaries");
+    read_key(reader, "grid", NAME, &keys->grid);
+}
+
+static bool is_identifier(const char *name) {
+    Token token = lexer_start(name).token;
+    return token.kind == TOKEN_NAME && token.length <= LONGEST_VARIABLE && token_is(&token, name);
+}
+
+static bool is_array_along_axis(const json_t *value, int *axis) {
+    const json_t *values = json_object_get(value, "values");
+    if (json_object_size(value) != 2 || list_length(values) == 0 ||
+        !AXIS->rules->parse(AXIS, json_object_get(value, "axis"), axis))
+        return false;
+    for (size_t i = 0; i < list_length(values); i++)
+        if (!json_is_number(list_item(values, i)))
+            return false;
+    return true;
+}
+
+static pencil_status check_let(const char *name, const json_t *value) {
+    if (!is_identifier(name))
+        return FAIL_PARAM("let",
+                          "let has the name \"%.64s\"; use up to %d letters, digits and '_', not "
+                          "beginning with a digit",
+                          name, LONGEST_VARIABLE);
+    if (json_is_number(value) || json_is_null(value) ||
+        NAME->rules->parse(NAME, value, &(Name){0}) || is_array_along_axis(value, &(int){0}))
+        return PENCIL_OK;
+    return FAIL_PARAM("let",
+                      "in let, %s is %s; give a number, a field's name, or numbers along an axis "
+                      "as in {\"axis\": \"z\", \"values\": [1, 2]}",
+                      name, phrase_value(value).text);
+}
+
+pencil_status check_expression_keys(const ExpressionKeys *keys, const ClusterFacts *cluster) {
+    if (keys->let && !json_is_object(keys->let))
+        return FAIL_PARAM("let", "let is %s; give an object, as in {\"dx\": 0.25}",
+                          phrase_value(keys->let).text);
+    if (keys->boundaries && !json_is_object(keys->boundaries))
+        return FAIL_PARAM("boundaries", "boundaries is %s; give an object, as in {\"u\": \"edge\"}",
+                          phrase_value(keys->boundaries).text);
+    const char *name;
+    json_t *value;
+    json_object_foreach(keys->let, name, value) {
+        TRY(check_let(name, value));
+    }
+    json_object_foreach(keys->boundaries, name, value) {
+        TRY(form_parse(BOUNDARY, "boundaries", value, &(pencil_boundary){0}));
+    }
+    if (!cluster->expressions_unavailable)
+        return PENCIL_OK;
+    return REFUSE(PENCIL_UNAVAILABLE, "",
+                  "expressions and histograms need %s, which is not available here: %s",
+                  cluster->expression_library, cluster->expressions_unavailable);
+}
+
+pencil_status check_field_or_expr(bool has_field, bool has_expr) {
+    if (!has_field && !has_expr)
+        return REFUSE(
+            MISSING_KEY, "field",
+            "field is missing; give a field's name, or in its place an expression as expr");
+    if (has_field && has_expr)
+        return FAIL_PARAM("expr", "expr takes the place of field; leave one of them out");
+    return PENCIL_OK;
+}
+
+static pencil_status point_at(Run *run, Place place, pencil_status status) {
+    if (status != PENCIL_OK && place.line > 0)
+        run->evidence = json_pack("{si si}", "line", place.line, "column", place.column);
+    return status;
+}
+
+pencil_status expression_proofread(Run *run, const FormulaText *texts, int count) {
+    Place mistake;
+    pencil_status status = formula_proofread(texts, count, &mistake);
+    return point_at(run, mistake, status);
+}
+
+/* Zeroed, and aligned for any member of a payload. NULL without memory, which is remembered. */
+static void *extend(Expression *expression, struct Bytes *bytes, int64_t length) {
+    int64_t start = bytes->length, end = start + round_up(length, sizeof(double));
+    if (end > bytes->room) {
+        char *data = realloc(bytes->data, 2 * (size_t)end);
+        expression->lacks_memory |= !data;
+        if (!data)
+            return NULL;
+        *bytes = (struct Bytes){data, start, 2 * end};
+    }
+    bytes->length = end;
+    return memset(bytes->data + start, 0, (size_t)(end - start));
+}
+
+int64_t expression_pack(Expression *expression, const void *data, int64_t bytes) {
+    char *room = data ? extend(expression, &expression->payload, bytes) : NULL;
+    if (!room)
+        return 0;
+    memcpy(room, data, (size_t)bytes);
+    return room - expression->payload.data;
+}
+
+int64_t expression_pack_text(Expression *expression, const char *text) {
+    return expression_pack(expression, text, text ? (int64_t)strlen(text) + 1 : 0);
+}
+
+static void find_array(Expression *expression, const json_t *array, Variable *variable,
+                       PackedVariable *packed) {
+    const json_t *list = json_object_get(array, "values");
+    is_array_along_axis(array, &packed->axis);
+    packed->count = (int64_t)list_length(list);
+    packed->values = expression->payload.length;
+    double *values =
+        extend(expression, &expression->payload, packed->count * (int64_t)sizeof(double));
+    for (int64_t i = 0; values && i < packed->count; i++)
+        values[i] = json_number_value(list_item(list, (size_t)i));
+    *variable = variable_array(packed->axis, packed->count, NULL);
+}
+
+/* `boundary`, under whatever `boundaries` says of this name, or else of the field that it means. */
+static pencil_boundary find_boundary(Expression *expression, const char *name, const char *alias) {
+    const ExpressionKeys *keys = expression->keys;
+    pencil_boundary boundary = keys->boundary, own = {0};
+    const json_t *given = json_object_get(keys->boundaries, name);
+    if (!given && alias && (given = json_object_get(keys->boundaries, alias)))
+        json_object_set_new(expression->used, alias, json_null());
+    if (given)
+        BOUNDARY->rules->parse(BOUNDARY, given, &own);
+    for (int dim = 0; dim < 3; dim++)
+        for (int side = 0; side < 2; side++)
+            if (own.rules[dim][side].kind != PENCIL_BEYOND_UNSET)
+                boundary.rules[dim][side] = own.rules[dim][side];
+    return boundary;
+}
+
+static pencil_status find(void *user, const char *name, Variable *variable) {
+    Expression *expression = user;
+    Catalog *fields = &expression->run->dispatcher->fields;
+    const ExpressionKeys *keys = expression->keys;
+    const json_t *given = json_object_get(keys->let, name);
+    bool is_the_field = keys->field.text[0] && strcmp(name, "field") == 0;
+    const char *alias = is_the_field ? keys->field.text : json_string_value(given);
+    Field *field = &expression->fields[expression->field_count];
+    PackedVariable packed = {.input = -1, .number = json_number_value(given)};
+    if (alias)
+        TRY(catalog_get(fields, is_the_field ? "field" : "let", alias, field));
+    if (!alias && json_is_number(given)) {
+        *variable = (Variable){.kind = VARIABLE_NUMBER, .number = packed.number};
+    } else if (!alias && json_is_object(given)) {
+        find_array(expression, given, variable, &packed);
+    } else if (alias || catalog_find(fields, name, field)) {
+        *variable =
+            (Variable){.kind = VARIABLE_FIELD, .description = describe(field), .handle = field};
+        packed.input = expression->field_count++;
+    } else {
+        return PENCIL_OK;
+    }
+    variable->boundary = packed.boundary = find_boundary(expression, name, alias);
+    packed.name = expression_pack_text(expression, name);
+    json_object_set_new(expression->used, name, json_null());
+    PackedVariable *room = extend(expression, &expression->variables, sizeof packed);
+    if (room)
+        *room = packed;
+    return PENCIL_OK;
+}
+
+static void offer_all(void *user, Nearest *nearest) {
+    Expression *expression = user;
+    json_t *let = expression->keys->let;
+    for (void *at = json_object_iter(let); at; at = json_object_iter_next(let, at))
+        nearest_offer(nearest, json_object_iter_key(at));
+    Field field;
+    for (Name last = {""}; catalog_next(&expression->run->dispatcher->fields, last.text, &field);
+         last = field.name)
+        nearest_offer(nearest, field.name.text);
+}
+
+static void warn_of_bases(const Expression *expression, int dim) {
+    const Formula *formula = &expression->formula;
+    pencil_basis basis = formula_basis(formula, dim);
+    if (formula->uses_mode[dim] && basis.kind == PENCIL_BASIS_POINTS && dim == 0)
+        run_warn(
+            expression->run,
+            "No field in the expression holds modes along x, so mode(x) counts as for a complex "
+            "transform; if the axis is a halved one, use index(x).");
+    for (int i = 0; i < formula->input_count; i++) {
+        const pencil_description *input = &formula->inputs[i].variable.description;
+        const pencil_basis *own = &input->basis[dim];
+        if (own->kind != PENCIL_BASIS_POINTS && input->grid.gdims[dim] == formula->points[dim] &&
+            (own->kind != basis.kind || own->norm != basis.norm ||
+             own->real_points != basis.real_points)) {
+            run_warn(expression->run,
+                     "\"%s\" comes from another kind of transform than the field named before it, "
+                     "whose kind the result takes; transform them alike.",
+                     formula->inputs[i].name);
+        }
+    }
+}
+
+static void warn_of_slips(const Expression *expression) {
+    Place discarded = expression->formula.discarded;
+    if (discarded.line > 0)
+        run_warn(expression->run,
+                 "The value at line %d, column %d has no name and is not the last, so it is not "
+                 "used; to go on in the next line, use parentheses.",
+                 discarded.line, discarded.column);
+    for (int dim = 0; dim < 3; dim++)
+        warn_of_bases(expression, dim);
+    /* One object often serves several requests, so only a name that means nothing is a slip. */
+    json_t *boundaries = expression->keys->boundaries;
+    for (void *at = json_object_iter(boundaries); at; at = json_object_iter_next(boundaries, at)) {
+        const char *name = json_object_iter_key(at);
+        if (is_identifier(name) && !json_object_get(expression->used, name) &&
+            !json_object_get(expression->keys->let, name) &&
+            !catalog_find(&expression->run->dispatcher->fields, name, &(Field){0}))
+            run_warn(
+                expression->run,
+                "boundaries has rules for \"%s\", which is no field and is not in let; correct "
+                "the name.",
+                name);
+    }
+}
+
+pencil_status expression_open(Run *run, const ExpressionKeys *keys, const FormulaText *texts,
+                              int count, bool must_be_real, Expression *expression) {
+    *expression = (Expression){.run = run, .keys = keys, .used = json_object()};
+    extend(expression, &expression->payload, sizeof(ExpressionPayload));
+    expression->header.text = expression_pack_text(expression, texts[0].text);
+    Formula *formula = &expression->formula;
+    pencil_status status =
+        formula_compile(texts, count, must_be_real, &(Scope){expression, find, offer_all}, formula);
+    if (status == PENCIL_OK)
+        warn_of_slips(expression);
+    return point_at(run, formula->mistake, status);
+}
+
+void expression_close(Expression *expression) {
+    formula_free(&expression->formula);
+    json_decref(expression->used);
+    free(expression->payload.data);
+    free(expression->variables.data);
+}
+
+pencil_status expression_describe(Expression *expression, pencil_description *values) {
+    Dispatcher *dispatcher = expression->run->dispatcher;
+    const Formula *formula = &expression->formula;
+    const char *grid = expression->keys->grid.text;
+    const Input *full = formula_full_input(formula, formula->points);
+    if (grid[0])
+        TRY(catalog_get(&dispatcher->grids, "grid", grid, &expression->grid));
+    else if (full)
+        expression->grid = ((const Field *)full->variable.handle)->grid;
+    TRY(formula_result(formula, grid[0] ? &expression->grid.settings : NULL,
+                       dispatcher->cluster->ranks, values));
+    expression->header.grid = values->grid;
+    return PENCIL_OK;
+}
+
+pencil_status expression_command(Expression *expression, CommandKind kind, Command *command) {
+    const struct Bytes *variables = &expression->variables;
+    expression->header.variables = expression_pack(expression, variables->data, variables->length);
+    expression->header.variable_count = (int)(variables->length / (int64_t)sizeof(PackedVariable));
+    if (expression->lacks_memory)
+        return FAIL_ALLOCATION("the expression");
+    memcpy(expression->payload.data, &expression->header, sizeof expression->header);
+    *command =
+        (Command){.kind = kind, .payload = {expression->payload.data, expression->payload.length}};
+    for (int i = 0; i < expression->field_count; i++)
+        command->inputs[i] = expression->fields[i].id;
+    return PENCIL_OK;
+}

@@ -1,0 +1,62 @@
+/* What compute, reduce and histogram share: the keys that give an expression's names their meaning,
+   and the command that carries it to the ranks. */
+#ifndef PENCILD_OPERATIONS_EXPRESSION_H
+#define PENCILD_OPERATIONS_EXPRESSION_H
+
+#include "expression/formula.h"
+#include "operations/operation.h"
+
+extern const Form *const EXPRESSION_TEXT; /* const char *, borrowed from the request */
+
+typedef struct {
+    json_t *let, *boundaries;
+    pencil_boundary boundary;
+    bool has_boundary;
+    Name grid;
+    Name field; /* if not empty, the name `field` means this one */
+} ExpressionKeys;
+
+/* Reads let, boundary, boundaries and grid. The second function comes after reader_finish(). */
+void read_expression_keys(Reader *reader, ExpressionKeys *keys);
+pencil_status check_expression_keys(const ExpressionKeys *keys, const ClusterFacts *cluster);
+
+/* Exactly one of the two must be there. */
+pencil_status check_field_or_expr(bool has_field, bool has_expr);
+
+/* Checks the grammar, and gives a mistake its line and column as evidence. */
+pencil_status expression_proofread(Run *run, const FormulaText *texts, int count);
+
+/* An expression on its way to the ranks. */
+typedef struct {
+    Run *run;
+    const ExpressionKeys *keys;
+    Formula formula;
+    Field fields[MAX_COMMAND_INPUTS + 1]; /* the one too many is refused by the parser */
+    int field_count;
+    json_t *used;             /* the names that were found, as keys */
+    ExpressionPayload header; /* the caller adds its own options */
+    struct Bytes {
+        char *data;
+        int64_t length, room;
+    } payload, variables;
+    bool lacks_memory;
+    Grid grid; /* of the values, where it has a name */
+} Expression;
+
+/* Looks the names up and compiles, with warnings for what is probably a slip. The expression is to
+   be closed whatever happens. */
+pencil_status expression_open(Run *run, const ExpressionKeys *keys, const FormulaText *texts,
+                              int count, bool must_be_real, Expression *expression);
+void expression_close(Expression *expression);
+
+/* The field that the values would make, on the request's grid if it names one. */
+pencil_status expression_describe(Expression *expression, pencil_description *values);
+
+/* Adds to the payload, and gives the offset; 0 for NULL. */
+int64_t expression_pack(Expression *expression, const void *data, int64_t bytes);
+int64_t expression_pack_text(Expression *expression, const char *text);
+
+/* The command borrows from the expression. */
+pencil_status expression_command(Expression *expression, CommandKind kind, Command *command);
+
+#endif

@@ -1,0 +1,94 @@
+/* A caller's variables as the scope of a formula. */
+#include "boundary.h"
+#include "decomposition.h"
+#include "evaluator.h"
+
+#include <string.h>
+
+typedef struct {
+    const pencil_context *context;
+    const pencil_expression *expression;
+} Caller;
+
+static Variable field_variable(const pencil_field *field) {
+    return (Variable){
+        .kind = VARIABLE_FIELD, .description = field_description(field), .handle = field};
+}
+
+static pencil_status take(const Caller *caller, const pencil_variable *given, Variable *variable) {
+    TRY(boundary_check(&given->boundary));
+    if (given->field && given->field->context != caller->context)
+        return FAIL_PARAM("variables", "the field \"%s\" belongs to another context", given->name);
+    bool is_array = !given->field && (given->values || given->count != 0);
+    if (is_array && (!given->values || given->axis < 0 || given->axis > 2 || given->count < 1 ||
+                     given->count > MAX_AXIS_POINTS))
+        return FAIL_PARAM("variables",
+                          "the array \"%s\" needs an axis of 0, 1 or 2, and 1 to %d values",
+                          given->name, MAX_AXIS_POINTS);
+    if (given->field)
+        *variable = field_variable(given->field);
+    else if (is_array)
+        *variable = variable_array(given->axis, given->count, given->values);
+    else
+        *variable = (Variable){.kind = VARIABLE_NUMBER, .number = given->number};
+    variable->boundary = given->boundary;
+    return PENCIL_OK;
+}
+
+static pencil_status find(void *user, const char *name, Variable *variable) {
+    const Caller *caller = user;
+    for (int i = 0; i < caller->expression->variable_count; i++) {
+        const pencil_variable *given = &caller->expression->variables[i];
+        if (strcmp(given->name, name) != 0)
+            continue;
+        if (variable->kind != VARIABLE_NONE)
+            return FAIL_PARAM("variables", "two variables are called \"%s\"", name);
+        TRY(take(caller, given, variable));
+    }
+    return PENCIL_OK;
+}
+
+static void offer_all(void *user, Nearest *nearest) {
+    const pencil_expression *expression = ((const Caller *)user)->expression;
+    for (int i = 0; i < expression->variable_count; i++)
+        nearest_offer(nearest, expression->variables[i].name);
+}
+
+static pencil_status check_expression(const Caller *caller) {
+    const pencil_expression *expression = caller->expression;
+    for (int i = 0; i < expression->variable_count; i++)
+        if (!expression->variables || !expression->variables[i].name)
+            return FAIL_PARAM("variables", "variable %d has no name", i);
+    if (expression->grid && expression->grid->context != caller->context)
+        return FAIL_PARAM("grid", "the grid belongs to another context");
+    return PENCIL_OK;
+}
+
+pencil_status evaluator_compile(Evaluator *evaluator, const pencil_context *context,
+                                const pencil_expression *expression, const FormulaText *texts,
+                                int count, bool must_be_real, const pencil_field *out,
+                                pencil_description *values) {
+    *evaluator = (Evaluator){.context = (pencil_context *)context};
+    Caller caller = {context, expression};
+    TRY(check_expression(&caller));
+    TRY(formula_compile(texts, count, must_be_real, &(Scope){&caller, find, offer_all},
+                        &evaluator->formula));
+    if (out) {
+        pencil_description before = field_description(out);
+        TRY(compute_result(&evaluator->formula, &before, "out", values));
+    } else {
+        TRY(formula_result(&evaluator->formula,
+                           expression->grid ? &expression->grid->settings : NULL,
+                           context->team.size, values));
+    }
+    evaluator->walked = field_outline(evaluator->context, &values->grid, &values->settings);
+    return PENCIL_OK;
+}
+
+pencil_status evaluator_of_lanes(Evaluator *evaluator, const pencil_field *field) {
+    *evaluator =
+        (Evaluator){.context = field->context,
+                    .walked = field_outline(field->context, &field->grid, &field->settings)};
+    Variable variable = field_variable(field);
+    return formula_of_lanes(&variable, &evaluator->formula);
+}
