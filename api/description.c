@@ -12,11 +12,14 @@
 pencil_status basis_check(const pencil_description *field) {
     for (int dim = 0; dim < 3; dim++) {
         const pencil_basis *basis = &field->basis[dim];
-        if ((unsigned)basis->kind > PENCIL_BASIS_HALVED ||
+        if ((unsigned)basis->kind > PENCIL_BASIS_DST4 ||
             (unsigned)basis->norm > PENCIL_NORM_FORWARD)
             return FAIL_PARAM("basis", "the basis along %s has an unknown kind or norm",
                               AXIS_NAMES[dim]);
-        if (basis->kind != PENCIL_BASIS_POINTS && scalar_kind(field->settings.dtype.scalar) != 'c')
+        if (basis->kind == PENCIL_BASIS_DCT1 && field->grid.gdims[dim] < 2)
+            return FAIL_PARAM("basis", "dct1 has two modes or more");
+        bool is_fourier = basis->kind == PENCIL_BASIS_FOURIER || basis->kind == PENCIL_BASIS_HALVED;
+        if (is_fourier && scalar_kind(field->settings.dtype.scalar) != 'c')
             return FAIL_PARAM("basis", "Fourier modes are complex, and this field is %s",
                               dtype_name(field->settings.dtype).text);
         bool halves = dim == 0 && basis->real_points > 0 &&

@@ -21,7 +21,8 @@ const char *const PATTERN_NAMES[] = {"index", "random", "constant", NULL};
 const char *const SIDES_NAMES[] = {"both", "low", "high", NULL};
 const char *const REDUCE_OP_NAMES[] = {"sum",    "prod", "min",   "max",
                                        "absmax", "mean", "norm2", NULL};
-const char *const BASIS_NAMES[] = {"points", "fourier", "halved", NULL};
+const char *const BASIS_NAMES[] = {"points", "fourier", "halved", "dct1", "dct2", "dct3",
+                                   "dct4",   "dst1",    "dst2",   "dst3", "dst4", NULL};
 const char *const WORKLOAD_NAMES[] = {"transpose", "halo", "fft", NULL};
 
 int name_index(const char *const names[], const char *word) {

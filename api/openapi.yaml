@@ -549,7 +549,7 @@ paths:
   /v1/poisson:
     post:
       operationId: poisson
-      summary: Solve a periodic Poisson problem
+      summary: Solve a Poisson problem, periodic or with walls
       parameters:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
@@ -557,6 +557,21 @@ paths:
         required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/PoissonRequest"}}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        "202": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/resample:
+    post:
+      operationId: resample
+      summary: Interpolate a field onto a grid of another size
+      parameters:
+        - $ref: "#/components/parameters/Prefer"
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/ResampleRequest"}}
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
         "202": {$ref: "#/components/responses/Job"}
@@ -1414,11 +1429,28 @@ components:
             oneOf:
               - {$ref: "#/components/schemas/BoundaryRule"}
               - {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/BoundaryRule"}}
+    TransformKind:
+      description: Those with a number equal scipy.fft.dct and dst of that type.
+      enum: [fourier, dct1, dct2, dct3, dct4, dst1, dst2, dst3, dst4]
+    Wall: {enum: [periodic, neumann, dirichlet]}
+    AxisLists:
+      type: object
+      description: Numbers for some of the axes.
+      additionalProperties: false
+      properties:
+        x: {$ref: "#/components/schemas/NumberList"}
+        y: {$ref: "#/components/schemas/NumberList"}
+        z: {$ref: "#/components/schemas/NumberList"}
+    NumberList:
+      anyOf:
+        - {type: number}
+        - {type: array, minItems: 1, items: {type: number}}
     FftRequest:
       type: object
       description: |
         Of `f32`, `f64`, `c64` or `c128`. Forward along x, a real field gives nx/2+1 points on the
-        grid `GRID.half`. The result lies in the pencils where the transform ends.
+        grid `GRID.half`; it stays real if no axis is `fourier`. The result lies in the pencils where
+        the transform ends.
       additionalProperties: false
       required: [field]
       properties:
@@ -1428,6 +1460,11 @@ components:
           description: If it exists it needs the result's points and type, and keeps its layout.
         direction: {enum: [forward, inverse], default: forward}
         axes: {$ref: "#/components/schemas/AxesInput", default: [x, y, z]}
+        kinds:
+          description: For x, y and z. By default `fourier`, but an inverse undoes the field's own kinds.
+          anyOf:
+            - $ref: "#/components/schemas/TransformKind"
+            - {type: array, minItems: 3, maxItems: 3, items: {$ref: "#/components/schemas/TransformKind"}}
         norm: {$ref: "#/components/schemas/Norm", default: backward}
         real_nx:
           $ref: "#/components/schemas/Count"
@@ -1443,6 +1480,15 @@ components:
             - $ref: "#/components/schemas/Name"
             - {type: array, minItems: 1, maxItems: 64, items: {$ref: "#/components/schemas/Name"}}
         lengths: {$ref: "#/components/schemas/LengthsInput"}
+        shell_width: {type: number, minimum: 1.0e-100, maximum: 1.0e+100, default: 1}
+        axes:
+          $ref: "#/components/schemas/AxesInput"
+          description: Those transformed; by default all that are not kept. The others are averaged.
+        keep:
+          description: Axes with a spectrum for each of their points.
+          anyOf:
+            - $ref: "#/components/schemas/AxesInput"
+            - {type: array, maxItems: 0}
     PoissonRequest:
       type: object
       additionalProperties: false
@@ -1451,7 +1497,50 @@ components:
         field: {$ref: "#/components/schemas/Name"}
         out: {$ref: "#/components/schemas/Name", description: As in `fft`.}
         lengths: {$ref: "#/components/schemas/LengthsInput"}
-        operator: {$ref: "#/components/schemas/Laplacian", default: spectral}
+        operator: {$ref: "#/components/schemas/Laplacian", description: "`spectral`, or with `faces` always `fd2`."}
+        boundary:
+          description: >
+            For x, y and z, each one word or a [low, high] pair of walls. A wall lies half a cell
+            outside the last point, and the slope (`neumann`) or the value (`dirichlet`) is zero there.
+          default: periodic
+          anyOf:
+            - $ref: "#/components/schemas/Wall"
+            - type: array
+              minItems: 3
+              maxItems: 3
+              items:
+                anyOf:
+                  - $ref: "#/components/schemas/Wall"
+                  - {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/Wall"}}
+        faces:
+          $ref: "#/components/schemas/AxisLists"
+          description: >
+            Stretches one axis that has walls: the rising positions of its cells' faces, one more
+            than its points. They override its length.
+    ResampleRequest:
+      type: object
+      description: >
+        The new size is `gdims`, or that of `grid` or an existing `out`, or else the field's with as
+        many points as there are `positions`.
+      additionalProperties: false
+      required: [field]
+      properties:
+        field: {$ref: "#/components/schemas/Name"}
+        out: {$ref: "#/components/schemas/Name", description: As in `fft`.}
+        gdims: {$ref: "#/components/schemas/SizesInput", description: A new field then lies on `GRID.sized`.}
+        grid: {$ref: "#/components/schemas/Name"}
+        method: {$ref: "#/components/schemas/ResampleMethod", default: linear}
+        positions:
+          $ref: "#/components/schemas/AxisLists"
+          description: >
+            For `linear`: where each new point lies, as a fractional index of the old ones. From n
+            points to m the default is (i + 0.5) n / m - 0.5.
+        boundary:
+          $ref: "#/components/schemas/Boundary"
+          description: Needed where a position lies beyond the first or the last point.
+    ResampleMethod:
+      description: "`spectral` equals scipy.signal.resample along each axis."
+      enum: [linear, spectral]
     PipelineRequest:
       type: object
       additionalProperties: false
@@ -1488,6 +1577,7 @@ components:
         fft: {$ref: "#/components/schemas/FftRequest"}
         spectrum: {$ref: "#/components/schemas/SpectrumRequest"}
         poisson: {$ref: "#/components/schemas/PoissonRequest"}
+        resample: {$ref: "#/components/schemas/ResampleRequest"}
 
     # Resources.
 
@@ -1549,7 +1639,7 @@ components:
           type: array
           minItems: 3
           maxItems: 3
-          items: {enum: [points, fourier, halved]}
+          items: {enum: [points, fourier, halved, dct1, dct2, dct3, dct4, dst1, dst2, dst3, dst4]}
           description: What the index counts along x, y and z. Absent if all three count points.
         real_nx:
           $ref: "#/components/schemas/Count"
@@ -1731,7 +1821,7 @@ components:
 
     OperationName:
       enum: [transpose, halo, fill, verify, copy, compute, reduce, histogram, barrier, benchmark,
-             autotune, load, save, fft, spectrum, poisson, pipeline]
+             autotune, load, save, fft, spectrum, poisson, resample, pipeline]
     JobState: {enum: [queued, running, done, failed, cancelled]}
     Progress:
       type: object
@@ -1789,6 +1879,7 @@ components:
             - properties: {op: {const: fft}, result: {$ref: "#/components/schemas/FftResult"}}
             - properties: {op: {const: spectrum}, result: {$ref: "#/components/schemas/SpectrumResult"}}
             - properties: {op: {const: poisson}, result: {$ref: "#/components/schemas/PoissonResult"}}
+            - properties: {op: {const: resample}, result: {$ref: "#/components/schemas/ResampleResult"}}
             - properties: {op: {const: pipeline}, result: {$ref: "#/components/schemas/PipelineResult"}}
     Machine:
       type: object
@@ -1942,12 +2033,25 @@ components:
     SpectrumResult:
       type: object
       additionalProperties: false
-      required: [k, energy, modes, total, lengths, convention, ms]
+      required: [k, energy, modes, total, lengths, shell_width, axes, keep, convention, ms]
       properties:
-        k: {type: array, items: {$ref: "#/components/schemas/Count"}}
-        energy: {type: array, items: {$ref: "#/components/schemas/Measure"}}
+        k: {type: array, items: {type: number}, description: Multiples of `shell_width`.}
+        energy:
+          type: array
+          description: Indexed by the kept axes, in the order x, y, z, and then by the shell.
+          items:
+            anyOf:
+              - $ref: "#/components/schemas/Measure"
+              - type: array
+                items:
+                  anyOf:
+                    - $ref: "#/components/schemas/Measure"
+                    - {type: array, items: {$ref: "#/components/schemas/Measure"}}
         modes: {type: array, items: {$ref: "#/components/schemas/Count"}}
-        total: {$ref: "#/components/schemas/Measure"}
+        total: {$ref: "#/components/schemas/Measure", description: The mean of |u|^2 / 2 over the whole domain.}
+        shell_width: {type: number}
+        axes: {type: array, items: {$ref: "#/components/schemas/Axis"}}
+        keep: {type: array, items: {$ref: "#/components/schemas/Axis"}}
         lengths: {$ref: "#/components/schemas/Lengths"}
         convention: {type: string}
         ms: {$ref: "#/components/schemas/Measure"}
@@ -1960,6 +2064,16 @@ components:
         lengths: {$ref: "#/components/schemas/Lengths"}
         operator: {$ref: "#/components/schemas/Laplacian"}
         convention: {type: string}
+        ms: {$ref: "#/components/schemas/Measure"}
+    ResampleResult:
+      type: object
+      additionalProperties: false
+      required: [out, grid, gdims, method, ms]
+      properties:
+        out: {$ref: "#/components/schemas/Name"}
+        grid: {$ref: "#/components/schemas/Name"}
+        gdims: {$ref: "#/components/schemas/Triple"}
+        method: {$ref: "#/components/schemas/ResampleMethod"}
         ms: {$ref: "#/components/schemas/Measure"}
     PipelineResult:
       type: object
@@ -1986,6 +2100,7 @@ components:
               - $ref: "#/components/schemas/FftResult"
               - $ref: "#/components/schemas/SpectrumResult"
               - $ref: "#/components/schemas/PoissonResult"
+              - $ref: "#/components/schemas/ResampleResult"
     Skip:
       type: object
       required: [workload, pdims, backend, reason]

@@ -1,9 +1,9 @@
 #include "transforms.h"
 
 #include "box.h"
-#include "description.h"
 #include "dtype.h"
 #include "failure.h"
+#include "kinds.h"
 
 #include <math.h>
 
@@ -23,6 +23,11 @@ pencil_dtype fft_result_dtype(const Fft *fft, pencil_dtype input) {
     pencil_scalar real = dtype_as_lanes(input).scalar;
     if (fft->real_nx > 0 && fft->is_inverse)
         return (pencil_dtype){real, 1};
+    bool has_fourier = false;
+    for (int dim = 0; dim < 3; dim++)
+        has_fourier = has_fourier || (fft->axes[dim] && !fft->cosines[dim]);
+    if (!has_fourier)
+        return input;
     return (pencil_dtype){real == PENCIL_F32 ? PENCIL_C64 : PENCIL_C128, 1};
 }
 
@@ -51,13 +56,15 @@ static void order_visits(const Fft *fft, int home, int visits[3]) {
     visits[x_first + 1] = y_before_z ? 2 : 1;
 }
 
-/* What there is to do in these pencils; its axis is -1 if nothing. One point is its own transform,
-   unless it becomes real or complex. */
-static FftStage stage_at(const Fft *fft, const pencil_grid_settings *input, int pencils) {
-    FftStage stage = {.axis = -1};
+/* What there is to do in these pencils; its axis is -1 if nothing. One point is its own Fourier
+   transform, unless it becomes real or complex. */
+static FftStage stage_at(const Fft *fft, const pencil_grid_settings *input, int pencils,
+                         bool is_cosine) {
+    FftStage stage = {.axis = -1, .is_cosine = is_cosine};
     for (int dim = pencils; dim < 3 && first_alike(input, dim) == pencils; dim++) {
-        bool changes = input->gdims[dim] > 1 || (dim == 0 && fft->real_nx > 0);
-        stage.axes[dim] = fft->axes[dim] && changes;
+        bool changes = is_cosine || input->gdims[dim] > 1 || (dim == 0 && fft->real_nx > 0);
+        stage.axes[dim] =
+            fft->axes[dim] && kind_is_cosine(fft->cosines[dim]) == is_cosine && changes;
         if (stage.axes[dim] && stage.axis != 0)
             stage.axis = dim;
     }
@@ -67,11 +74,12 @@ static FftStage stage_at(const Fft *fft, const pencil_grid_settings *input, int 
 int fft_stages(const Fft *fft, const pencil_grid_settings *input, int axis, FftStage stages[3]) {
     int home = first_alike(input, axis), visits[3], count = 0;
     order_visits(fft, home, visits);
-    for (int i = 0; i < 3; i++) {
-        FftStage stage = stage_at(fft, input, visits[i]);
+    /* At each visit the cosines come first, while the data may still be real. */
+    for (int i = 0; i < 6; i++) {
+        FftStage stage = stage_at(fft, input, visits[i / 2], i % 2 == 0);
         if (stage.axis < 0)
             continue;
-        if (visits[i] == home)
+        if (visits[i / 2] == home)
             stage.axis = axis;
         stages[count++] = stage;
     }
@@ -89,12 +97,17 @@ int fft_result_axis(const Fft *fft, const pencil_grid_settings *input, int axis)
     return stages[fft_stages(fft, input, axis, stages) - 1].axis;
 }
 
-/* Of the real array, if there is one: along the transformed axes, or along all. */
+/* Of the real array, if there is one. */
+static int64_t points_along(const Fft *fft, const int64_t gdims[3], int dim) {
+    return dim == 0 && fft->real_nx > 0 ? fft->real_nx : gdims[dim];
+}
+
+/* Along the transformed axes, or along all. */
 static double count_points(const Fft *fft, const int64_t gdims[3], bool all) {
     double points = 1;
     for (int dim = 0; dim < 3; dim++)
         if (all || fft->axes[dim])
-            points *= (double)(dim == 0 && fft->real_nx > 0 ? fft->real_nx : gdims[dim]);
+            points *= (double)points_along(fft, gdims, dim);
     return points;
 }
 
@@ -105,17 +118,23 @@ static double norm_scale(pencil_norm norm, bool is_inverse, double points) {
 }
 
 double fft_scale(const Fft *fft, const int64_t input_gdims[3]) {
-    return norm_scale(fft->norm, fft->is_inverse, count_points(fft, input_gdims, false));
+    double gain = 1;
+    for (int dim = 0; dim < 3; dim++)
+        if (fft->axes[dim])
+            gain *= (double)kind_gain(fft->cosines[dim], points_along(fft, input_gdims, dim));
+    return norm_scale(fft->norm, fft->is_inverse, gain);
 }
 
-double basis_scale(const pencil_description *field) {
-    int64_t points[3];
-    description_points(field, points);
-    double scale = 1;
-    for (int dim = 0; dim < 3; dim++)
-        if (field->basis[dim].kind != PENCIL_BASIS_POINTS)
-            scale *= norm_scale(field->basis[dim].norm, false, (double)points[dim]);
-    return scale;
+double mode_weight(pencil_basis basis, int64_t index, int64_t points) {
+    if (basis.kind == PENCIL_BASIS_POINTS)
+        return 1 / (double)points;
+    double gain = (double)kind_gain(basis.kind, points);
+    double amplitude = 1 / (gain * norm_scale(basis.norm, false, gain));
+    bool counts_twice = basis.kind == PENCIL_BASIS_HALVED && index > 0 && 2 * index < points;
+    if (!kind_is_periodic(basis.kind))
+        counts_twice =
+            basis.norm == PENCIL_NORM_ORTHO || !kind_mode_is_lone(basis.kind, index, points);
+    return (counts_twice ? 2 : 1) * amplitude * amplitude;
 }
 
 pencil_status resolve_lengths(double lengths[3]) {
@@ -128,14 +147,13 @@ pencil_status resolve_lengths(double lengths[3]) {
     return PENCIL_OK;
 }
 
-double fft_flops(const Fft *fft, const int64_t input_gdims[3]) {
-    return (fft->real_nx > 0 ? 2.5 : 5) * count_points(fft, input_gdims, true) *
+double fft_flops(const Fft *fft, const int64_t input_gdims[3], pencil_dtype input) {
+    bool is_real = fft->real_nx > 0 || scalar_kind(fft_result_dtype(fft, input).scalar) != 'c';
+    return (is_real ? 2.5 : 5) * count_points(fft, input_gdims, true) *
            log2(count_points(fft, input_gdims, false));
 }
 
-double wavenumber_squared(pencil_laplacian laplacian, int64_t index, int64_t points,
-                          double length) {
-    double waves = (double)min64(index, points - index);
+double wavenumber_squared(pencil_laplacian laplacian, double waves, int64_t points, double length) {
     double k = laplacian == PENCIL_LAPLACIAN_FD2
                    ? 2 * (double)points / length * sin(M_PI * waves / (double)points)
                    : waves * (2 * M_PI / length);

@@ -10,12 +10,15 @@ typedef struct {
     bool axes[3], is_inverse;
     pencil_norm norm;
     int64_t real_nx; /* if not 0, the input or the inverse's result is real, and x is among axes */
+    pencil_basis_kind cosines[3]; /* the kind along each of `axes`, or 0 where it is Fourier's */
+    bool spoils_input;            /* it may: the input is scratch, and not the result too */
 } Fft;
 
-/* The axes that are transformed at one visit to the pencils of `axis`. */
+/* The axes that are transformed at one visit to the pencils of `axis`. Their kinds are all
+   cosines, in the sense of kinds.h, or none are. */
 typedef struct {
     int axis;
-    bool axes[3];
+    bool axes[3], is_cosine;
 } FftStage;
 
 /* Refuses all but f32, f64, c64 and c128, naming `param`. */
@@ -28,9 +31,23 @@ pencil_status fft_result(const pencil_description *from, const pencil_fft_option
 pencil_status poisson_result(const pencil_description *from, pencil_poisson_options *options,
                              pencil_description *result);
 
-/* `shells` is a double, since it may be beyond any count. */
+pencil_status check_walls(const pencil_poisson_options *options);
+bool poisson_removes_mean(const pencil_poisson_options *options);
+
+/* The kind whose modes meet an axis's two walls. */
+pencil_basis_kind poisson_kind(const pencil_wall walls[2]);
+
+typedef struct {
+    int64_t spectra;
+    double shells; /* in each; it may be beyond any count */
+} SpectrumSize;
+
+/* Afterwards the kept axes are skipped too. */
 pencil_status spectrum_result(const pencil_description *field, const char *param,
-                              pencil_spectrum_options *options, double *shells);
+                              pencil_spectrum_options *options, SpectrumSize *size);
+
+/* An axis's share of a wave vector's squared length, in shell widths. */
+double spectrum_square(const pencil_spectrum_options *options, int dim, double waves);
 
 /* Lengths of 0 become 2 pi. */
 pencil_status resolve_lengths(double lengths[3]);
@@ -49,16 +66,18 @@ int fft_stages(const Fft *fft, const pencil_grid_settings *input, int axis, FftS
 /* The pencils in which the result lies without a further transpose. */
 int fft_result_axis(const Fft *fft, const pencil_grid_settings *input, int axis);
 
-/* What the transforms that made a field's modes have multiplied them by. */
-double basis_scale(const pencil_description *field);
+/* What a mode's squared magnitude adds to the mean square of the points that it was made from. For
+   points, which this also takes, it is 1 / points. */
+double mode_weight(pencil_basis basis, int64_t index, int64_t points);
 
 /* What the norm multiplies the result by. */
 double fft_scale(const Fft *fft, const int64_t input_gdims[3]);
 
 /* The usual count: 5 N log2(n) for N points in transforms of n, and half that for real ones. */
-double fft_flops(const Fft *fft, const int64_t input_gdims[3]);
+double fft_flops(const Fft *fft, const int64_t input_gdims[3], pencil_dtype input);
 
-/* Minus the Laplacian's eigenvalue for mode `index` of an axis: k^2, or its finite difference. */
-double wavenumber_squared(pencil_laplacian laplacian, int64_t index, int64_t points, double length);
+/* Minus the Laplacian's eigenvalue for so many waves along an axis: k^2, or its finite difference.
+ */
+double wavenumber_squared(pencil_laplacian laplacian, double waves, int64_t points, double length);
 
 #endif

@@ -12,7 +12,7 @@ endif()
 file(GLOB expression_sources host/expression/*.c)
 set_property(SOURCE bins.c ${expression_sources} APPEND PROPERTY COMPILE_OPTIONS
   -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
-add_library(pencil_kernels STATIC bins.c box_copy.c library.c numa.c fourier/plans.c
+add_library(pencil_kernels STATIC bins.c box_copy.c library.c numa.c fourier/plans.c fourier/tasks.c
   ${host_sources})
 target_include_directories(pencil_kernels PUBLIC include PRIVATE .)
 target_link_libraries(pencil_kernels PUBLIC pencil_api ${CMAKE_DL_LIBS})

@@ -314,23 +314,31 @@ pencil_status pencil_histogram(pencil_context *context, const pencil_expression 
 pencil_status pencil_fft_result(const pencil_field *from, const pencil_fft_options *options,
                                 pencil_description *result);
 
-/* Collective. Equals NumPy's fftn, ifftn, rfftn or irfftn, with x as the halved axis. */
+/* Collective. Equals NumPy's fftn, ifftn, rfftn or irfftn, with x as the halved axis, and
+   along an axis of another kind SciPy's dct, idct, dst or idst. */
 pencil_status pencil_fft(const pencil_field *from, pencil_field *to,
                          const pencil_fft_options *options, pencil_stream stream);
 
-/* Collective. Solves Laplacian(to) = from - mean for the periodic `to` of zero mean, whose points,
-   type and basis are those of `from`. `mean`, real and imaginary, may be NULL. */
+/* Collective. Solves Laplacian(to) = from - mean; `to` has the points, type and basis of `from`.
+   With a Dirichlet wall `mean` is 0. Otherwise it is the mean of `from` by volume, and that of `to`
+   is 0. `mean`, real and imaginary, may be NULL. */
 pencil_status pencil_poisson(const pencil_field *from, pencil_field *to,
                              const pencil_poisson_options *options, double mean[2]);
 
-/* Local. The number of shells in the field's spectrum. */
+/* Local. The number of shells in each of the field's spectra. */
 pencil_status pencil_spectrum_shells(const pencil_field *field,
                                      const pencil_spectrum_options *options, int64_t *count);
 
 /* Collective. Also takes vectors of f32 and f64. Axes that hold modes already are not transformed
-   again. `shells`, in host memory, may be NULL. */
+   again. `shells`, in host memory, may be NULL. It gets one spectrum after the other, for the
+   points of the kept axes with x fastest. The same input gives the same bits. */
 pencil_status pencil_spectrum(const pencil_field *field, const pencil_spectrum_options *options,
                               pencil_shell *shells);
+
+/* Collective. Interpolates `from` onto the points of `to`, which has its type and any size. The
+   linear method also takes vectors of f32 and f64, and needs no FFT library. */
+pencil_status pencil_resample(const pencil_field *from, pencil_field *to,
+                              const pencil_resample_options *options);
 
 /* Timing */
 

@@ -134,7 +134,15 @@ typedef enum { PENCIL_NORM_BACKWARD, PENCIL_NORM_ORTHO, PENCIL_NORM_FORWARD } pe
 typedef enum {
     PENCIL_BASIS_POINTS,
     PENCIL_BASIS_FOURIER,
-    PENCIL_BASIS_HALVED /* along x only: the Fourier modes 0 to n / 2 of n real points */
+    PENCIL_BASIS_HALVED, /* along x only: the Fourier modes 0 to n / 2 of n real points */
+    PENCIL_BASIS_DCT1,   /* the cosine and sine transforms, numbered and scaled as in SciPy */
+    PENCIL_BASIS_DCT2,
+    PENCIL_BASIS_DCT3,
+    PENCIL_BASIS_DCT4,
+    PENCIL_BASIS_DST1,
+    PENCIL_BASIS_DST2,
+    PENCIL_BASIS_DST3,
+    PENCIL_BASIS_DST4
 } pencil_basis_kind;
 
 /* What the index along an axis counts. All zeros are points. */
@@ -364,6 +372,8 @@ typedef struct {
     /* For an inverse along x: the points of the real result, or PENCIL_COMPLEX_INVERSE. With 0 the
        result is real if the field's modes are halved. */
     int64_t real_nx;
+    /* FOURIER, or DCT1 to DST4. With 0 it is FOURIER, but an inverse undoes the field's kind. */
+    pencil_basis_kind kinds[3];
 } pencil_fft_options;
 
 typedef enum {
@@ -371,20 +381,47 @@ typedef enum {
     PENCIL_LAPLACIAN_FD2 /* the seven-point stencil */
 } pencil_laplacian;
 
+/* A wall lies half a cell outside the last point. */
+typedef enum {
+    PENCIL_WALL_NONE,     /* the axis is periodic */
+    PENCIL_WALL_NEUMANN,  /* the slope is zero there */
+    PENCIL_WALL_DIRICHLET /* the value is */
+} pencil_wall;
+
 typedef struct {
     double lengths[3]; /* of the domain; 0: 2 pi */
     pencil_laplacian laplacian;
+    pencil_wall walls[3][2]; /* by axis, the low end and the high one */
+    /* NULL, or for one axis with walls the gdims + 1 rising positions of its cells' faces, in host
+       memory. They override that axis's length, and make the Laplacian FD2. */
+    const double *faces[3];
 } pencil_poisson_options;
 
 typedef struct {
-    double lengths[3]; /* of the domain; 0: 2 pi */
+    double lengths[3];  /* of the domain; 0: 2 pi */
+    double shell_width; /* 0: 1 */
+    bool skip[3];       /* axes that are averaged instead of transformed */
+    bool keep[3];       /* axes that are neither: each of their points has a spectrum of its own */
 } pencil_spectrum_options;
 
-/* The modes whose wave vector's length rounds to this shell's number. */
+/* The modes whose wave vector's length, in shell widths, rounds to this shell's number. */
 typedef struct {
     double energy; /* the sum of |FFT(u) / points|^2 / 2 over them, and over the lanes */
     double modes;  /* how many they are, with both members of each conjugate pair */
 } pencil_shell;
+
+typedef enum {
+    PENCIL_RESAMPLE_LINEAR,
+    PENCIL_RESAMPLE_SPECTRAL /* as scipy.signal.resample, along each axis */
+} pencil_resample_method;
+
+typedef struct {
+    pencil_resample_method method;
+    /* LINEAR: where each new point lies, as a fractional index of the old ones; in host memory.
+       NULL keeps the cells' centres: from n points to m, point i lies at (i + 0.5) n / m - 0.5. */
+    const double *positions[3];
+    pencil_boundary boundary; /* for positions beyond the first or the last point */
+} pencil_resample_options;
 
 typedef enum {
     PENCIL_WORKLOAD_TRANSPOSE,

@@ -1,7 +1,9 @@
 #include "description.h"
 #include "dtype.h"
 #include "failure.h"
+#include "kinds.h"
 #include "layout.h"
+#include "names.h"
 #include "transforms.h"
 
 #include <inttypes.h>
@@ -14,13 +16,37 @@ pencil_status check_fft_options(const pencil_fft_options *options) {
     if (options->real_nx != 0 && (!options->inverse || options->skip[0]))
         return FAIL_PARAM("real_nx",
                           "real_nx is for an inverse with x among its axes; leave it out");
+    for (int dim = 0; dim < 3; dim++)
+        if ((unsigned)options->kinds[dim] > PENCIL_BASIS_DST4 ||
+            options->kinds[dim] == PENCIL_BASIS_HALVED)
+            return FAIL_PARAM("kinds", "%d is not a kind of transform", (int)options->kinds[dim]);
+    return PENCIL_OK;
+}
+
+static pencil_status resolve_kinds(const pencil_description *from, const pencil_basis_kind given[3],
+                                   Fft *fft) {
+    for (int dim = 0; dim < 3; dim++) {
+        pencil_basis_kind kind =
+            !given[dim] && fft->is_inverse ? from->basis[dim].kind : given[dim];
+        if (fft->axes[dim] && kind_is_cosine(kind))
+            fft->cosines[dim] = kind;
+        if (fft->cosines[dim] == PENCIL_BASIS_DCT1 && from->grid.gdims[dim] < 2)
+            return FAIL_PARAM("kinds",
+                              "dct1 needs two points, and %s has one; leave it out of axes",
+                              AXIS_NAMES[dim]);
+    }
     return PENCIL_OK;
 }
 
 static pencil_status resolve_real_nx(const pencil_description *from, int64_t given, Fft *fft) {
     bool is_real = scalar_kind(from->settings.dtype.scalar) != 'c';
     int64_t nx = from->grid.gdims[0];
-    if (given == PENCIL_COMPLEX_INVERSE || !fft->axes[0])
+    if (given > 0 && fft->cosines[0])
+        return FAIL_PARAM("real_nx",
+                          "real_nx is for a Fourier transform along x, and this is %s; "
+                          "leave it out",
+                          BASIS_NAMES[fft->cosines[0]]);
+    if (given == PENCIL_COMPLEX_INVERSE || !fft->axes[0] || fft->cosines[0])
         return PENCIL_OK;
     if (given == 0) {
         fft->real_nx = fft->is_inverse ? description_real_nx(from) : is_real ? nx : 0;
@@ -39,13 +65,15 @@ static pencil_status resolve_real_nx(const pencil_description *from, int64_t giv
 }
 
 static pencil_basis basis_after(const Fft *fft, int dim, pencil_basis before) {
-    if (fft->is_inverse && (fft->axes[dim] || fft->real_nx > 0))
+    /* A real result cannot hold Fourier modes. */
+    if (fft->is_inverse && (fft->axes[dim] || (fft->real_nx > 0 && !kind_is_cosine(before.kind))))
         return (pencil_basis){0};
     if (!fft->axes[dim])
         return before;
     if (dim == 0 && fft->real_nx > 0)
         return (pencil_basis){PENCIL_BASIS_HALVED, fft->norm, fft->real_nx};
-    return (pencil_basis){PENCIL_BASIS_FOURIER, fft->norm, 0};
+    return (pencil_basis){fft->cosines[dim] ? fft->cosines[dim] : PENCIL_BASIS_FOURIER, fft->norm,
+                          0};
 }
 
 pencil_status fft_result(const pencil_description *from, const pencil_fft_options *options,
@@ -56,6 +84,7 @@ pencil_status fft_result(const pencil_description *from, const pencil_fft_option
                  .norm = options->norm};
     TRY(check_fft_dtype("field", from->settings.dtype));
     TRY(check_fft_options(options));
+    TRY(resolve_kinds(from, options->kinds, fft));
     TRY(resolve_real_nx(from, options->real_nx, fft));
     *result = *from;
     result->grid = fft_result_grid(fft, &from->grid);

@@ -1,84 +1,148 @@
-/* What a ModeTask does at one point, for C and CUDA C++ alike. `at` counts from the box's start. */
+/* What a ModeTask does at one cell, for C and CUDA C++ alike. `at` counts from the box's start.
+   `dtype` is that of the cells, given apart so that it can be a constant. */
 #ifndef PENCIL_MODES_H
 #define PENCIL_MODES_H
 
 #include "fourier.h"
+#include "kinds.h"
 #include "lane.h"
-
-#include <math.h>
 
 typedef struct {
     double re, im;
 } Mode;
 
-typedef struct {
-    int64_t shell;
-    double energy, modes;
-} ShellShare;
-
-LANE_FUNCTION char *mode_address(const Cells *cells, const int64_t at[3]) {
-    return cells->data + at[0] * cells->stride[0] + at[1] * cells->stride[1] +
-           at[2] * cells->stride[2];
+LANE_FUNCTION int64_t mode_offset(const int64_t stride[3], const int64_t at[3]) {
+    return at[0] * stride[0] + at[1] * stride[1] + at[2] * stride[2];
 }
 
-LANE_FUNCTION Mode mode_load(const Cells *cells, const int64_t at[3]) {
-    const double *wide = (const double *)mode_address(cells, at);
-    const float *narrow = (const float *)wide;
-    bool is_double = cells->dtype.scalar == PENCIL_F64;
+LANE_FUNCTION char *mode_address(const Cells *cells, const int64_t at[3]) {
+    return cells->data + mode_offset(cells->stride, at);
+}
+
+LANE_FUNCTION Mode mode_load(const char *address, pencil_dtype dtype) {
+    const double *wide = (const double *)address;
+    const float *narrow = (const float *)address;
+    bool is_double = dtype.scalar == PENCIL_F64;
     Mode mode = {is_double ? wide[0] : narrow[0], 0};
-    if (cells->dtype.lanes == 2)
+    if (dtype.lanes == 2)
         mode.im = is_double ? wide[1] : narrow[1];
     return mode;
 }
 
-LANE_FUNCTION void mode_store(const Cells *cells, const int64_t at[3], Mode mode) {
-    char *address = mode_address(cells, at);
-    for (int lane = 0; lane < cells->dtype.lanes; lane++) {
+LANE_FUNCTION void mode_store(char *address, pencil_dtype dtype, Mode mode) {
+#ifdef __CUDA_ARCH__ /* one store for both lanes, unless the caller's own memory is out of line */
+    if (dtype.lanes == 2 && dtype.scalar == PENCIL_F64 && (uintptr_t)address % 16 == 0) {
+        __stwb((double2 *)address, make_double2(mode.re, mode.im));
+        return;
+    }
+    if (dtype.lanes == 2 && dtype.scalar == PENCIL_F32 && (uintptr_t)address % 8 == 0) {
+        __stwb((float2 *)address, make_float2((float)mode.re, (float)mode.im));
+        return;
+    }
+#endif
+    for (int lane = 0; lane < dtype.lanes; lane++) {
         double value = lane == 0 ? mode.re : mode.im;
-        if (cells->dtype.scalar == PENCIL_F64)
+        if (dtype.scalar == PENCIL_F64)
             ((double *)address)[lane] = value;
         else
             ((float *)address)[lane] = (float)value;
     }
 }
 
-LANE_FUNCTION double mode_table_sum(const ModeTask *task, const int64_t at[3]) {
-    return task->table[0][at[0]] + task->table[1][at[1]] + task->table[2][at[2]];
+LANE_FUNCTION Mode mode_scaled(Mode mode, double factor) {
+    Mode scaled = {mode.re * factor, mode.im * factor};
+    return scaled;
 }
 
-LANE_FUNCTION Mode mode_table_product(const ModeTask *task, const int64_t at[3]) {
-    Mode product = {task->factor, 0};
-    for (int dim = 0; dim < 3; dim++) {
-        const double *entry = task->table[dim] + 2 * at[dim];
-        Mode next = {product.re * entry[0] - product.im * entry[1],
-                     product.re * entry[1] + product.im * entry[0]};
-        product = next;
-    }
+/* a + factor * b */
+LANE_FUNCTION Mode mode_added(Mode a, double factor, Mode b) {
+    Mode sum = {a.re + factor * b.re, a.im + factor * b.im};
+    return sum;
+}
+
+LANE_FUNCTION Mode mode_product(Mode a, Mode b) {
+    Mode product = {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
     return product;
 }
 
-/* MODES_DIVIDE and MODES_SUBTRACT. */
-LANE_FUNCTION void mode_update(const ModeTask *task, const int64_t at[3]) {
-    Mode mode = mode_load(&task->cells, at);
-    if (task->op == MODES_DIVIDE) {
-        double sum = mode_table_sum(task, at), ratio = sum == 0 ? 0 : task->factor / sum;
-        mode.re *= ratio;
-        mode.im *= ratio;
-    } else {
-        Mode product = mode_table_product(task, at);
-        mode.re -= product.re;
-        mode.im -= product.im;
-    }
-    mode_store(&task->cells, at, mode);
+#define MODE_ENTRY(type, task, dim, index) (((const type *)(task)->table[dim])[index])
+
+/* The new value of a cell, by op. */
+
+LANE_FUNCTION Mode mode_divided(const ModeTask *task, pencil_dtype dtype, const int64_t at[3]) {
+    double sum = MODE_ENTRY(double, task, 0, at[0]) +
+                 (MODE_ENTRY(double, task, 1, at[1]) + MODE_ENTRY(double, task, 2, at[2]));
+    return mode_scaled(mode_load(mode_address(&task->cells, at), dtype),
+                       sum == 0 ? 0 : task->factor / sum);
 }
 
-LANE_FUNCTION ShellShare mode_share(const ModeTask *task, const int64_t at[3]) {
-    Mode mode = mode_load(&task->cells, at);
-    int64_t x = task->cells.box.start[0] + at[0];
-    double modes = task->real_nx == 0 || x == 0 || 2 * x == task->real_nx ? 1 : 2;
-    ShellShare share = {(int64_t)rint(sqrt(mode_table_sum(task, at))),
-                        modes * task->factor * (mode.re * mode.re + mode.im * mode.im), modes};
+LANE_FUNCTION Mode mode_subtracted(const ModeTask *task, pencil_dtype dtype, const int64_t at[3]) {
+    Mode rest = mode_product(MODE_ENTRY(Mode, task, 1, at[1]), MODE_ENTRY(Mode, task, 2, at[2]));
+    return mode_added(mode_load(mode_address(&task->cells, at), dtype), -task->factor,
+                      mode_product(MODE_ENTRY(Mode, task, 0, at[0]), rest));
+}
+
+LANE_FUNCTION Mode mode_gathered(const ModeTask *task, pencil_dtype dtype, const int64_t at[3]) {
+    int64_t along = task->axis == 0 ? at[0] : task->axis == 1 ? at[1] : at[2];
+    const Taps *taps = &MODE_ENTRY(Taps, task, task->axis, along);
+    int64_t step = task->source.stride[task->axis];
+    const char *line = task->source.data + (mode_offset(task->source.stride, at) - along * step);
+    /* Adding to -0 changes no number, not even the sign of a 0. */
+    Mode sum = {taps->constant == 0 ? -0.0 : taps->constant, -0.0};
+    for (int tap = 0; tap < 2; tap++) {
+        Mode more =
+            mode_added(sum, taps->weight[tap], mode_load(line + taps->index[tap] * step, dtype));
+        sum = taps->weight[tap] == 0 ? sum : more;
+    }
+    return sum;
+}
+
+LANE_FUNCTION Mode mode_updated(const ModeTask *task, ModeOp op, pencil_dtype dtype,
+                                const int64_t at[3]) {
+    if (op == MODES_DIVIDE)
+        return mode_divided(task, dtype, at);
+    return op == MODES_GATHER ? mode_gathered(task, dtype, at) : mode_subtracted(task, dtype, at);
+}
+
+/* MODES_BIN. A row is the cells that differ in at[0] only. */
+
+typedef struct {
+    int64_t shell;
+    double energy, modes;
+} ShellShare;
+
+LANE_FUNCTION ShellEntry shell_row(const ModeTask *task, const int64_t at[3]) {
+    ShellEntry y = MODE_ENTRY(ShellEntry, task, 1, at[1]),
+               z = MODE_ENTRY(ShellEntry, task, 2, at[2]);
+    ShellEntry row = {y.square + z.square, task->factor * y.weight * z.weight, y.count * z.count};
+    return row;
+}
+
+LANE_FUNCTION ShellShare shell_share(const ModeTask *task, ShellEntry row, ShellEntry x,
+                                     Mode mode) {
+    /* The shells were counted from the same squares, but perhaps added in another order. */
+    int64_t shell = (int64_t)shell_of(x.square + row.square), last = task->bin.shells - 1;
+    ShellShare share = {shell < last ? shell : last,
+                        row.weight * x.weight * (mode.re * mode.re + mode.im * mode.im),
+                        row.count * x.count};
     return share;
 }
 
+/* Where the cell's spectrum begins in bin.energy. */
+LANE_FUNCTION int64_t shell_base(const ModeTask *task, const int64_t at[3]) {
+    return task->bin.shells *
+           (mode_offset(task->bin.step, task->cells.box.start) + mode_offset(task->bin.step, at));
+}
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The same task with its axes renumbered: the fastest in memory first, but for MODES_SOLVE with
+   `axis` last. The functions here and in lines.h take such a task. */
+ModeTask mode_task_in_order(const ModeTask *task);
+
+#ifdef __cplusplus
+}
+#endif
 #endif

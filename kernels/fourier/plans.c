@@ -1,6 +1,6 @@
 /* Each device keeps its latest FFT plans. */
 #include "failure.h"
-#include "fourier.h"
+#include "fourier/cosine.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,12 +32,23 @@ static int64_t largest_prime_factor(int64_t n) {
 
 /* Twiddle factors take up to one line. A large prime factor is transformed by convolution, whose
    tables and buffers were seen to take FFTW up to 6.5 complex numbers for each of its points. */
+static int64_t line_numbers(int64_t length) {
+    return length * 5 / 4 + 7 * largest_prime_factor(length);
+}
+
 int64_t fft_plan_bytes(const FftShape *shape) {
     enum { BOOKKEEPING_BYTES = 16 << 10 };
-    int64_t numbers = 0;
+    int64_t numbers = 0, table_bytes = 0;
     for (int dim = shape->first; dim < shape->first + shape->rank; dim++)
-        numbers += shape->count[dim] * 5 / 4 + 7 * largest_prime_factor(shape->count[dim]);
-    return BOOKKEEPING_BYTES + numbers * (shape->is_double ? 16 : 8);
+        numbers += line_numbers(shape->count[dim]);
+    for (int dim = 0; dim < 3; dim++) {
+        if (!shape->cosines[dim])
+            continue;
+        int64_t length = cosine_axis(shape, dim).length;
+        numbers += line_numbers(length);
+        table_bytes += cosine_table_bytes(length);
+    }
+    return BOOKKEEPING_BYTES + table_bytes + numbers * (shape->is_double ? 16 : 8);
 }
 
 static int find_plan(const FftCache *cache, const FftShape *shape) {

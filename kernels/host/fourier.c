@@ -3,63 +3,18 @@
    strides, it can measure without touching a field, and scaling costs no pass of its own. */
 #include "host.h"
 
-#include "box_copy.h"
+#include "cosine.h"
 #include "failure.h"
-#include "fourier/modes.h"
-#include "library.h"
+#include "fftw.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
     ADJACENT_TILE_BYTES = 16 << 10, /* for lines that are contiguous */
     STRIDED_TILE_BYTES = 64 << 10,
     CACHE_LINE = 64,
-    FEWEST_MEASURED_POINTS = 1 << 20, /* below this, measuring takes longer than it saves */
-    LONGEST_MEASURED_LINE = 4096,
 };
-
-/* The little of FFTW 3's interface that is used, so that nothing of it is needed to build. */
-enum { FFTW_MEASURE = 0, FFTW_DESTROY_INPUT = 1, FFTW_ESTIMATE = 64 };
-typedef void *PlanReal(int rank, const int *n, int lines, void *in, const int *in_embed,
-                       int in_stride, int in_distance, void *out, const int *out_embed,
-                       int out_stride, int out_distance, unsigned flags);
-typedef void Execute(void *plan, void *in, void *out);
-
-typedef struct {
-    void *(*plan_complex)(int rank, const int *n, int lines, void *in, const int *in_embed,
-                          int in_stride, int in_distance, void *out, const int *out_embed,
-                          int out_stride, int out_distance, int sign, unsigned flags);
-    PlanReal *plan_real[2]; /* forward, inverse */
-    Execute *execute_complex, *execute_real[2];
-    void (*destroy)(void *plan);
-    const char *version;
-} Fftw;
-
-static Fftw precisions[2]; /* single, double */
-
-#define FFTW_SYMBOLS(prefix, fftw)                                                                 \
-    (const Symbol[]) {                                                                             \
-        {prefix "plan_many_dft", &(fftw).plan_complex},                                            \
-            {prefix "plan_many_dft_r2c", &(fftw).plan_real[0]},                                    \
-            {prefix "plan_many_dft_c2r", &(fftw).plan_real[1]},                                    \
-            {prefix "execute_dft", &(fftw).execute_complex},                                       \
-            {prefix "execute_dft_r2c", &(fftw).execute_real[0]},                                   \
-            {prefix "execute_dft_c2r", &(fftw).execute_real[1]},                                   \
-            {prefix "destroy_plan", &(fftw).destroy}, {prefix "version", &(fftw).version}, {       \
-            0                                                                                      \
-        }                                                                                          \
-    }
-
-static pencil_status load(char version[32]) {
-    TRY(load_library("libfftw3.so.3", NULL, FFTW_SYMBOLS("fftw_", precisions[1])));
-    TRY(load_library("libfftw3f.so.3", NULL, FFTW_SYMBOLS("fftwf_", precisions[0])));
-    const char *number = precisions[1].version + strcspn(precisions[1].version, "0123456789");
-    snprintf(version, 32, "%.*s", (int)strcspn(number, "-"), number);
-    return PENCIL_OK;
-}
 
 /* The transforms along one dimension. */
 typedef struct {
@@ -100,10 +55,9 @@ static Pass outline_pass(const FftShape *shape, int dim) {
 }
 
 static void plan_pass(const FftShape *shape, int dim, char *in, char *out, Pass *pass) {
-    const Fftw *fftw = &precisions[shape->is_double];
+    const Fftw *fftw = fftw_for(shape);
     int n = (int)shape->count[dim], lines = (int)pass->lines, inverse = shape->is_inverse;
-    bool measures = volume(shape->count) >= FEWEST_MEASURED_POINTS && n <= LONGEST_MEASURED_LINE;
-    unsigned flags = FFTW_DESTROY_INPUT | (measures ? FFTW_MEASURE : FFTW_ESTIMATE);
+    unsigned flags = planner_flags(shape, n);
     if (shape->is_real && dim == 0) {
         pass->execute = fftw->execute_real[inverse];
         pass->plan = fftw->plan_real[inverse](1, &n, lines, in, NULL, 1, inverse ? n / 2 + 1 : n,
@@ -117,23 +71,15 @@ static void plan_pass(const FftShape *shape, int dim, char *in, char *out, Pass 
 }
 
 static void destroy(FftPlan *plan) {
+    if (plan->shape.rank == 0) {
+        destroy_cosines(plan);
+        return;
+    }
     HostPlan *host = plan->handle;
     for (int dim = 0; host && dim < 3; dim++)
         if (host->passes[dim].plan)
-            precisions[plan->shape.is_double].destroy(host->passes[dim].plan);
+            fftw_for(&plan->shape)->destroy(host->passes[dim].plan);
     free(host);
-}
-
-/* FFTW aborts the process when an allocation fails, as under ulimit -v, so ask first. */
-static pencil_status check_fftw_has_room(const FftShape *shape) {
-    enum { PLANNER_BYTES = 2 << 20 };
-    int64_t bytes = fft_plan_bytes(shape) + PLANNER_BYTES;
-    void *room =
-        mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
-        return FAIL_NO_MEMORY("FFTW's tables for a line of this length", bytes, -1);
-    munmap(room, (size_t)bytes);
-    return PENCIL_OK;
 }
 
 static pencil_status plan_passes(const FftShape *shape, HostPlan *host) {
@@ -157,6 +103,8 @@ static pencil_status plan_passes(const FftShape *shape, HostPlan *host) {
 }
 
 static pencil_status make_plan(FftPlan *plan) {
+    if (plan->shape.rank == 0)
+        return plan_cosines(plan);
     HostPlan *host = plan->handle = calloc(1, sizeof *host);
     if (!host)
         return FAIL_NO_MEMORY("an FFT plan", sizeof *host, -1);
@@ -227,6 +175,10 @@ static pencil_status transform(UNUSED Stream stream, const FftPlan *plan, const 
     bool rows_last = shape->is_real && shape->is_inverse;
     char *both = rows_last ? arrays->from : arrays->to;
     TRY(check_fftw_has_room(shape));
+    if (shape->rank == 0) {
+        run_cosines(plan, arrays);
+        return PENCIL_OK;
+    }
     bool has_last_pass = shape->rank == 3;
     if (has_last_pass && rows_last)
         run_pass(plan, 2, 1, (FftArrays){both, both, arrays->work, 1});
@@ -242,24 +194,5 @@ static pencil_status transform(UNUSED Stream stream, const FftPlan *plan, const 
     return PENCIL_OK;
 }
 
-static pencil_status visit_modes(UNUSED Stream stream, const ModeTask *given) {
-    const ModeTask task = *given;
-    const int64_t *count = task.cells.box.count;
-    int axes[3];
-    axes_by_stride(count, task.cells.stride, axes);
-    int64_t at[3];
-    for (at[axes[2]] = 0; at[axes[2]] < count[axes[2]]; at[axes[2]]++)
-        for (at[axes[1]] = 0; at[axes[1]] < count[axes[1]]; at[axes[1]]++)
-            for (at[axes[0]] = 0; at[axes[0]] < count[axes[0]]; at[axes[0]]++) {
-                if (task.op != MODES_BIN) {
-                    mode_update(&task, at);
-                    continue;
-                }
-                ShellShare share = mode_share(&task, at);
-                task.shells[2 * share.shell] += share.energy;
-                task.shells[2 * share.shell + 1] += share.modes;
-            }
-    return PENCIL_OK;
-}
-
-const FourierOps HOST_FOURIER = {"fftw", load, make_plan, destroy, transform, visit_modes};
+const FourierOps HOST_FOURIER = {
+    "fftw", load_fftw, make_plan, destroy, transform, host_mode_work_bytes, host_visit_modes};

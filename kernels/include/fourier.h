@@ -5,20 +5,25 @@
 #define PENCIL_FOURIER_H
 
 #include "device.h"
+#include "resample.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* Unscaled transforms of a dense array, along its `rank` fastest dimensions, or with a `first` of 2
-   along the slowest alone: cuFFT is six times slower along the two slowest. Compared byte for byte
+   along the slowest alone: cuFFT is six times slower along the two slowest. Cosine transforms, in
+   the sense of kinds.h, have a `rank` of 0 and take any dimensions. Compared byte for byte
    as a cache key, so it has no padding. */
 typedef struct {
     int64_t count[3]; /* fastest first; of the real array, if there is one */
     int first, rank;
     int is_double, is_inverse;
     int is_real; /* `first` is then 0, where the complex array has count / 2 + 1 points */
-    int unused;
+    pencil_basis_kind
+        cosines[3];    /* by dimension, or 0; with is_inverse, their inverses are meant */
+    int lanes;         /* of cosines: 2 if the elements are complex, and else 1 */
+    int is_orthogonal; /* of cosines: lone modes are weighted as by the norm `ortho` */
 } FftShape;
 
 typedef struct {
@@ -29,29 +34,62 @@ typedef struct {
 
 enum { FFT_ALIGNMENT = 16 }; /* of the arrays, in bytes */
 
-/* `from` may be `to` in a complex transform, and is otherwise kept, except by a real inverse. That
+/* `from` may be `to` unless is_real, and is otherwise kept, except by a real inverse. That
    ignores what a real array's transform cannot hold, as NumPy does. */
 typedef struct {
     char *from, *to, *work;
     double scale;
 } FftArrays;
 
+/* Work on each cell, by what three tables say of its indices. x, y and z below are its entries. */
 typedef enum {
-    MODES_DIVIDE,  /* each becomes factor * mode / (x + y + z), or 0 where that sum is 0 */
-    MODES_BIN,     /* adds factor * |mode|^2, and 1, to the shell nearest to sqrt(x + y + z) */
-    MODES_SUBTRACT /* takes factor * x * y * z from each; these tables are complex */
+    MODES_DIVIDE,   /* each becomes factor * mode / (x + y + z), or 0 where that sum is 0 */
+    MODES_SUBTRACT, /* takes factor * x * y * z from each; these entries are complex */
+    MODES_BIN,      /* adds its energy to a shell; the entries are ShellEntry */
+    MODES_SOLVE,    /* solves along `axis`, whose entries are CellEntry; see fourier/lines.h */
+    MODES_GATHER    /* each is made from two cells along `axis`, whose entries are Taps */
 } ModeOp;
 
-/* x, y and z are entries of three tables in device memory, which begin at cells.box.start. */
+/* A mode lies in the shell of the sum of its three squares. It adds to that shell's energy factor *
+   |mode|^2 times its three weights, and to its modes the product of its three counts. */
+typedef struct {
+    double square, weight, count;
+} ShellEntry;
+
+typedef struct {
+    double width;
+    double conductance; /* 1 / the distance to the next centre; for the last cell, see low_wall */
+} CellEntry;
+
+/* Pointers are to device memory. */
 typedef struct {
     ModeOp op;
-    Cells cells; /* of f32 or f64, with two lanes; MODES_SUBTRACT also takes one */
-    const double *table[3];
+    Cells cells;          /* of f32 or f64, with one lane or two */
+    const void *table[3]; /* from cells.box.start on */
     double factor;
-    int64_t real_nx; /* MODES_BIN: if not 0, a mode whose conjugate is not stored counts twice */
-    double *shells;  /* a pair for each shell */
-    int64_t shell_count;
+    char *work; /* of the device's mode_work_bytes() */
+    int axis;   /* which is whole on this rank */
+
+    struct {
+        double *energy, *modes; /* added to; `energy` has `spectra` times as many */
+        int64_t shells, spectra;
+        int64_t step[3]; /* spectra from one global index to the next; 0 unless the axis is kept */
+        int64_t peak[3]; /* the squares do not fall up to this global index, nor rise after it */
+    } bin;
+
+    struct {
+        double low_wall; /* its conductance: 2 / width where the value is 0, and else 0 */
+        double *mean;    /* unless NULL: the first line is singular, and its mean goes here */
+    } solve;
+
+    struct {
+        const char *data; /* the same cells but along `axis`, where it begins at 0 */
+        int64_t stride[3];
+    } source; /* of MODES_GATHER */
 } ModeTask;
+
+/* Of an entry of the table along `dim`; 0 if the task has no such table. */
+int64_t mode_entry_bytes(const ModeTask *task, int dim);
 
 struct FourierOps {
     const char *library;
@@ -64,6 +102,8 @@ struct FourierOps {
     void (*destroy)(FftPlan *plan);
     pencil_status (*transform)(Stream stream, const FftPlan *plan, const FftArrays *arrays);
 
+    /* These need no library. The same task gives the same bits each time. */
+    int64_t (*mode_work_bytes)(const ModeTask *task);
     pencil_status (*visit_modes)(Stream stream, const ModeTask *task);
 };
 

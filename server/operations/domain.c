@@ -1,6 +1,8 @@
 #include "operations/domain.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 static bool parse_length(const Form *form, const json_t *value, void *out) {
     (void)form;
@@ -13,13 +15,55 @@ static void describe_length(const Form *form, Phrase *phrase) {
     phrase_append(phrase, "a positive number, from 1e-100 to 1e100");
 }
 
+const Form *const LENGTH = &(const Form){.rules = &(const FormRules){parse_length, describe_length},
+                                         .size = sizeof(double)};
+
 void read_lengths(Reader *reader, double lengths[3]) {
-    static const FormRules RULES = {parse_length, describe_length};
-    static const Form LENGTH = {.rules = &RULES, .size = sizeof(double)};
     lengths[0] = lengths[1] = lengths[2] = 2 * M_PI;
-    read_key(reader, "lengths", TUPLE(3, &LENGTH), lengths);
+    read_key(reader, "lengths", TUPLE(3, LENGTH), lengths);
 }
 
 json_t *lengths_json(const double lengths[3]) {
     return json_pack("[fff]", lengths[0], lengths[1], lengths[2]);
+}
+
+static bool parse_axis_lists(const Form *form, const json_t *value, void *out) {
+    (void)form;
+    AxisLists *lists = out;
+    const char *key;
+    json_t *list;
+    json_object_foreach((json_t *)value, key, list) {
+        int dim = name_index(AXIS_NAMES, key);
+        if (dim < 0 || lists->lists[dim] || (list_length(list) == 0 && !json_is_null(list)))
+            return false;
+        lists->lists[dim] = list;
+        lists->count[dim] = (int64_t)list_length(list);
+        for (size_t i = 0; i < list_length(list); i++)
+            if (!json_is_number(list_item(list, i)))
+                return false;
+    }
+    return json_is_object(value);
+}
+
+static void describe_axis_lists(const Form *form, Phrase *phrase) {
+    (void)form;
+    phrase_append(phrase, "an array of numbers under an axis's name, as in {\"z\": [0, 0.4, 1]}");
+}
+
+const Form *const AXIS_LISTS = &(const Form){
+    .rules = &(const FormRules){parse_axis_lists, describe_axis_lists}, .size = sizeof(AxisLists)};
+
+pencil_status axis_lists_payload(const AxisLists *lists, ListsPayload **payload,
+                                 const double *numbers[3]) {
+    int64_t total = lists->count[0] + lists->count[1] + lists->count[2];
+    *payload = calloc(1, sizeof **payload + (size_t)total * sizeof(double));
+    if (!*payload)
+        return FAIL_ALLOCATION("the positions");
+    memcpy((*payload)->count, lists->count, sizeof lists->count);
+    double *next = (*payload)->numbers;
+    for (int dim = 0; dim < 3; dim++)
+        for (int64_t i = 0; i < lists->count[dim]; i++)
+            *next++ = json_number_value(list_item(lists->lists[dim], (size_t)i));
+    point_at_lists(*payload, numbers);
+    return PENCIL_OK;
 }

@@ -5,33 +5,76 @@
 #include "request/settings.h"
 #include "transforms.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+
 static const char *const LAPLACIAN_NAMES[] = {"spectral", "fd2", NULL};
+static const char *const WALL_NAMES[] = {"periodic", "neumann", "dirichlet", NULL};
 
 typedef struct {
     Name field, out;
+    AxisLists faces;
     pencil_poisson_options options;
 } Poisson;
 
+static bool parse_walls(const Form *form, const json_t *value, void *out) {
+    (void)form;
+    const Form *triple = TUPLE(3, TUPLE(2, CHOICE(WALL_NAMES)));
+    /* A bare pair would not say which axis it is for. */
+    return json_array_size(value) != 2 && triple->rules->parse(triple, value, out);
+}
+
+static void describe_walls(const Form *form, Phrase *phrase) {
+    (void)form;
+    phrase_append(phrase, "periodic, neumann or dirichlet; or an array of 3 for x, y and z, each "
+                          "one of those or a [low, high] pair");
+}
+
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
+    static const FormRules WALL_RULES = {parse_walls, describe_walls};
+    static const Form WALLS = {.rules = &WALL_RULES, .size = sizeof(pencil_wall[3][2])};
     Poisson *poisson = arguments;
+    pencil_poisson_options *options = &poisson->options;
     require_key(reader, "field", NAME, &poisson->field);
     if (!read_key(reader, "out", NAME, &poisson->out))
         poisson->out = poisson->field;
-    read_lengths(reader, poisson->options.lengths);
-    read_key(reader, "operator", CHOICE(LAPLACIAN_NAMES), &poisson->options.laplacian);
+    read_lengths(reader, options->lengths);
+    bool has_operator = read_key(reader, "operator", CHOICE(LAPLACIAN_NAMES), &options->laplacian);
+    read_key(reader, "boundary", &WALLS, options->walls);
+    read_key(reader, "faces", AXIS_LISTS, &poisson->faces);
     TRY(reader_finish(reader));
+    const int64_t *faces = poisson->faces.count;
+    if (faces[0] + faces[1] + faces[2] > 0 && has_operator &&
+        options->laplacian != PENCIL_LAPLACIAN_FD2)
+        return FAIL_PARAM("operator", "with faces the operator is fd2; give that, or leave it out");
+    TRY(check_walls(options));
     return check_fft_library(cluster, "");
 }
 
-static pencil_status run_poisson(Run *run, const void *arguments) {
-    const Poisson *poisson = arguments;
+static const char *convention(const pencil_poisson_options *options) {
+    if (!poisson_removes_mean(options))
+        return "Laplacian(u) = field, with walls half a cell outside the last points";
+    if (options->walls[0][0] || options->walls[1][0] || options->walls[2][0])
+        return "Laplacian(u) = field - mean_removed, with walls half a cell outside the last "
+               "points, for a u whose mean by volume is zero";
+    return "Laplacian(u) = field - mean_removed, for a periodic u of zero mean";
+}
+
+static pencil_status send(Run *run, const Poisson *poisson, pencil_poisson_options *options,
+                          const ListsPayload *payload) {
     Field field;
     TRY(catalog_get(&run->dispatcher->fields, "field", poisson->field.text, &field));
     pencil_description from = describe(&field);
-    pencil_poisson_options options = poisson->options;
+    for (int dim = 0; dim < 3; dim++)
+        if (options->faces[dim] && payload->count[dim] != from.grid.gdims[dim] + 1)
+            return FAIL_PARAM("faces",
+                              "faces has %" PRId64 " positions along %s; give %" PRId64
+                              ", one more than the points, with both walls",
+                              payload->count[dim], AXIS_NAMES[dim], from.grid.gdims[dim] + 1);
     Product product = afresh_from(&field, &poisson->out);
-    TRY(poisson_result(&from, &options, &product.description));
-    Command command = {.kind = COMMAND_POISSON, .inputs = {field.id}, .payload = PAYLOAD(options)};
+    TRY(poisson_result(&from, options, &product.description));
+    Command command = {
+        .kind = COMMAND_POISSON, .inputs = {field.id}, .payload = lists_payload(payload)};
     double removed[2];
     CommandResult done = {.values = removed};
     TRY(produce(run->dispatcher, &product, &command, &done, NULL));
@@ -39,11 +82,21 @@ static pencil_status run_poisson(Run *run, const void *arguments) {
                        ? json_pack("[oo]", real_json(removed[0]), real_json(removed[1]))
                        : real_json(removed[0]);
     run_report(run, json_pack("{so so ss ss so}", "mean_removed", mean, "lengths",
-                              lengths_json(poisson->options.lengths), "operator",
-                              LAPLACIAN_NAMES[poisson->options.laplacian], "convention",
-                              "Laplacian(u) = field - mean_removed, for a periodic u of zero mean",
-                              "ms", measure_json(done.report.ms)));
+                              lengths_json(options->lengths), "operator",
+                              LAPLACIAN_NAMES[options->laplacian], "convention",
+                              convention(options), "ms", measure_json(done.report.ms)));
     return PENCIL_OK;
+}
+
+static pencil_status run_poisson(Run *run, const void *arguments) {
+    const Poisson *poisson = arguments;
+    pencil_poisson_options options = poisson->options;
+    ListsPayload *payload;
+    TRY(axis_lists_payload(&poisson->faces, &payload, options.faces));
+    payload->poisson = poisson->options;
+    pencil_status status = send(run, poisson, &options, payload);
+    free(payload);
+    return status;
 }
 
 const Operation POISSON = {

@@ -1,28 +1,32 @@
 #include "description.h"
+#include "kinds.h"
 #include "operations/domain.h"
 #include "operations/operation.h"
 #include "request/document.h"
 #include "request/settings.h"
 #include "transforms.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_SPECTRUM_FIELDS = 64 };
 
-static const char *const COLUMNS[] = {"k", "energy", "modes"};
-
 typedef struct {
     Name fields[MAX_SPECTRUM_FIELDS];
     int count;
+    bool has_width;
     pencil_spectrum_options options;
 } Spectrum;
 
-static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
-    Spectrum *spectrum = arguments;
-    const json_t *fields = read_any(reader, "fields");
-    read_lengths(reader, spectrum->options.lengths);
-    TRY(reader_finish(reader));
+/* What the fields of a request have in common. */
+typedef struct {
+    ObjectId ids[MAX_SPECTRUM_FIELDS];
+    pencil_description first;
+    int64_t points[3], shells, spectra;
+} Inputs;
+
+static pencil_status read_fields(const json_t *fields, Spectrum *spectrum) {
     if (!fields)
         return REFUSE(MISSING_KEY, "fields", "fields is missing; give names, as in [\"u\",\"v\"]");
     size_t count = list_length(fields);
@@ -32,89 +36,221 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     spectrum->count = (int)count;
     for (size_t i = 0; i < count; i++)
         TRY(form_parse(NAME, "fields", list_item(fields, i), &spectrum->fields[i]));
+    return PENCIL_OK;
+}
+
+static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
+    Spectrum *spectrum = arguments;
+    pencil_spectrum_options *options = &spectrum->options;
+    const json_t *fields = read_any(reader, "fields"), *keep = read_any(reader, "keep");
+    bool axes[3];
+    options->shell_width = 1;
+    read_lengths(reader, options->lengths);
+    spectrum->has_width = read_key(reader, "shell_width", LENGTH, &options->shell_width);
+    bool has_axes = read_key(reader, "axes", AXES, axes);
+    TRY(reader_finish(reader));
+    TRY(read_fields(fields, spectrum));
+    if (list_length(keep) > 0)
+        TRY(form_parse(AXES, "keep", keep, options->keep));
+    for (int dim = 0; dim < 3; dim++) {
+        if (has_axes && axes[dim] && options->keep[dim])
+            return FAIL_PARAM("keep",
+                              "%s is in both axes and keep; an axis that is kept is not "
+                              "transformed, so leave it out of one",
+                              AXIS_NAMES[dim]);
+        options->skip[dim] = has_axes ? !axes[dim] : options->keep[dim];
+    }
     return check_fft_library(cluster, "");
 }
 
-static pencil_status find_fields(Dispatcher *dispatcher, const Spectrum *spectrum, ObjectId *ids,
-                                 double *shells) {
-    int64_t first[3], points[3];
+/* The mode numbers of a cosine transform are not those of another kind. */
+static pencil_basis_kind wall_kind(const pencil_description *field, int dim) {
+    return kind_is_cosine(field->basis[dim].kind) ? field->basis[dim].kind : PENCIL_BASIS_POINTS;
+}
+
+static pencil_status check_alike(const Spectrum *spectrum, const Inputs *inputs, int i,
+                                 const pencil_description *field) {
+    const char *first = spectrum->fields[0].text, *name = spectrum->fields[i].text;
+    int64_t points[3];
+    description_points(field, points);
+    if (memcmp(inputs->points, points, sizeof points) != 0)
+        return FAIL_PARAM("fields",
+                          "\"%s\" has %s points and \"%s\" has %s; give fields of one size", first,
+                          phrase_triple(inputs->points).text, name, phrase_triple(points).text);
+    for (int dim = 0; dim < 3; dim++)
+        if (!spectrum->options.skip[dim] && wall_kind(field, dim) != wall_kind(&inputs->first, dim))
+            return FAIL_PARAM("fields",
+                              "along %s the basis of \"%s\" is %s and that of \"%s\" is %s, so "
+                              "their modes differ; ask for their spectra one by one",
+                              AXIS_NAMES[dim], first, BASIS_NAMES[inputs->first.basis[dim].kind],
+                              name, BASIS_NAMES[field->basis[dim].kind]);
+    return PENCIL_OK;
+}
+
+static pencil_status check_size(const Spectrum *spectrum, SpectrumSize size) {
+    /* Each shell has its energies, its k and its modes. */
+    double most = floor(MAX_RESULT_NUMBERS / ((double)size.spectra + 2));
+    if (size.shells <= most)
+        return PENCIL_OK;
+    if (size.spectra > 1)
+        return REFUSE(LIMIT_EXCEEDED, "keep",
+                      "the result has %" PRId64 " spectra of %.15g shells, and JSON takes at most "
+                      "%d numbers; keep fewer axes, or give a larger shell_width",
+                      size.spectra, size.shells, MAX_RESULT_NUMBERS);
+    return REFUSE(LIMIT_EXCEEDED, spectrum->has_width ? "shell_width" : "lengths",
+                  "these lengths and points make %.15g shells, and a result holds %d; give a "
+                  "larger shell_width",
+                  size.shells, (int)most);
+}
+
+static pencil_status find_inputs(Dispatcher *dispatcher, const Spectrum *spectrum, Inputs *inputs) {
+    SpectrumSize size = {1, 1};
     for (int i = 0; i < spectrum->count; i++) {
         Field field;
         TRY(catalog_get(&dispatcher->fields, "fields", spectrum->fields[i].text, &field));
         pencil_description description = describe(&field);
         pencil_spectrum_options options = spectrum->options;
-        TRY(spectrum_result(&description, "fields", &options, shells));
-        description_points(&description, i == 0 ? first : points);
-        if (i > 0 && memcmp(first, points, sizeof points) != 0)
-            return FAIL_PARAM("fields",
-                              "\"%s\" has %s points and \"%s\" has %s; give fields of one size",
-                              spectrum->fields[0].text, phrase_triple(first).text, field.name.text,
-                              phrase_triple(points).text);
-        ids[i] = field.id;
+        TRY(spectrum_result(&description, "fields", &options, &size));
+        if (i == 0) {
+            inputs->first = description;
+            description_points(&description, inputs->points);
+        }
+        TRY(check_alike(spectrum, inputs, i, &description));
+        inputs->ids[i] = field.id;
     }
+    TRY(check_size(spectrum, size));
+    inputs->shells = (int64_t)size.shells;
+    inputs->spectra = size.spectra;
     return PENCIL_OK;
 }
 
+/* Shells suit the modes if they are about as far apart as those are along some axis. */
+static void warn_of_default_width(Run *run, const Spectrum *spectrum, const Inputs *inputs) {
+    const double most_ratio = 2.001;
+    double closest = INFINITY, widest = 0;
+    for (int dim = 0; dim < 3; dim++) {
+        if (spectrum->options.skip[dim] || inputs->points[dim] == 1)
+            continue;
+        double apart =
+            (wall_kind(&inputs->first, dim) ? 1 : 2) * M_PI / spectrum->options.lengths[dim];
+        closest = fmin(closest, apart);
+        widest = fmax(widest, apart);
+    }
+    if (widest > 0 && (closest > most_ratio || widest < 1 / most_ratio))
+        run_warn(run,
+                 "Shells are 1 wide, and with these lengths the wavenumbers lie %.3g apart, so %s; "
+                 "give a shell_width of %.17g for one shell to each.",
+                 closest, closest > 1 ? "most shells are empty" : "each shell lumps many together",
+                 closest);
+}
+
+/* The spectra from axis `dim` on, nested in the order x, y, z; in memory x is fastest. */
+// NOLINTNEXTLINE(misc-no-recursion): three levels deep
+static json_t *energy_json(const Spectrum *spectrum, const Inputs *inputs, const pencil_shell *sums,
+                           int dim, int64_t stride) {
+    if (dim < 3 && !spectrum->options.keep[dim])
+        return energy_json(spectrum, inputs, sums, dim + 1, stride);
+    json_t *array = json_array();
+    for (int64_t i = 0; i < (dim < 3 ? inputs->points[dim] : inputs->shells); i++)
+        json_array_append_new(array, dim < 3 ? energy_json(spectrum, inputs, sums + i * stride,
+                                                           dim + 1, stride * inputs->points[dim])
+                                             : real_json(sums[i].energy));
+    return array;
+}
+
+static void report(Run *run, const Spectrum *spectrum, const Inputs *inputs,
+                   const pencil_shell *sums) {
+    const pencil_spectrum_options *options = &spectrum->options;
+    double width = options->shell_width, total = 0;
+    json_t *k = json_array(), *modes = json_array(), *axes = json_array(), *keep = json_array();
+    for (int64_t shell = 0; shell < inputs->shells; shell++) {
+        json_array_append_new(k,
+                              width == 1 ? json_integer(shell) : real_json((double)shell * width));
+        json_array_append_new(modes, json_integer((json_int_t)sums[shell].modes));
+    }
+    for (int64_t i = 0; i < inputs->shells * inputs->spectra; i++)
+        total += sums[i].energy;
+    for (int dim = 0; dim < 3; dim++)
+        if (options->keep[dim] || !options->skip[dim])
+            json_array_append_new(options->keep[dim] ? keep : axes, json_string(AXIS_NAMES[dim]));
+    run_report(run,
+               json_pack("{so so so so so so so so ss}", "k", k, "energy",
+                         energy_json(spectrum, inputs, sums, 0, inputs->shells), "modes", modes,
+                         "total", real_json(total / (double)inputs->spectra), "lengths",
+                         lengths_json(options->lengths), "shell_width", real_json(width), "axes",
+                         axes, "keep", keep, "convention",
+                         "a shell's energy is the sum of |FFT(u) / points|^2 / 2 over the fields "
+                         "and the modes m whose |2 pi m / lengths| is nearest to its k"));
+}
+
 /* `shells` has room for one field's, and then for their sums over all fields. */
-static pencil_status measure(Run *run, const Spectrum *spectrum, const ObjectId *ids, int64_t count,
+static pencil_status measure(Run *run, const Spectrum *spectrum, const Inputs *inputs,
                              pencil_shell *shells) {
+    int64_t count = inputs->shells * inputs->spectra;
     pencil_shell *sums = shells + count;
-    double ms = 0, total = 0;
+    double ms = 0;
     for (int i = 0; i < spectrum->count; i++) {
-        Command command = {
-            .kind = COMMAND_SPECTRUM, .inputs = {ids[i]}, .payload = PAYLOAD(spectrum->options)};
+        Command command = {.kind = COMMAND_SPECTRUM,
+                           .inputs = {inputs->ids[i]},
+                           .payload = PAYLOAD(spectrum->options)};
         CommandResult done = {.values = shells};
         TRY(dispatch(run->dispatcher, &command, &done));
         ms += done.report.ms;
-        for (int64_t shell = 0; shell < count; shell++)
-            sums[shell].energy += shells[shell].energy;
+        for (int64_t at = 0; at < count; at++)
+            sums[at] = (pencil_shell){sums[at].energy + shells[at].energy, shells[at].modes};
     }
-    json_t *k = json_array(), *energy = json_array(), *modes = json_array();
-    for (int64_t shell = 0; shell < count; shell++) {
-        json_array_append_new(k, json_integer(shell));
-        json_array_append_new(energy, real_json(sums[shell].energy));
-        json_array_append_new(modes, json_integer((json_int_t)shells[shell].modes));
-        total += sums[shell].energy;
-    }
-    run_report(run, json_pack("{so so so so so ss so}", "k", k, "energy", energy, "modes", modes,
-                              "total", real_json(total), "lengths",
-                              lengths_json(spectrum->options.lengths), "convention",
-                              "energy[k] is the sum of |FFT(u) / points|^2 / 2 over the fields and "
-                              "the modes m whose |2 pi m / lengths| rounds to k",
-                              "ms", measure_json(ms)));
+    report(run, spectrum, inputs, sums);
+    json_object_set_new(run->result, "ms", measure_json(ms));
+    if (!spectrum->has_width)
+        warn_of_default_width(run, spectrum, inputs);
     return PENCIL_OK;
 }
 
 static pencil_status run_spectrum(Run *run, const void *arguments) {
     const Spectrum *spectrum = arguments;
-    ObjectId ids[MAX_SPECTRUM_FIELDS];
-    int64_t most = MAX_RESULT_NUMBERS / COUNT_OF(COLUMNS);
-    double count = 1;
-    TRY(find_fields(run->dispatcher, spectrum, ids, &count));
-    if (count > (double)most)
-        return REFUSE(LIMIT_EXCEEDED, "lengths",
-                      "these lengths and points make %.15g shells, and a result holds %d; give "
-                      "lengths in a smaller unit",
-                      count, (int)most);
-    pencil_shell *shells = calloc(2 * (size_t)count, sizeof *shells);
+    Inputs inputs = {0};
+    TRY(find_inputs(run->dispatcher, spectrum, &inputs));
+    pencil_shell *shells = calloc(2 * (size_t)(inputs.shells * inputs.spectra), sizeof *shells);
     if (!shells)
         return FAIL_ALLOCATION("the result");
-    pencil_status status = measure(run, spectrum, ids, (int64_t)count, shells);
+    pencil_status status = measure(run, spectrum, &inputs, shells);
     free(shells);
     return status;
 }
 
-static void print_csv(FILE *out, const json_t *result) {
-    fputs("k,energy,modes\n", out);
-    for (size_t shell = 0; shell < json_array_size(json_object_get(result, "k")); shell++)
-        for (int i = 0; i < COUNT_OF(COLUMNS); i++) {
-            const json_t *cell = json_array_get(json_object_get(result, COLUMNS[i]), shell);
-            if (json_is_string(cell))
-                fputs(json_string_value(cell), out);
-            else
-                json_dumpf(cell, out, JSON_ENCODE_ANY);
-            fputc(i + 1 < COUNT_OF(COLUMNS) ? ',' : '\n', out);
+static void print_cell(FILE *out, const json_t *column, size_t row, char end) {
+    const json_t *cell = json_array_get(column, row);
+    if (json_is_string(cell))
+        fputs(json_string_value(cell), out);
+    else
+        json_dumpf(cell, out, JSON_ENCODE_ANY);
+    fputc(end, out);
+}
+
+/* Each row begins with `indices`, those of the kept axes above this level of `energy`. */
+// NOLINTNEXTLINE(misc-no-recursion): three levels deep
+static void print_rows(FILE *out, const json_t *result, const json_t *energy,
+                       const Phrase *indices) {
+    for (size_t i = 0; i < json_array_size(energy); i++) {
+        if (json_is_array(json_array_get(energy, i))) {
+            Phrase longer = *indices;
+            phrase_append(&longer, "%zu,", i);
+            print_rows(out, result, json_array_get(energy, i), &longer);
+            continue;
         }
+        fputs(indices->text, out);
+        print_cell(out, json_object_get(result, "k"), i, ',');
+        print_cell(out, energy, i, ',');
+        print_cell(out, json_object_get(result, "modes"), i, '\n');
+    }
+}
+
+static void print_csv(FILE *out, const json_t *result) {
+    const json_t *keep = json_object_get(result, "keep");
+    for (size_t i = 0; i < json_array_size(keep); i++)
+        print_cell(out, keep, i, ',');
+    fputs("k,energy,modes\n", out);
+    print_rows(out, result, json_object_get(result, "energy"), &(Phrase){""});
 }
 
 const Operation SPECTRUM = {.name = "spectrum",

@@ -54,7 +54,9 @@ class Slurm(contextlib.ExitStack):
         if not UNPACKED.exists():
             pytest.skip("Slurm is missing; `deploy/setup cluster` unpacks it")
         if not os.environ.get("PENCIL_CONFINED"):
-            pytest.skip("Slurm needs a PID namespace: run pytest as root, under tests/deploy/confined")
+            pytest.skip(
+                "Slurm needs a PID namespace: run pytest as root, under tests/deploy/confined"
+            )
         (folder / "hosts").write_text("127.0.0.1 node localhost\n")
         self.on_node = ("unshare", "--uts", "--mount", "sh", "-c", ON_NODE, folder / "hosts")
         skip_unless_permitted("a host name of Slurm's own", *self.on_node, "true")

@@ -104,7 +104,9 @@ class Scene:
             self.arrays[name] = random_values(rng, shape, dtype)
             api.upload(name, self.arrays[name])
         dim = rng.integers(3)
-        self.arrays["a"] = rng.standard_normal([n if d == dim else 1 for d, n in enumerate(self.shape)])
+        self.arrays["a"] = rng.standard_normal(
+            [n if d == dim else 1 for d, n in enumerate(self.shape)]
+        )
         self.number = rng.standard_normal()
         array = {"axis": "xyz"[dim], "values": self.arrays["a"].ravel()}
         self.keys = {
@@ -123,7 +125,9 @@ class Scene:
             lane = rng.integers(array.shape[3])
             text, array = f"lane({text}, {lane})", array[..., lane]
         boundary = self.keys["boundaries"].get(name, self.keys["boundary"])
-        return text, shifted(np.broadcast_to(array.astype(self.real), self.shape), offsets, boundary)
+        return text, shifted(
+            np.broadcast_to(array.astype(self.real), self.shape), offsets, boundary
+        )
 
     def leaf(self):
         choice, dim = self.rng.integers(12), self.rng.integers(3)
@@ -150,7 +154,11 @@ class Scene:
         return pattern.format(*texts), result.astype(self.real)
 
     def at_points(self, text, value):
-        return (f"({text} + 0 * index(x))", self.real(value + 0)) if isinstance(value, float) else (text, value)
+        return (
+            (f"({text} + 0 * index(x))", self.real(value + 0))
+            if isinstance(value, float)
+            else (text, value)
+        )
 
     def expression(self, depth=3):
         """It names `u` first, and so has that field's points and precision."""

@@ -121,7 +121,15 @@ static pencil_status fft(const Call *call) {
 }
 
 static pencil_status poisson(const Call *call) {
-    return pencil_poisson(call->inputs[0], call->out, call->payload, call->values);
+    pencil_poisson_options options = ((const ListsPayload *)call->payload)->poisson;
+    point_at_lists(call->payload, options.faces);
+    return pencil_poisson(call->inputs[0], call->out, &options, call->values);
+}
+
+static pencil_status resample(const Call *call) {
+    pencil_resample_options options = ((const ListsPayload *)call->payload)->resample;
+    point_at_lists(call->payload, options.positions);
+    return pencil_resample(call->inputs[0], call->out, &options);
 }
 
 static pencil_status spectrum(const Call *call) {
@@ -162,6 +170,7 @@ static const CommandRow COMMANDS[COMMAND_KIND_COUNT] = {
     [COMMAND_FFT] = {fft, make_result},
     [COMMAND_POISSON] = {poisson, make_result},
     [COMMAND_SPECTRUM] = {spectrum, NULL},
+    [COMMAND_RESAMPLE] = {resample, make_result},
     [COMMAND_LOAD] = {load, make_result},
     [COMMAND_SAVE] = {save, NULL},
     [COMMAND_STOP] = {NULL, NULL},

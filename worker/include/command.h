@@ -7,6 +7,8 @@
 #include "arrays/array.h"
 #include "pencil_types.h"
 
+#include <stddef.h>
+
 typedef uint64_t ObjectId;
 
 /* After each: its fields; its payload; and what it leaves in CommandResult.values. */
@@ -34,8 +36,9 @@ typedef enum {
     COMMAND_AUTOTUNE,     /* none; pencil_tuning; pencil_grid_settings. The observer's on_case and
                              on_skip may run other commands. */
     COMMAND_FFT,          /* an input and out; pencil_fft_options */
-    COMMAND_POISSON,      /* an input and out; pencil_poisson_options; the mean, two doubles */
+    COMMAND_POISSON,      /* an input and out; ListsPayload; the mean, two doubles */
     COMMAND_SPECTRUM,     /* an input; pencil_spectrum_options; each pencil_shell */
+    COMMAND_RESAMPLE,     /* an input and out; ListsPayload */
     COMMAND_LOAD,         /* out; FilePayload; pencil_file_report */
     COMMAND_SAVE,         /* inputs; FilePayload; pencil_file_report */
     COMMAND_STOP,         /* worker_serve() returns on the other ranks */
@@ -71,6 +74,28 @@ typedef struct {
     pencil_slice slice;
     int64_t out_start[3];
 } CopyPayload;
+
+/* Options that point to a list of numbers for each axis. The pointers travel as NULL, and the lists
+   follow one after the other. */
+typedef struct {
+    union {
+        pencil_poisson_options poisson;
+        pencil_resample_options resample;
+    };
+    int64_t count[3];
+    double numbers[];
+} ListsPayload;
+
+static inline Payload lists_payload(const ListsPayload *payload) {
+    int64_t numbers = payload->count[0] + payload->count[1] + payload->count[2];
+    return (Payload){payload, (int64_t)sizeof *payload + numbers * (int64_t)sizeof(double)};
+}
+
+static inline void point_at_lists(const ListsPayload *payload, const double *lists[3]) {
+    const double *next = payload->numbers;
+    for (int dim = 0; dim < 3; next += payload->count[dim++])
+        lists[dim] = payload->count[dim] > 0 ? next : NULL;
+}
 
 /* A pencil_variable. In place of pointers, this and the next struct have offsets from the start of
    the payload, with 0 for NULL. */

@@ -82,14 +82,20 @@ def test_reduce(api, rng, rounds):
     for _ in range(rounds):
         scene = Scene(api, rng)
         for _ in range(3):
-            (text, values), op, dims = scene.expression(2), model.pick(rng, [*REDUCTIONS]), random_dims(rng)
+            (text, values), op, dims = (
+                scene.expression(2),
+                model.pick(rng, [*REDUCTIONS]),
+                random_dims(rng),
+            )
             value = api.run("reduce", expr=text, op=op, axes=dims, **scene.keys)["value"]
             with np.errstate(all="ignore"):
                 expected = REDUCTIONS[op](values.astype("f8"), axis=dims)
             rounding = 1e-14 * np.abs(values[np.isfinite(values)]).sum(dtype="f8")
             rounding *= op in ("sum", "mean", "norm2")
             context = str((text, op, dims, scene.keys))
-            np.testing.assert_allclose(np.array(value, "f8"), expected, 0, rounding, err_msg=context)
+            np.testing.assert_allclose(
+                np.array(value, "f8"), expected, 0, rounding, err_msg=context
+            )
         api.clear()
 
 

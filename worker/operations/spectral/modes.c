@@ -4,12 +4,16 @@
 
 #include "description.h"
 #include "dtype.h"
+#include "kinds.h"
 #include "operations/allreduce.h"
 #include "team/clock.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-static pencil_status queue_visit(const pencil_field *field, ModeTask *task, const double *tables,
+enum { WORK_ALIGNMENT = 256 };
+
+static pencil_status queue_visit(const pencil_field *field, ModeTask *task, const char *tables,
                                  int64_t bytes, char *on_device) {
     pencil_context *context = field->context;
     TRY(DEVICE_CALL(context, copy_bytes, context->queue.stream, on_device, tables, bytes));
@@ -20,19 +24,24 @@ pencil_status field_visit_modes(const pencil_field *field, ModeTask task, TableE
                                 const void *user) {
     pencil_context *context = field->context;
     Box box = field->layout.owned;
-    int64_t width = task.op == MODES_SUBTRACT ? 2 : 1, next = 0;
-    int64_t bytes = (box.count[0] + box.count[1] + box.count[2]) * width * (int64_t)sizeof(double);
+    int64_t bytes = 0, next = 0;
+    for (int dim = 0; dim < 3; dim++)
+        bytes += box.count[dim] * mode_entry_bytes(&task, dim);
+    task.cells = field_cells(field, box);
+    int64_t work_start = round_up(bytes, WORK_ALIGNMENT);
+    int64_t work_bytes = context->device->fourier->mode_work_bytes(&task);
     TRY(team_vote(&context->team, queue_settle(&context->queue), NULL));
     Buffer *workspace;
-    TRY(pool_acquire_workspace(&context->pool, BUFFER_DEVICE, bytes, &workspace));
+    TRY(pool_acquire_workspace(&context->pool, BUFFER_DEVICE, work_start + work_bytes, &workspace));
     pencil_status status;
-    double *tables = team_calloc(&context->team, bytes, 1, &status);
+    char *tables = team_calloc(&context->team, bytes, 1, &status);
     if (tables) {
         int64_t start_ns = now_ns();
-        task.cells = field_cells(field, box);
+        task.work = workspace->allocation.data + work_start;
         for (int dim = 0; dim < 3; dim++) {
-            task.table[dim] = (const double *)workspace->allocation.data + next;
-            for (int64_t i = 0; i < box.count[dim]; i++, next += width)
+            int64_t width = mode_entry_bytes(&task, dim);
+            task.table[dim] = workspace->allocation.data + next;
+            for (int64_t i = 0; width > 0 && i < box.count[dim]; i++, next += width)
                 entry(user, dim, box.start[dim] + i, tables + next);
         }
         status = complete_timed(
@@ -44,6 +53,14 @@ pencil_status field_visit_modes(const pencil_field *field, ModeTask task, TableE
     return status;
 }
 
+pencil_field field_lane(const pencil_field *field, int lane) {
+    pencil_field view = *field;
+    view.settings.dtype.lanes = 1;
+    if (view.data)
+        view.data += (int64_t)lane * scalar_bytes(view.settings.dtype.scalar);
+    return view;
+}
+
 pencil_status analysis_count(Analysis *analysis, pencil_status status) {
     analysis->ms += analysis->modes.context->report.ms;
     return status;
@@ -53,28 +70,46 @@ bool analysis_transforms(const Analysis *analysis) {
     return analysis->fft.axes[0] || analysis->fft.axes[1] || analysis->fft.axes[2];
 }
 
-pencil_status analysis_open(Analysis *analysis, const pencil_field *field) {
+/* A real field's Fourier transform halves x. If x is not transformed so, Hartley's modes take the
+   place of Fourier's, which would double the field. One point is its own Fourier mode. */
+static Fft choose_fft(const pencil_field *field, const pencil_basis_kind kinds[3],
+                      pencil_basis basis[3]) {
+    bool is_real = scalar_kind(field->settings.dtype.scalar) != 'c';
+    Fft fft = {0};
+    for (int dim = 0; dim < 3; dim++) {
+        pencil_basis_kind kind = kinds[dim];
+        int64_t points = field->grid.gdims[dim];
+        basis[dim] = field->basis[dim];
+        if (!kind || basis[dim].kind || (kind == PENCIL_BASIS_FOURIER && points == 1))
+            continue;
+        if (kind == PENCIL_BASIS_FOURIER && is_real && fft.real_nx == 0)
+            kind = dim == 0 ? PENCIL_BASIS_HALVED : BASIS_HARTLEY;
+        basis[dim] = (pencil_basis){.kind = kind};
+        fft.axes[dim] = true;
+        if (kind_is_cosine(kind))
+            fft.cosines[dim] = kind;
+        if (kind == PENCIL_BASIS_HALVED)
+            fft.real_nx = basis[dim].real_points = points;
+    }
+    return fft;
+}
+
+pencil_status analysis_open(Analysis *analysis, const pencil_field *field,
+                            const pencil_basis_kind kinds[3], uint64_t asked) {
     pencil_description description = field_description(field);
-    analysis->fft = fft_of_whole(&field->grid, field->settings.dtype);
-    for (int dim = 0; dim < 3; dim++)
-        analysis->fft.axes[dim] = field->basis[dim].kind == PENCIL_BASIS_POINTS;
-    pencil_field_settings as_it_lies = {.dtype = field->settings.dtype,
-                                        .axis = field->settings.axis};
-    analysis->modes = analysis_transforms(analysis)
-                          ? fft_result_outline(field, &analysis->fft)
-                          : field_outline(field->context, &field->grid, &as_it_lies);
     description_points(&description, analysis->points);
-    analysis->real_nx = max64(analysis->fft.real_nx, description_real_nx(&description));
-    analysis->amplitude = 1 / basis_scale(&description) / (double)volume(analysis->points);
-    const double *lengths = analysis->lengths;
-    const double asked[] = {lengths[0],
-                            lengths[1],
-                            lengths[2],
-                            analysis->laplacian,
-                            field->settings.dtype.lanes,
-                            analysis->amplitude};
-    uint64_t hash = fingerprint(0, analysis->fft.axes, sizeof analysis->fft.axes);
-    return team_vote_alike(&field->context->team, PENCIL_OK, fingerprint(hash, asked, sizeof asked),
+    pencil_basis basis[3];
+    analysis->fft = choose_fft(field, kinds, basis);
+    pencil_field lane = field_lane(field, 0);
+    pencil_field_settings as_it_lies = {.dtype = lane.settings.dtype, .axis = lane.settings.axis};
+    analysis->modes = analysis_transforms(analysis)
+                          ? fft_result_outline(&lane, &analysis->fft)
+                          : field_outline(field->context, &field->grid, &as_it_lies);
+    memcpy(analysis->modes.basis, basis, sizeof basis);
+    asked = fingerprint(asked, &field->settings.dtype, sizeof field->settings.dtype);
+    asked = fingerprint(asked, analysis->points, sizeof analysis->points);
+    return team_vote_alike(&field->context->team, PENCIL_OK,
+                           fingerprint(asked, field->basis, sizeof field->basis),
                            "their options, or the field's size or basis");
 }
 
@@ -109,19 +144,9 @@ pencil_status analysis_forward(Analysis *analysis, const pencil_field *field, in
 
 pencil_status analysis_back(Analysis *analysis, const pencil_field *to) {
     Fft inverse = analysis->fft;
-    inverse.is_inverse = true;
+    inverse.is_inverse = inverse.spoils_input = true;
     inverse.norm = PENCIL_NORM_FORWARD;
     return transform_or_move(analysis, &analysis->modes, to, &inverse);
-}
-
-static void wavenumber_entry(const void *user, int dim, int64_t index, double *entry) {
-    const Analysis *analysis = user;
-    *entry = wavenumber_squared(analysis->laplacian, index, analysis->points[dim],
-                                analysis->lengths[dim]);
-}
-
-pencil_status analysis_visit(Analysis *analysis, const pencil_field *modes, ModeTask task) {
-    return analysis_count(analysis, field_visit_modes(modes, task, wavenumber_entry, analysis));
 }
 
 pencil_status sum_over_ranks(pencil_context *context, double *values, int64_t count) {

@@ -1,7 +1,8 @@
 /* A transform visits up to three pencils. Each stage needs its axes whole, dense, and fastest in
    memory; a single axis may also be the slowest. The input and the result serve as they lie
    wherever they meet that, and otherwise the movement that brings the data there also permutes it,
-   so a slab takes a 2-D transform, one transpose and a 1-D transform, with no pass besides. */
+   so a slab takes a 2-D transform, one transpose and a 1-D transform, with no pass besides.
+   Cosine transforms are stages of their own, and take their axes in any order. */
 #include "transform.h"
 
 #include "dtype.h"
@@ -51,6 +52,9 @@ static pencil_status agree_on_way(Transform *transform) {
                              fft->is_inverse,
                              fft->norm,
                              fft->real_nx,
+                             fft->cosines[0],
+                             fft->cosines[1],
+                             fft->cosines[2],
                              input->settings.dtype.scalar,
                              input->settings.axis,
                              result->settings.axis,
@@ -93,11 +97,11 @@ static bool suits(const Transform *transform, const pencil_field *field, const F
         if (stage->axes[dim] && spread.split[dim].parts > 1)
             return false;
     return serves(transform, field) &&
-           position_in(order_of(field), stage, is_real_stage(transform->fft, stage)) >= 0;
+           (stage->is_cosine ||
+            position_in(order_of(field), stage, is_real_stage(transform->fft, stage)) >= 0);
 }
 
-/* Whether each rank has the same points of both, in the same order. */
-static bool congruent(const pencil_field *a, const pencil_field *b) {
+bool fields_congruent(const pencil_field *a, const pencil_field *b) {
     Distribution first = field_spread(a), second = field_spread(b);
     for (int dim = 0; dim < 3; dim++) {
         bool whole = first.split[dim].parts == 1 && second.split[dim].parts == 1;
@@ -108,11 +112,11 @@ static bool congruent(const pencil_field *a, const pencil_field *b) {
     return memcmp(first.order, second.order, sizeof first.order) == 0;
 }
 
-/* The stage's pencils, with its axes fastest. */
+/* The stage's pencils, with its axes fastest unless any order will do. */
 static pencil_field stage_outline(pencil_context *context, pencil_grid_settings grid,
                                   pencil_dtype dtype, const FftStage *stage) {
     int *next = grid.mem_order[stage->axis];
-    for (int pass = 0; pass < 2; pass++)
+    for (int pass = 0; pass < 2 && !stage->is_cosine; pass++)
         for (int dim = 0; dim < 3; dim++)
             if (stage->axes[dim] == (pass == 0))
                 *next++ = dim;
@@ -154,13 +158,17 @@ static pencil_status move_to(Transform *transform, const pencil_field *next) {
     return PENCIL_OK;
 }
 
+static bool must_keep(const Transform *transform, const pencil_field *field) {
+    return field == transform->input && !transform->fft->spoils_input;
+}
+
 /* The field from which the stage can work: the current one, or one to move to first. */
 static pencil_status choose_place(Transform *transform, const FftStage *stage, bool is_last,
                                   const pencil_field **place) {
     const pencil_field *current = *place = transform->current;
     const Fft *fft = transform->fft;
     bool is_real = is_real_stage(fft, stage);
-    bool would_spoil_input = is_real && fft->is_inverse && current == transform->input;
+    bool would_spoil_input = is_real && fft->is_inverse && must_keep(transform, current);
     if (suits(transform, current, stage) && !would_spoil_input)
         return PENCIL_OK;
     *place = transform->result;
@@ -174,15 +182,22 @@ static pencil_status choose_place(Transform *transform, const FftStage *stage, b
 static FftShape local_shape(const pencil_field *field, const Fft *fft, const FftStage *stage) {
     const int *order = order_of(field);
     bool is_real = is_real_stage(fft, stage);
-    FftShape shape = {.first = position_in(order, stage, is_real),
-                      .rank = stage->axes[0] + stage->axes[1] + stage->axes[2],
-                      .is_double = dtype_as_lanes(field->settings.dtype).scalar == PENCIL_F64,
-                      .is_inverse = fft->is_inverse,
-                      .is_real = is_real};
-    for (int i = 0; i < 3; i++)
+    pencil_dtype dtype = dtype_as_lanes(field->settings.dtype);
+    FftShape shape = {
+        .is_double = dtype.scalar == PENCIL_F64, .is_inverse = fft->is_inverse, .is_real = is_real};
+    for (int i = 0; i < 3; i++) {
         shape.count[i] = field->layout.owned.count[order[i]];
+        shape.cosines[i] = stage->axes[order[i]] ? fft->cosines[order[i]] : PENCIL_BASIS_POINTS;
+    }
     if (is_real)
         shape.count[0] = fft->real_nx;
+    if (stage->is_cosine) {
+        shape.lanes = dtype.lanes;
+        shape.is_orthogonal = fft->norm == PENCIL_NORM_ORTHO;
+    } else {
+        shape.first = position_in(order, stage, is_real);
+        shape.rank = stage->axes[0] + stage->axes[1] + stage->axes[2];
+    }
     return shape;
 }
 
@@ -224,11 +239,12 @@ static pencil_status transform_pencils(Transform *transform, const FftStage *sta
 
 /* The FFT library takes the same array for both, or two that do not meet. */
 static bool can_write_result(const Transform *transform, const pencil_field *from) {
-    return transform->result_serves && congruent(from, transform->result) &&
+    return transform->result_serves && fields_congruent(from, transform->result) &&
            !(transform->overlaps && from == transform->input);
 }
 
-static pencil_status run_stage(Transform *transform, const FftStage *stage, bool is_last) {
+static pencil_status run_stage(Transform *transform, const FftStage *stage, bool is_last,
+                               double scale) {
     const Fft *fft = transform->fft;
     const pencil_field *from;
     TRY(choose_place(transform, stage, is_last, &from));
@@ -238,13 +254,12 @@ static pencil_status run_stage(Transform *transform, const FftStage *stage, bool
     const pencil_field *to = from;
     if (is_last && can_write_result(transform, from)) {
         to = transform->result;
-    } else if (from == transform->input || is_real) {
+    } else if (must_keep(transform, from) || is_real) {
         pencil_grid_settings grid = is_real ? fft_result_grid(fft, &from->grid) : from->grid;
         pencil_field_settings settings = from->settings;
         settings.dtype = is_real ? fft_result_dtype(fft, settings.dtype) : settings.dtype;
         TRY(take_scratch(transform, field_outline(transform->context, &grid, &settings), &to));
     }
-    double scale = is_last ? fft_scale(fft, transform->input->grid.gdims) : 1;
     return transform_pencils(transform, stage, scale, from, to);
 }
 
@@ -256,19 +271,34 @@ pencil_status field_extract(const pencil_field *from, int lane, pencil_dtype dty
     return field_convert(from, lane, to, from->layout.owned, stream);
 }
 
+/* A real field whose result is complex, though x is not halved, becomes so as late as it can. */
+static pencil_status make_complex_if_due(Transform *transform, const FftStage *stage,
+                                         bool is_last) {
+    const pencil_field *current = transform->current;
+    pencil_dtype dtype = fft_result_dtype(transform->fft, current->settings.dtype);
+    if (transform->fft->real_nx > 0 || dtype_equal(dtype, current->settings.dtype) ||
+        (stage->is_cosine && !is_last))
+        return PENCIL_OK;
+    pencil_field *scratch = &transform->scratch[current == &transform->scratch[0]];
+    TRY(field_extract(current, 0, dtype, scratch, transform->stream));
+    advance(transform, scratch);
+    return PENCIL_OK;
+}
+
 static pencil_status run_stages(Transform *transform) {
     const pencil_field *input = transform->input;
-    pencil_dtype dtype = input->settings.dtype;
     TRY(agree_on_way(transform));
-    if (transform->fft->real_nx == 0 && scalar_kind(dtype.scalar) != 'c') {
-        TRY(field_extract(input, 0, fft_result_dtype(transform->fft, dtype), transform->scratch,
-                          transform->stream));
-        advance(transform, transform->scratch);
-    }
     FftStage stages[3];
     int count = fft_stages(transform->fft, &input->grid, input->settings.axis, stages);
+    /* Scaling costs a cosine stage nothing, and may cost another a pass. */
+    int scaling = count - 1;
     for (int i = 0; i < count; i++)
-        TRY(run_stage(transform, &stages[i], i == count - 1));
+        scaling = stages[i].is_cosine ? i : scaling;
+    for (int i = 0; i < count; i++) {
+        double scale = i == scaling ? fft_scale(transform->fft, input->grid.gdims) : 1;
+        TRY(make_complex_if_due(transform, &stages[i], i == count - 1));
+        TRY(run_stage(transform, &stages[i], i == count - 1, scale));
+    }
     return transform->current == transform->result ? PENCIL_OK
                                                    : move_to(transform, transform->result);
 }

@@ -29,7 +29,7 @@ static double complex chirp_mode(const Chirps *chirps, int dim, int64_t k) {
     return chirps->sum[dim] * conj(chirp(k, 2 * points - chirps->shift[dim], points));
 }
 
-static void chirp_entry(const void *user, int dim, int64_t index, double *entry) {
+static void chirp_entry(const void *user, int dim, int64_t index, void *entry) {
     const Chirps *chirps = user;
     int64_t points = chirps->gdims[dim];
     double complex value, image;
@@ -41,8 +41,7 @@ static void chirp_entry(const void *user, int dim, int64_t index, double *entry)
     }
     if (chirps->is_real)
         value = (value + conj(image)) / 2;
-    entry[0] = creal(value);
-    entry[1] = cimag(value);
+    *(double complex *)entry = value;
 }
 
 static pencil_status subtract_signal(const Step *step, const pencil_field *field,

@@ -1,0 +1,104 @@
+#include "resample.h"
+
+#include "operations/domain.h"
+#include "operations/operation.h"
+#include "request/boundary.h"
+#include "request/document.h"
+#include "request/settings.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const METHOD_NAMES[] = {"linear", "spectral", NULL};
+
+typedef struct {
+    Name field, out, grid;
+    int64_t gdims[3];
+    bool has_gdims;
+    AxisLists positions;
+    pencil_resample_options options;
+} Resample;
+
+static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
+    Resample *resample = arguments;
+    require_key(reader, "field", NAME, &resample->field);
+    if (!read_key(reader, "out", NAME, &resample->out))
+        resample->out = resample->field;
+    resample->has_gdims = read_key(reader, "gdims", SIZES, resample->gdims);
+    read_key(reader, "grid", NAME, &resample->grid);
+    read_key(reader, "method", CHOICE(METHOD_NAMES), &resample->options.method);
+    read_key(reader, "positions", AXIS_LISTS, &resample->positions);
+    read_key(reader, "boundary", BOUNDARY, &resample->options.boundary);
+    TRY(reader_finish(reader));
+    if (resample->has_gdims && resample->grid.text[0])
+        return FAIL_PARAM("gdims", "gdims and grid both give the new size; leave one out");
+    return resample->options.method == PENCIL_RESAMPLE_SPECTRAL ? check_fft_library(cluster, "")
+                                                                : PENCIL_OK;
+}
+
+/* From `gdims` or `grid`; or else from an `out` that exists, or the number of positions. */
+static pencil_status find_size(Dispatcher *dispatcher, const Resample *resample, const Field *field,
+                               Grid *grid, int64_t gdims[3]) {
+    const int64_t *counts = resample->positions.count;
+    Field out;
+    *grid = field->grid;
+    if (resample->grid.text[0]) {
+        TRY(catalog_get(&dispatcher->grids, "grid", resample->grid.text, grid));
+        memcpy(gdims, grid->settings.gdims, sizeof resample->gdims);
+    } else if (resample->has_gdims) {
+        memcpy(gdims, resample->gdims, sizeof resample->gdims);
+    } else if (catalog_find(&dispatcher->fields, resample->out.text, &out) && out.id != field->id) {
+        memcpy(gdims, out.grid.settings.gdims, sizeof resample->gdims);
+    } else if (counts[0] + counts[1] + counts[2] > 0) {
+        for (int dim = 0; dim < 3; dim++)
+            gdims[dim] = counts[dim] > 0 ? counts[dim] : grid->settings.gdims[dim];
+    } else {
+        return REFUSE(MISSING_KEY, "gdims", "the new size is missing; give gdims or grid");
+    }
+    for (int dim = 0; dim < 3; dim++)
+        if (counts[dim] > 0 && counts[dim] != gdims[dim])
+            return FAIL_PARAM("positions",
+                              "positions has %" PRId64 " numbers along %s; give one for each of "
+                              "the %" PRId64 " new points",
+                              counts[dim], AXIS_NAMES[dim], gdims[dim]);
+    return PENCIL_OK;
+}
+
+static pencil_status send(Run *run, const Resample *resample,
+                          const pencil_resample_options *options, const ListsPayload *payload) {
+    Field field, made;
+    Grid grid;
+    int64_t gdims[3];
+    TRY(catalog_get(&run->dispatcher->fields, "field", resample->field.text, &field));
+    TRY(find_size(run->dispatcher, resample, &field, &grid, gdims));
+    pencil_description from = describe(&field);
+    Product product = afresh_from(&field, &resample->out);
+    product.grid = &grid;
+    product.suffix = ".sized";
+    Phrase called = {""};
+    phrase_append(&called, "the field \"%s\"", field.name.text);
+    TRY(resample_result(&from, called.text, gdims, options, &product.description));
+    Command command = {
+        .kind = COMMAND_RESAMPLE, .inputs = {field.id}, .payload = lists_payload(payload)};
+    CommandResult done = {0};
+    TRY(produce(run->dispatcher, &product, &command, &done, &made));
+    run_report(run, json_pack("{ss ss so ss so}", "out", made.name.text, "grid",
+                              made.grid.name.text, "gdims", triple_json(gdims), "method",
+                              METHOD_NAMES[options->method], "ms", measure_json(done.report.ms)));
+    return PENCIL_OK;
+}
+
+static pencil_status run_resample(Run *run, const void *arguments) {
+    const Resample *resample = arguments;
+    pencil_resample_options options = resample->options;
+    ListsPayload *payload;
+    TRY(axis_lists_payload(&resample->positions, &payload, options.positions));
+    payload->resample = resample->options;
+    pencil_status status = send(run, resample, &options, payload);
+    free(payload);
+    return status;
+}
+
+const Operation RESAMPLE = {
+    .name = "resample", .argument_bytes = sizeof(Resample), .decode = decode, .run = run_resample};
