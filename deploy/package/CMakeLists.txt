@@ -48,6 +48,11 @@ foreach(name include lib)
 endforeach()
 install(PROGRAMS make-prefix DESTINATION ${cudecomp_prefix})
 
+set(PENCIL_PYTHON_DIR lib/python3/dist-packages CACHE STRING
+    "Where the Python client goes: under the prefix, or an absolute folder")
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/api/python/pencild DESTINATION ${PENCIL_PYTHON_DIR}
+        PATTERN __pycache__ EXCLUDE)
+
 set(headers ${PROJECT_SOURCE_DIR}/api/include)
 install(FILES ${headers}/pencil.h ${headers}/pencil_types.h TYPE INCLUDE)
 install(DIRECTORY ${headers}/cudecomp/ DESTINATION ${cudecomp_includedir})
@@ -74,8 +79,9 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
-# Loaded at run time, so dpkg-shlibdeps does not see them.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfftw3-double3, libfftw3-single3")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopenmpi-dev, gfortran, curl, jq")
+# Loaded at run time or by the Python client, so dpkg-shlibdeps does not see them.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
+    "libfftw3-double3, libfftw3-single3, python3-httpx, python3-numpy")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopenmpi-dev, gfortran, curl, jq, python3-tqdm")
 set(CPACK_OUTPUT_CONFIG_FILE ${PROJECT_BINARY_DIR}/CPackConfig.cmake)
 include(CPack)

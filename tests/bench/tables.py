@@ -11,6 +11,7 @@ import cpu_tables
 import file_tables
 import gpu_tables
 import idle_tables
+import python_tables
 import science_tables
 import service_tables
 from harness.service import Machine
@@ -23,6 +24,7 @@ TABLES = {
     "cpu-idle": (idle_tables, "cpu"),
     "cpu": (cpu_tables, "cpu"),
     "cpu-service": (service_tables, "cpu"),
+    "cpu-python": (python_tables, "cpu"),
     "cpu-files": (file_tables, "cpu"),
     "cpu-science": (science_tables, "cpu"),
 }

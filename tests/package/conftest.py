@@ -13,7 +13,8 @@ def unpack(generator, machine, folder):
     if generator == "DEB":
         (package,) = (folder / "made").glob("*.deb")
         assert "libmicrohttpd12" in run("dpkg-deb", "--field", package, "Depends")
-        assert "libfftw3-double3" in run("dpkg-deb", "--field", package, "Recommends")
+        recommended = run("dpkg-deb", "--field", package, "Recommends")
+        assert all(name in recommended for name in ("libfftw3-double3", "python3-httpx"))
         run("dpkg-deb", "--extract", package, folder)
         return folder / "usr"
     (package,) = (folder / "made").glob("*.tar.gz")

@@ -1,0 +1,224 @@
+"""HTTP with one service: connections, refusals and retries.
+
+Any request may be sent twice. Operations carry an Idempotency-Key for that, and the other routes
+of the API do nothing more when they are repeated.
+"""
+
+import contextlib
+import json
+import math
+import os
+import socket
+import ssl
+import time
+import traceback
+import urllib.parse
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import httpx
+
+from .address import Address, FilePath
+from .errors import Document, NotFound, Problem, Unreachable, problem_from
+
+T = TypeVar("T")
+Verify = bool | FilePath | ssl.SSLContext
+
+CONNECT_SECONDS = 10.0
+ANSWER_SECONDS = 60.0  # for requests that the service answers at once
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.02, 1.0
+GATEWAY_STATUSES = (502, 503, 504)
+
+
+def quote(part: str) -> str:
+    """With slashes and dots too, since httpx would resolve ".." against the route."""
+    return urllib.parse.quote(part, safe="").replace(".", "%2E")
+
+
+def route(collection: str, name: str) -> str:
+    if not isinstance(name, str) or not name or "/" in name:
+        raise ValueError(f"{name!r} is no name; use letters, digits, '_', '.' and '-'")
+    return f"/v1/{collection}/{quote(name)}"
+
+
+def refusal(status: int, body: bytes) -> Problem:
+    with contextlib.suppress(ValueError, LookupError, TypeError):
+        return problem_from(json.loads(body))
+    detail = "the reply is not pencild's; check the address, and any proxy on the way"
+    return Problem({"status": status, "code": "foreign_reply", "detail": detail})
+
+
+class Channel:
+    def __init__(self, address: Address, verify: Verify, retry_seconds: float) -> None:
+        self.address, self.retry_seconds = address, retry_seconds
+        # A socket's address does not say whether it has TLS, but a certificate to trust does.
+        has_certificate = address.socket_path and not isinstance(verify, bool)
+        self.is_tls = bool(address.url.startswith("https:") or has_certificate)
+        self._tls = _tls_context(verify if self.is_tls else False)
+        self._is_closed = False
+        self._open()
+
+    def _open(self) -> None:
+        self._pid = os.getpid()
+        self._reusing, self._not_reusing = self._client(kept=8), self._client(kept=0)
+
+    def _client(self, kept: int) -> httpx.Client:
+        path, token = self.address.socket_path, self.address.token
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=kept)
+        return httpx.Client(
+            base_url=f"http{'s' * self.is_tls}://localhost" if path else self.address.url,
+            headers={"Authorization": f"Bearer {token.reveal()}"} if token else None,
+            transport=httpx.HTTPTransport(uds=path, verify=self._tls, limits=limits),
+            trust_env=False,  # a cluster's $http_proxy is for the internet, and would see the token
+        )
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._reusing.close()
+        self._not_reusing.close()
+
+    @contextlib.contextmanager
+    def exchange(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Document | None = None,
+        headers: dict[str, str] | None = None,
+        content: bytes | Iterator[bytes] | None = None,
+        timeout: float | None = ANSWER_SECONDS,
+        sockets: list[socket.socket] | None = None,
+    ) -> Iterator[httpx.Response]:
+        """One attempt, up to the head of a reply that is no refusal.
+
+        With `sockets` the request gets a new connection, whose socket is put there.
+        """
+        if self._is_closed:
+            raise ValueError(f"the connection to {self.address.url} has been closed")
+        if self._pid != os.getpid():
+            self._open()  # after a fork, two processes would read each other's replies
+
+        def watch(event: str, facts: Document) -> None:
+            if event.startswith("connection.connect_") and event.endswith(".complete"):
+                connected = facts["return_value"].get_extra_info("socket")
+                _tune(connected)
+                if sockets is not None:
+                    sockets.append(connected)
+
+        with (self._reusing if sockets is None else self._not_reusing).stream(
+            method,
+            path,
+            params={key: _query_text(v) for key, v in (query or {}).items() if v is not None},
+            headers=headers,
+            content=content,
+            timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
+            extensions={"trace": watch},
+        ) as response:
+            if not response.is_success:
+                raise refusal(response.status_code, response.read())
+            yield response
+
+    def persist(self, attempt: Callable[[], T], seconds: float | None = None) -> T:
+        """Repeats `attempt` while the network fails or the service is busy."""
+        deadline, pause = math.inf, FIRST_PAUSE_SECONDS
+        while True:
+            failure: Exception
+            try:
+                return attempt()
+            except Problem as problem:
+                if not _is_passing(problem):
+                    raise
+                failure = problem
+            except (httpx.TransportError, ConnectionError, TimeoutError, ssl.SSLError) as error:
+                # Raised below, without httpx's frames, whose variables hold the token.
+                cause = str(error) or type(error).__name__
+                if "CERTIFICATE_VERIFY_FAILED" in cause:
+                    cause += '; to trust its certificate, give verify="cert.pem"'
+                failure = Unreachable(f"pencild does not answer at {self.address.url}: {cause}")
+            except BaseException as interruption:
+                _forget_variables_of_httpx(interruption)
+                raise
+            patience = self.retry_seconds if seconds is None else seconds
+            deadline = min(deadline, time.monotonic() + patience)
+            if time.monotonic() + pause > deadline:
+                raise failure
+            time.sleep(pause)
+            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: Document | None = None,
+        *,
+        retry_seconds: float | None = None,
+        **how: Any,
+    ) -> Document:
+        """JSON both ways. `how` is for exchange()."""
+        content = None if body is None else json.dumps(body, separators=(",", ":")).encode()
+        attempts = 0
+
+        def attempt() -> Document:
+            nonlocal attempts
+            attempts += 1
+            try:
+                with self.exchange(method, path, content=content, **how) as response:
+                    return read_document(response)
+            except NotFound:
+                if method == "DELETE" and attempts > 1:
+                    return {}  # the attempt whose reply was lost has deleted it
+                raise
+
+        return self.persist(attempt, retry_seconds)
+
+
+def read_document(response: httpx.Response) -> Document:
+    text = response.read()
+    if response.status_code == 204:
+        return {}
+    if "json" not in response.headers.get("Content-Type", ""):
+        raise refusal(response.status_code, b"")
+    document: Document = json.loads(text)
+    return document
+
+
+def _forget_variables_of_httpx(error: BaseException | None) -> None:
+    """Some hold the token, which a debugger or a test runner would print with the traceback."""
+    while error:
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            if frame.f_globals.get("__name__", "").startswith(("httpx.", "httpcore.", "h11.")):
+                with contextlib.suppress(RuntimeError):  # it is still running
+                    frame.clear()
+        error = error.__context__
+
+
+def _is_passing(problem: Problem) -> bool:
+    if problem.code == "foreign_reply":
+        return problem.status in GATEWAY_STATUSES
+    return problem.status == 503 and problem.code != "shutting_down"
+
+
+def _query_text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _tune(connected: socket.socket) -> None:
+    if connected.family in (socket.AF_INET, socket.AF_INET6):
+        # Older httpx leaves Nagle's algorithm on, which holds each body back for 40 ms.
+        connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # A transfer may wait hours for its turn, so only the kernel can tell that a node is gone.
+        connected.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        if hasattr(socket, "TCP_KEEPIDLE"):
+            connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, int(ANSWER_SECONDS))
+
+
+def _tls_context(verify: Verify) -> ssl.SSLContext:
+    if isinstance(verify, ssl.SSLContext):
+        return verify
+    if verify is not False:
+        return ssl.create_default_context(cafile=None if verify is True else os.fspath(verify))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context

@@ -1,0 +1,224 @@
+"""Values at every point, which behave like a NumPy array and stay on the ranks."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import arithmetic
+from .errors import Document
+from .formula import ArrayInput, FieldInput, Node, Writer, operands_first
+from .indexing import AXIS_NAMES, Axes, axis_names, box_of
+from .transfers import Array
+
+if TYPE_CHECKING:
+    from .field import Field
+    from .service import Service
+
+# NumPy's functions that call the method of that name.
+METHODS = {name: name for name in ("sum", "min", "max", "mean", "var", "std", "any", "all")}
+METHODS |= {"amin": "min", "amax": "max"}
+ATTRIBUTES = ("shape", "ndim", "size", "real", "imag")
+
+
+def _unary(function: str) -> Callable[[Expression], Expression]:
+    return lambda self: self._apply(function, self)
+
+
+def _binary(function: str, is_reflected: bool = False) -> Callable[[Expression, Any], Expression]:
+    def method(self: Expression, other: Any) -> Any:
+        if other is None or isinstance(other, str):
+            return NotImplemented
+        return self._apply(function, *((other, self) if is_reflected else (self, other)))
+
+    return method
+
+
+class Expression:
+    """A formula of fields. Nothing runs until it is reduced, computed, indexed or made an array.
+
+    It reads the values that its fields have at that time.
+    """
+
+    def __init__(self, service: Service, node: Node) -> None:
+        self.service, self._node = service, node
+
+    def __repr__(self) -> str:
+        writer = Writer([self._node])
+        parts = writer.write(self._node).splitlines()
+        for name, value in writer.let.items():
+            is_array = isinstance(value, dict)
+            parts.append(
+                f"{name}: values along {value['axis']}" if is_array else f"{name}: {value}"
+            )
+        return f"<pencild.Expression {'; '.join(parts)}>"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        shapes = []
+        for source in {node.input for node in operands_first([self._node])}:
+            if isinstance(source, FieldInput):
+                shapes.append(self.service[source.name].shape[:3])
+            elif isinstance(source, ArrayInput):
+                shapes.append(tuple(len(source.values) if a == source.axis else 1 for a in "xyz"))
+        return np.broadcast_shapes(*shapes)
+
+    @property
+    def ndim(self) -> int:
+        return len(AXIS_NAMES)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    # Building.
+
+    def _apply(self, function: str, *operands: object) -> Expression:
+        nodes = []
+        for operand in operands:
+            if not isinstance(operand, Expression):
+                nodes.append(arithmetic.constant(operand))
+            else:
+                operand._check_service(self.service)
+                nodes.append(operand._node)
+        return Expression(self.service, arithmetic.apply(function, *nodes))
+
+    def _check_service(self, service: Service) -> None:
+        if self.service.url != service.url:
+            raise ValueError(
+                f"this field is at {self.service.url}, and not at {service.url}; upload it there"
+            )
+
+    __add__, __radd__ = _binary("add"), _binary("add", True)
+    __sub__, __rsub__ = _binary("subtract"), _binary("subtract", True)
+    __mul__, __rmul__ = _binary("multiply"), _binary("multiply", True)
+    __truediv__, __rtruediv__ = _binary("divide"), _binary("divide", True)
+    __mod__, __rmod__ = _binary("remainder"), _binary("remainder", True)
+    __pow__, __rpow__ = _binary("power"), _binary("power", True)
+    __and__, __rand__ = _binary("bitwise_and"), _binary("bitwise_and", True)
+    __or__, __ror__ = _binary("bitwise_or"), _binary("bitwise_or", True)
+    __lt__, __le__ = _binary("less"), _binary("less_equal")
+    __gt__, __ge__ = _binary("greater"), _binary("greater_equal")
+    __eq__, __ne__ = _binary("equal"), _binary("not_equal")  # type: ignore[assignment]
+    __neg__, __pos__ = _unary("negative"), _unary("positive")
+    __abs__, __invert__ = _unary("absolute"), _unary("invert")
+    conj = _unary("conjugate")
+
+    @property
+    def real(self) -> Expression:
+        return self._apply("real", self)
+
+    @property
+    def imag(self) -> Expression:
+        return self._apply("imag", self)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **how: Any) -> Expression:
+        if method != "__call__" or how or ufunc.__name__ not in arithmetic.KNOWN:
+            form = f".{method}" if method != "__call__" else "".join(f" with {k}=" for k in how)
+            raise _refusal(ufunc.__name__ + form)
+        return self._apply(ufunc.__name__, *inputs)
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: object, args: tuple[Any, ...], keys: Document
+    ) -> Any:
+        name = function.__name__
+        if name == "where" and len(args) == 3:
+            return self._apply(name, *args)
+        if args and args[0] is self and name in METHODS:
+            return getattr(self, METHODS[name])(*args[1:], **keys)
+        if len(args) == 1 and not keys and name in ATTRIBUTES:
+            return getattr(self, name)
+        raise _refusal(name)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a field has no truth value; use .any() or .all(), and & for `and`")
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError("a loop would download all of the field; take slices, or np.asarray(...)")
+
+    # Running.
+
+    def _subject(self) -> Document:
+        """The key by which a request names these values."""
+        return {"expr": self}
+
+    def compute(self, out: str | Field, **keys: Any) -> Field:
+        """Stores the values in the field `out`, which is created if missing, and gives it."""
+        return self.service[self.service.run("compute", expr=self, out=out, **keys)["out"]]
+
+    def __getitem__(self, index: object) -> Any:
+        """Computes all points into a temporary field, and downloads that box of it."""
+        box_of(index, self.shape)  # a mistake should not cost a pass over the fields
+        with self.service.temporary_name() as name:
+            values = self.compute(name, dtype="u8" if self._node.is_condition else None)[index]
+        return values.view(bool) if self._node.is_condition else values
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ValueError("a field is on the ranks, so an array of it is always a copy")
+        return np.asarray(self[...], dtype)
+
+    def histogram(self, bins: Any = None, **keys: Any) -> Document:
+        """The result of the operation, with `counts` and `edges` as arrays."""
+        return self.service.run("histogram", **self._subject(), bins=bins, **keys)
+
+    def reduce(
+        self,
+        op: str = "sum",
+        axis: Axes = None,
+        *,
+        keepdims: bool = False,
+        out: str | Field | None = None,
+        **keys: Any,
+    ) -> Any:
+        """A NumPy scalar or array, or with `out` that field. A vector's lanes stay apart."""
+        axes = axis_names(keys.pop("axes", axis), self.ndim)
+        request: Document = {**self._subject(), "op": op, "axes": axes, **keys}
+        if out is not None:
+            return self.service[self.service.run("reduce", **request, out=out)["out"]]
+        dropped = tuple(AXIS_NAMES.index(name) for name in axes)
+        if len(axes) > 1:
+            value = self.service.run("reduce", **request)["value"]
+            return np.expand_dims(value, dropped) if keepdims else value
+        with self.service.temporary_name() as name:  # a plane may be too large for JSON
+            self.service.run("reduce", **request, out=name)
+            plane = self.service[name].download()
+        return plane if keepdims else plane.squeeze(dropped)
+
+    def sum(self, axis: Axes = None, **keys: Any) -> Any:
+        return self.reduce("sum", axis, **keys)
+
+    def min(self, axis: Axes = None, **keys: Any) -> Any:
+        return self.reduce("min", axis, **keys)
+
+    def max(self, axis: Axes = None, **keys: Any) -> Any:
+        return self.reduce("max", axis, **keys)
+
+    def mean(self, axis: Axes = None, **keys: Any) -> Any:
+        return self.reduce("mean", axis, **keys)
+
+    def any(self, axis: Axes = None, **keys: Any) -> Any:
+        return self._apply("not_equal", self, 0).max(axis, **keys) != 0
+
+    def all(self, axis: Axes = None, **keys: Any) -> Any:
+        return self._apply("not_equal", self, 0).min(axis, **keys) != 0
+
+    def var(self, axis: Axes = None, *, keepdims: bool = False, **keys: Any) -> Any:
+        """In two passes, so that a large mean costs no digits."""
+        with self.service.temporary_name() as name:
+            mean = self.mean(axis, out=name, **keys)
+            return (abs(self - mean) ** 2).mean(axis, keepdims=keepdims, **keys)
+
+    def std(self, axis: Axes = None, **keys: Any) -> Any:
+        return np.sqrt(self.var(axis, **keys))
+
+
+def _refusal(function: str) -> TypeError:
+    return TypeError(
+        f"NumPy's {function} does not run on the ranks; "
+        "to run it here, download a slice, or all with np.asarray(...)"
+    )

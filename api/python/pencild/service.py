@@ -1,0 +1,219 @@
+"""A running service: its fields, operations, jobs and files."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import urllib.parse
+import uuid
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import transfers
+from .address import Address, FilePath, find_address, split_off_token
+from .bodies import body_of
+from .channel import Channel, Verify, quote, route
+from .errors import Document, NotFound, Problem, warn
+from .expression import Expression
+from .field import Field
+from .jobs import Job, Submission
+from .progress import Progress
+from .values import has_masked_values, with_floats
+
+AnyService = TypeVar("AnyService", bound="Service")
+
+RETRY_SECONDS = 15.0
+
+
+def connect(
+    where: FilePath | None = None,
+    *,
+    token: str | None = None,
+    verify: Verify = True,
+    progress: Progress = None,
+    retry_seconds: float = RETRY_SECONDS,
+) -> Service:
+    """Reaches the service of a connection file or a URL; by default $PENCILD_CONNECTION_FILE's.
+
+    A URL is http://HOST:PORT, https://HOST:PORT or unix:PATH, and needs `token`. For TLS, `verify`
+    may be a file of certificates to trust. `progress` is True, False, or a function of what is done
+    and the total; by default it shows in terminals and notebooks. A request is repeated for
+    `retry_seconds` while the network fails or the service is busy.
+    """
+    where, secret = split_off_token(where, token)
+    del token  # from the variables that a traceback may show
+    return Service(find_address(where, secret), verify, progress, retry_seconds)
+
+
+class Service:
+    """`service["u"]` is a field, and every operation is a method that returns its result.
+
+    Threads may share one. Leaving a `with` block closes the connections, and the service runs on.
+    """
+
+    def __init__(
+        self, address: Address, verify: Verify, progress: Progress, retry_seconds: float
+    ) -> None:
+        self.url, self.progress = address.url, progress
+        self._channel = Channel(address, verify, retry_seconds)
+        self._offered: dict[str, bool] = {}
+        try:  # so that a wrong address or token shows here, and at once
+            self._channel.request("GET", "/v1/dtypes", retry_seconds=0)
+        except BaseException:
+            self._channel.close()
+            raise
+
+    def __repr__(self) -> str:
+        return f"<pencild.{type(self).__name__} at {self.url}>"
+
+    def __enter__(self: AnyService) -> AnyService:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def shutdown(self) -> None:
+        """Ends the service once its running job has finished. Its fields are lost."""
+        self._channel.request("POST", "/v1/shutdown", retry_seconds=0)
+
+    def dashboard_url(self) -> str:
+        """The address that signs in to the dashboard. It has the token in it."""
+        if self._channel.address.socket_path:
+            raise ValueError("a browser cannot reach a Unix socket; listen on 127.0.0.1:0")
+        return f"{self.url}/#token={urllib.parse.quote(self._channel.address.token.reveal(), '')}"
+
+    def request(
+        self, method: str, path: str, body: Document | None = None, **query: Any
+    ) -> Document:
+        """Any route that speaks JSON, such as ("DELETE", "/v1/jobs", before="now")."""
+        if not path.startswith("/") or path.startswith("//"):  # the token goes to no other host
+            raise ValueError(f"path is {path!r}; give a route, such as /v1/cluster")
+        return self._channel.request(
+            method.upper(),
+            path.partition("?")[0],
+            None if body is None else body_of(body, self),
+            query=dict(urllib.parse.parse_qsl(path.partition("?")[2])) | body_of(query, self),
+            headers={"Idempotency-Key": uuid.uuid4().hex},
+            timeout=None,  # it may wait its turn behind jobs
+        )
+
+    def cluster(self) -> Document:
+        """Ranks, memory, backends, versions and limits."""
+        return self._channel.request("GET", "/v1/cluster")
+
+    def decompose(self, **keys: Any) -> Document:
+        """The geometry of a grid on any number of ranks."""
+        return self._channel.request("POST", "/v1/decompose", body_of(keys, self))
+
+    def files(self, path: FilePath = "") -> Document:
+        """A folder's `entries`, or a file's `arrays`, under the service's --data-dir."""
+        where = f"/v1/files/{quote(os.fspath(path))}".rstrip("/")
+        listing = self._channel.request("GET", where)
+        while (offset := listing.pop("next", None)) is not None:
+            page = self._channel.request("GET", where, query={"offset": offset})
+            listing = {**page, "entries": listing["entries"] + page["entries"]}
+        return dict(with_floats(listing))
+
+    # Grids and fields.
+
+    def create_grid(self, name: str, /, **settings: Any) -> Document:
+        return self.request("PUT", route("grids", name), settings)
+
+    def delete_grid(self, name: str) -> None:
+        self.request("DELETE", route("grids", name))
+
+    def create_field(self, name: str, /, **settings: Any) -> Field:
+        """A field of zeros on `grid`. One that exists with these settings is left as it is."""
+        self.request("PUT", route("fields", name), settings)
+        return Field(self, name)
+
+    def upload(self, name: str, array: ArrayLike, **options: Any) -> Field:
+        """Creates the field, or replaces its values. `array[i, j, k]` is the point x=i, y=j, z=k.
+
+        The options are `grid`, for a new field, and `index_order`.
+        """
+        if isinstance(array, Expression):
+            raise TypeError("these values are on the ranks; use .compute(name), or np.asarray(...)")
+        if has_masked_values(array):
+            raise ValueError("the array has masked values; give array.filled(np.nan)")
+        path = f"{route('fields', name)}/data"
+        reply = transfers.upload(self._channel, path, np.asarray(array), body_of(options, self))
+        if "warning" in reply:
+            warn(reply["warning"])
+        return Field(self, name)
+
+    def __getitem__(self, name: str) -> Field:
+        field = Field(self, name)
+        field.describe()
+        return field
+
+    def __delitem__(self, name: str) -> None:
+        self.request("DELETE", route("fields", name))
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of the fields."""
+        return (field["name"] for field in self._channel.request("GET", "/v1/fields")["fields"])
+
+    @contextlib.contextmanager
+    def temporary_name(self) -> Iterator[str]:
+        """An unused name. A field or a grid that has it at the end is deleted."""
+        name = f"tmp_{uuid.uuid4().hex}"
+        try:
+            yield name
+        finally:
+            for collection in ("fields", "grids"):
+                with contextlib.suppress(NotFound):
+                    self.request("DELETE", route(collection, name))
+
+    # Operations and jobs.
+
+    def run(
+        self, operation: str, /, *, idempotency_key: str | None = None, **keys: Any
+    ) -> Document:
+        """Runs an operation and gives its result. Ctrl-C cancels it.
+
+        With the same `idempotency_key`, a later call gets this job instead of a new one.
+        """
+        submission = Submission(self._channel, operation, body_of(keys, self), idempotency_key)
+        return submission.run(self.progress)
+
+    def submit(self, operation: str, /, *, idempotency_key: str | None = None, **keys: Any) -> Job:
+        """Queues an operation, without waiting for it."""
+        submission = Submission(self._channel, operation, body_of(keys, self), idempotency_key)
+        return submission.send(self.progress)
+
+    def job(self, job_id: str) -> Job:
+        document = self._channel.request("GET", route("jobs", job_id))
+        return Job(self._channel, document, self.progress)
+
+    def jobs(self, op: str | None = None, state: str | None = None) -> Iterator[Job]:
+        """Newest first, with those in the history."""
+        query = {"op": op, "state": state}
+        while True:
+            page = self._channel.request("GET", "/v1/jobs", query=query)
+            yield from (Job(self._channel, document, self.progress) for document in page["jobs"])
+            if page["next"] is None:
+                return
+            query["before"] = page["next"]
+
+    def offers(self, operation: str) -> bool:
+        """Whether the service has that operation, which may be newer than this package."""
+        if operation not in self._offered:
+            try:
+                self._channel.request("GET", f"/v1/{quote(operation)}", retry_seconds=0)
+                self._offered[operation] = False
+            except Problem as problem:
+                self._offered[operation] = problem.code == "method_not_allowed"  # it takes POST
+        return self._offered[operation]
+
+    def __getattr__(self, name: str) -> Callable[..., Document]:
+        if name.startswith("_") or not self.offers(name):
+            raise AttributeError(f"the service has no operation {name!r}")
+        return partial(self.run, name)

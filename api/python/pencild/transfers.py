@@ -1,0 +1,165 @@
+"""Arrays up and down as .npy files, which exist only on the wire."""
+
+import http.client
+import io
+import select
+import socket
+from collections.abc import Iterator
+from typing import Any
+
+import httpx
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from .channel import Channel, read_document, refusal
+from .errors import Document
+
+Array = NDArray[Any]
+
+UPLOAD_PIECE_BYTES = 1 << 18  # stays in the cache between NumPy's copy and the kernel's
+LONG_BODY_BYTES = 1 << 22  # from here on, reading the socket directly is worth a new connection
+NPY_PREFIX_BYTES = 10  # the magic, the version, and in the last two the length of the header
+
+
+def upload(channel: Channel, path: str, array: Array, query: Document) -> Document:
+    if array.dtype.kind not in "biufc":
+        raise TypeError(f"a field holds numbers, and this array holds {array.dtype}; convert it")
+    # A slice of a Fortran array is read fastest in Fortran's order too.
+    steps = [abs(step) for step, points in zip(array.strides, array.shape) if points > 1]
+    is_fortran = len(steps) > 1 and steps[0] < steps[-1]
+    header = io.BytesIO()
+    facts = {"descr": array.dtype.str, "fortran_order": is_fortran, "shape": array.shape}
+    npy.write_array_header_1_0(header, facts)
+    length = {"Content-Length": str(header.tell() + array.nbytes)}
+
+    def body(sockets: list[socket.socket]) -> Iterator[bytes]:
+        yield header.getvalue()
+        for piece in _pieces(array.T if is_fortran else array):
+            if not channel.is_tls:  # there the service cannot reply early
+                _raise_early_refusal(sockets[0])
+            yield piece
+
+    def attempt() -> Document:
+        sockets: list[socket.socket] = []
+        with channel.exchange(
+            "PUT",
+            path,
+            query=query,
+            headers=length,
+            content=body(sockets),
+            timeout=None,
+            sockets=sockets,
+        ) as response:
+            return read_document(response)
+
+    return channel.persist(attempt)
+
+
+def _pieces(array: Array) -> Iterator[bytes]:
+    """The elements in C's order, whatever the strides."""
+    flags: Any = ["external_loop", "buffered", "zerosize_ok"]
+    points = UPLOAD_PIECE_BYTES // array.itemsize
+    for piece in np.nditer(array, flags, order="C", buffersize=points):
+        yield np.asarray(piece).tobytes()
+
+
+def _raise_early_refusal(connection: socket.socket) -> None:
+    """httpx would send all the rest of an array before it looked for a reply."""
+    if _has_input(connection):
+        with http.client.HTTPResponse(connection) as reply:
+            try:
+                reply.begin()
+                raise refusal(reply.status, reply.read())
+            except http.client.HTTPException as error:
+                raise ConnectionError("the upload broke off") from error
+
+
+def _has_input(connection: socket.socket) -> bool:
+    waiting = select.poll()
+    waiting.register(connection, select.POLLIN)
+    return bool(waiting.poll(0))
+
+
+def download(channel: Channel, path: str, query: Document, out: Array | None = None) -> Array:
+    if out is not None:
+        if not (out.flags.writeable and (out.flags.c_contiguous or out.flags.f_contiguous)):
+            raise ValueError("out must be writable, and contiguous in C's or Fortran's order")
+        query = {**query, "fortran_order": not out.flags.c_contiguous}
+    arrival = _Arrival(channel, path, {**query, "format": "npy"}, out)
+    while not channel.persist(arrival.go_on):
+        continue
+    return arrival.array
+
+
+class _Arrival:
+    """A download, which goes on where it broke off unless the field has changed since."""
+
+    def __init__(self, channel: Channel, path: str, query: Document, out: Array | None) -> None:
+        self.channel, self.path, self.query, self.out = channel, path, query, out
+        self.array: Array = np.empty(0)
+        self.missing = memoryview(b"")  # the part of the array that is still to come
+        self.file_bytes, self.etag = 0, ""
+
+    def go_on(self) -> bool:
+        """True once the array is whole. False if it broke off again, but has come further."""
+        before, headers = len(self.missing), {}
+        if before and self.etag:
+            headers = {"Range": f"bytes={self.file_bytes - before}-", "If-Range": self.etag}
+        with self.channel.exchange(
+            "GET", self.path, query=self.query, headers=headers, timeout=None
+        ) as response:
+            try:
+                self._receive(response)
+            except (httpx.TransportError, OSError):
+                if response.status_code == 206 and len(self.missing) < before:
+                    return False
+                raise
+        return True
+
+    def _receive(self, response: httpx.Response) -> None:
+        chunks = response.iter_raw()
+        self._store(_next(chunks) if response.status_code == 206 else self._begin(response, chunks))
+        if len(self.missing) < LONG_BODY_BYTES or "Content-Length" not in response.headers:
+            for chunk in chunks:
+                self._store(chunk)
+        else:
+            # httpx copies each byte four times, which halves the rate. It has handed over all that
+            # it has read, so the rest can go from its socket straight into the array.
+            connection = response.extensions["network_stream"].get_extra_info("socket")
+            while self.missing and (count := connection.recv_into(self.missing)):
+                self.missing = self.missing[count:]
+        if self.missing:
+            raise ConnectionError("the download broke off")
+
+    def _store(self, chunk: bytes) -> None:
+        self.missing[: len(chunk)] = chunk
+        self.missing = self.missing[len(chunk) :]
+
+    def _begin(self, response: httpx.Response, chunks: Iterator[bytes]) -> bytes:
+        """Reads the header and makes room for the array. Gives the bytes that came after it."""
+        self.array, self.missing, head = np.empty(0), memoryview(b""), b""
+        while len(head) < NPY_PREFIX_BYTES + int.from_bytes(head[8:10], "little"):
+            head += _next(chunks)
+        file = io.BytesIO(head)
+        npy.read_magic(file)
+        shape, is_fortran, dtype = npy.read_array_header_1_0(file)
+        if self.out is None:
+            self.array = np.empty(shape, dtype, "F" if is_fortran else "C")
+        elif (self.out.shape, self.out.dtype) == (shape, dtype):
+            self.array = self.out
+        else:
+            raise ValueError(
+                f"out is {self.out.dtype} of shape {self.out.shape}; give {dtype} of shape {shape}"
+            )
+        in_order = np.asarray(self.array.T if is_fortran else self.array)
+        self.missing = in_order.reshape(-1).view(np.uint8).data
+        self.file_bytes = file.tell() + self.array.nbytes
+        self.etag = response.headers.get("ETag", "")
+        return file.read()
+
+
+def _next(chunks: Iterator[bytes]) -> bytes:
+    for chunk in chunks:
+        return chunk
+    raise ConnectionError("the download broke off")
