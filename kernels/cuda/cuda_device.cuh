@@ -13,12 +13,12 @@ constexpr int64_t REDUCE_PARTIALS = 1 << 18;
 struct Scratch {
     uint64_t partials[REDUCE_PARTIALS];
     unsigned long long tally[2];
+    char unused; /* see adopt_stream() */
 };
 
 struct CudaDevice : Device {
     CUcontext context;
     Scratch *scratch;
-    cudaEvent_t marker;        /* see synchronize() */
     cudaEvent_t partials_free; /* makes reductions on different streams take turns */
     decltype(&cuPointerGetAttributes) query_pointer;
 };

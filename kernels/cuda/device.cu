@@ -63,13 +63,7 @@ static void destroy_stream(Device *, Stream stream) {
         cuda_discard(cudaStreamDestroy((cudaStream_t)stream));
 }
 
-/* An ordinary stream and the legacy default stream wait for each other, but only with work that is
-   queued later. Without the event, waiting for an empty one would end too soon. */
-static pencil_status synchronize(Device *device, Stream stream) {
-    unsigned flags;
-    CUDA_TRY(cudaStreamGetFlags, (cudaStream_t)stream, &flags);
-    if (!(flags & cudaStreamNonBlocking))
-        CUDA_TRY(cudaEventRecord, static_cast<CudaDevice *>(device)->marker, (cudaStream_t)stream);
+static pencil_status synchronize(Device *, Stream stream) {
     return CUDA_STATUS(cudaStreamSynchronize, (cudaStream_t)stream);
 }
 
@@ -80,6 +74,19 @@ static pencil_status is_idle(Device *, Stream stream, bool *idle) {
         return cuda_status(error, "cudaStreamQuery");
     cuda_discard(error);
     return PENCIL_OK;
+}
+
+/* Work on an ordinary stream waits for the legacy default stream, but while it has no work, the
+   stream counts as idle and waiting for it ends at once. So it is given one byte to write. */
+static pencil_status adopt_stream(Device *device, Stream stream) {
+    unsigned flags;
+    CUDA_TRY(cudaStreamGetFlags, (cudaStream_t)stream, &flags);
+    bool is_ready = (flags & cudaStreamNonBlocking) || !stream || stream == cudaStreamLegacy;
+    if (!is_ready)
+        TRY(is_idle(device, cudaStreamLegacy, &is_ready));
+    Scratch *scratch = static_cast<CudaDevice *>(device)->scratch;
+    return is_ready ? PENCIL_OK
+                    : CUDA_STATUS(cudaMemsetAsync, &scratch->unused, 0, 1, (cudaStream_t)stream);
 }
 
 static void destroy_event(Device *, Event event) {
@@ -138,7 +145,6 @@ static void close_device(Device *device) {
     if (!gpu)
         return;
     fft_plans_clear(gpu);
-    destroy_event(gpu, gpu->marker);
     destroy_event(gpu, gpu->partials_free);
     if (gpu->scratch)
         cuda_discard(cudaFree(gpu->scratch));
@@ -160,6 +166,7 @@ static const DeviceOps CUDA_OPS = {
     .destroy_stream = destroy_stream,
     .synchronize = synchronize,
     .is_idle = is_idle,
+    .adopt_stream = adopt_stream,
     .create_event = create_event,
     .open_event = open_event,
     .destroy_event = destroy_event,
@@ -202,7 +209,6 @@ static pencil_status prepare(CudaDevice *gpu, int ordinal) {
     TRY(preload_reduce_kernel());
     CUDA_TRY(cudaMalloc, &gpu->scratch, sizeof(Scratch));
     TRY(remember_context(gpu));
-    CUDA_TRY(cudaEventCreateWithFlags, &gpu->marker, cudaEventDisableTiming);
     return CUDA_STATUS(cudaEventCreateWithFlags, &gpu->partials_free, cudaEventDisableTiming);
 }
 

@@ -86,6 +86,7 @@ static const DeviceOps HOST_OPS = {
     .destroy_stream = destroy_nothing,
     .synchronize = synchronize,
     .is_idle = is_idle,
+    .adopt_stream = synchronize,
     .create_event = create_event,
     .open_event = open_event,
     .destroy_event = destroy_nothing,

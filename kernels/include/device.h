@@ -104,6 +104,8 @@ typedef struct {
     void (*destroy_stream)(Device *device, Stream stream);
     pencil_status (*synchronize)(Device *device, Stream stream);
     pencil_status (*is_idle)(Device *device, Stream stream, bool *idle);
+    /* Makes waiting for a caller's stream cover all that work on it would wait for. */
+    pencil_status (*adopt_stream)(Device *device, Stream stream);
 
     /* With a `handle`, the event can be opened by another process. */
     pencil_status (*create_event)(Device *device, Event *event, ShareHandle *handle);

@@ -147,10 +147,13 @@ void peers_wait_for_work_on_the_default_stream(void) {
     void *indices, *data;
     OK(pencil_field_describe(filled, NULL, &info, &indices));
     OK(pencil_field_describe(from, NULL, NULL, &data));
-    for (int turn = 0; turn < 4; turn++) {
+    void *const streams[2] = {NULL, ordinary_stream()};
+    for (int turn = 0; turn < 12; turn++) {
+        snprintf(scene, sizeof scene, "in turn %d", turn);
         OK(pencil_fill(from, &(pencil_pattern){.kind = PENCIL_PATTERN_CONSTANT}));
-        void *ordinary = copy_late_on_default_stream(data, indices, info.bytes);
-        OK(pencil_transpose(from, to, PENCIL_TRANSPOSE_DIRECT, turn % 2 ? ordinary : NULL));
+        copy_late(data, indices, info.bytes, streams[turn / 2 % 2]);
+        OK(pencil_transpose(from, to, turn < 8 ? PENCIL_TRANSPOSE_DIRECT : PENCIL_TRANSPOSE_MPI_P2P,
+                            streams[turn % 2]));
         finish_all_streams();
         expect_indices(to);
     }

@@ -18,7 +18,7 @@ void fail_all(const char *file, int line, const char *condition) {
 #ifdef PENCIL_HAS_CUDA
 #include <cuda_runtime.h>
 
-static cudaStream_t stream, ordinary_stream;
+static cudaStream_t stream, ordinary;
 #define CUDA(call) EXPECT((call) == cudaSuccess)
 
 static bool open_gpu(void) {
@@ -27,7 +27,7 @@ static bool open_gpu(void) {
         return false;
     CUDA(cudaSetDevice(world_rank % count));
     CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    CUDA(cudaStreamCreate(&ordinary_stream));
+    CUDA(cudaStreamCreate(&ordinary));
     return true;
 }
 
@@ -36,7 +36,7 @@ static void pause_briefly(void *unused) {
     usleep(2000);
 }
 #else
-static void *const stream = NULL, *const ordinary_stream = NULL;
+static void *const stream = NULL, *const ordinary = NULL;
 #define CUDA(call) (void)0
 
 static bool open_gpu(void) {
@@ -83,14 +83,18 @@ void delay_stream(void) {
         CUDA(cudaLaunchHostFunc(stream, pause_briefly, NULL));
 }
 
-void *copy_late_on_default_stream(void *to, const void *from, size_t bytes) {
+void *ordinary_stream(void) {
+    return ordinary;
+}
+
+void copy_late(void *to, const void *from, size_t bytes, void *on_stream) {
+    (void)on_stream;
     if (!on_gpu)
         memcpy(to, from, bytes);
     for (int i = 0; on_gpu && i < 10 * world_rank; i++)
-        CUDA(cudaLaunchHostFunc(0, pause_briefly, NULL));
+        CUDA(cudaLaunchHostFunc(on_stream, pause_briefly, NULL));
     if (on_gpu)
-        CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, 0));
-    return ordinary_stream;
+        CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, on_stream));
 }
 
 void finish_all_streams(void) {

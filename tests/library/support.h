@@ -34,8 +34,9 @@ void download(void *to, const void *from, size_t bytes); /* waits for the stream
 /* Keeps the stream busy for a while, so that work which ignores its order goes wrong. */
 void delay_stream(void);
 
-/* A late copy on the default stream. Returns an ordinary stream, which implicitly waits for it. */
-void *copy_late_on_default_stream(void *to, const void *from, size_t bytes);
+/* The legacy default stream (NULL) and this one wait for each other. */
+void *ordinary_stream(void);
+void copy_late(void *to, const void *from, size_t bytes, void *on_stream);
 void finish_all_streams(void);
 
 #endif

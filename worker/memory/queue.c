@@ -31,18 +31,17 @@ pencil_status queue_enter(Queue *queue, pencil_stream requested, Stream *stream)
         return queue_settle(queue);
     }
     *stream = requested;
+    TRY(queue->device->ops->adopt_stream(queue->device, requested));
     return queue->pending ? queue->device->ops->await_event(queue->device, requested, queue->tail)
                           : PENCIL_OK;
 }
 
-/* Asking about a stream does not cover what it waits for implicitly: CUDA's legacy default stream
-   waits for all ordinary streams, and each of them for it. */
+/* Asking about CUDA's legacy default stream need not cover the ordinary streams that it waits for.
+ */
 pencil_status queue_is_idle(Queue *queue, Stream stream, bool *idle) {
     enum { LEGACY_STREAM = 1 }; /* cudaStreamLegacy, which 0 also means */
     *idle = (uintptr_t)stream > LEGACY_STREAM;
-    if (*idle)
-        TRY(queue->device->ops->is_idle(queue->device, stream, idle));
-    return *idle ? queue->device->ops->is_idle(queue->device, NULL, idle) : PENCIL_OK;
+    return *idle ? queue->device->ops->is_idle(queue->device, stream, idle) : PENCIL_OK;
 }
 
 pencil_status queue_leave(Queue *queue, pencil_stream requested) {
