@@ -35,6 +35,15 @@ mpi_type() {
     echo "${SLURM_MPI_TYPE:-${default:-pmix}}"
 }
 
+# A rank that is bound to its GPU cannot see its peers', nor map their memory. In Slurm 22.05,
+# --gpu-bind=none also unsets CUDA_VISIBLE_DEVICES, so it is safe only where cgroups hide the GPUs
+# of other jobs.
+unbind_gpus() {
+    unset SLURM_GPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_GPU_BIND SLURM_TRES_BIND
+    launch+=(--gpus-per-node="$gpus")
+    [[ ! $(scontrol show config) =~ ConstrainDevices\ *=\ yes ]] || launch+=(--gpu-bind=none)
+}
+
 # One rank per GPU. Without GPUs, one per task of the job.
 choose_launcher() {
     ((gpus <= SLURM_CPUS_ON_NODE)) ||
@@ -42,9 +51,8 @@ choose_launcher() {
     case ${PENCIL_LAUNCHER:-srun} in
     srun)
         launch=(srun --mpi="$(mpi_type)" --kill-on-bad-exit)
-        # A rank that is bound to its GPU cannot see its peers', nor map their memory.
-        ((gpus == 0)) || launch+=(--ntasks=$((gpus * SLURM_JOB_NUM_NODES)) --ntasks-per-node="$gpus"
-            --gpu-bind=none)
+        ((gpus == 0)) || launch+=(--ntasks=$((gpus * SLURM_JOB_NUM_NODES)) --ntasks-per-node="$gpus")
+        ((gpus == 0)) || unbind_gpus
         ;;
     mpirun)
         if [[ $(mpirun --version 2>&1) =~ Open\ MPI|OpenRTE ]]; then

@@ -10,7 +10,8 @@ import pytest
 from programs import TOOLS, attempt, run, skip_unless_permitted
 
 UNPACKED = TOOLS / "slurm/usr"
-GPUS = 3  # plain files, which Slurm counts and hands out
+DEVICES = ("/dev/null", "/dev/zero", "/dev/full")  # which Slurm counts and hands out as GPUs
+GPUS = len(DEVICES)
 ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL")
 
 # Slurm binds its sockets to the address of the host's name, so it gets a name on loopback.
@@ -73,8 +74,8 @@ class Slurm(contextlib.ExitStack):
         values = {"ports": free_ports(2), "plugins": self.plugins, "gpus": GPUS}
         (self.folder / "slurm.conf").write_text(CONFIGURATION.format(folder=self.folder, **values))
         (self.folder / "gres.conf").write_text(f"Name=gpu File={self.folder}/gpu[0-{GPUS - 1}]\n")
-        for index in range(GPUS):
-            (self.folder / f"gpu{index}").touch()
+        for index, device in enumerate(DEVICES):
+            (self.folder / f"gpu{index}").symlink_to(device)
         self.run("mungekey", "--create", f"--keyfile={self.folder}/munge.key")
 
     def start(self):

@@ -162,19 +162,17 @@ def with_stand_ins(slurm, folder, **scripts):
 def test_srun_gets_the_clusters_mpi_type_and_unbound_gpus(
     submit, slurm, tmp_path, default, given, used
 ):
-    path = with_stand_ins(
-        slurm, tmp_path, scontrol=f"echo 'MpiDefault    = {default}'", srun='echo "$@"'
-    )
+    shown = f"echo 'MpiDefault    = {default}'; echo 'ConstrainDevices    = yes'"
+    path = with_stand_ins(slurm, tmp_path, scontrol=shown, srun='echo "$@"')
     job = submit("--gpus-per-node=2", "--cpus-per-gpu=2", PATH=path, **given)
     job.wait()
     assert re.search(f"^--mpi={used} .* --gpu-bind=none ", job.output(), re.M)
 
 
-def test_gpus_per_task_hides_no_gpu_from_a_rank(submit, tmp_path):
+@pytest.mark.parametrize("gpus", ["--gpus-per-task=1", "--gpus=2", "--gres=gpu:2"])
+def test_a_rank_sees_all_gpus_of_its_job_and_no_others(submit, tmp_path, gpus):
     program = write_program(tmp_path / "program", 'echo "sees $CUDA_VISIBLE_DEVICES."')
-    job = submit(
-        "--ntasks=2", "--gpus-per-task=1", "--cpus-per-task=2", PENCIL_PROGRAM=str(program)
-    )
+    job = submit("--ntasks=2", gpus, "--cpus-per-task=2", PENCIL_PROGRAM=str(program))
     job.wait()
     assert job.output().count("sees 0,1.") == 2
 
@@ -182,9 +180,7 @@ def test_gpus_per_task_hides_no_gpu_from_a_rank(submit, tmp_path):
 def test_the_wrong_mpi_type_fails_the_job(submit, machine, tmp_path):
     """Open MPI refuses a Slurm step without PMI itself, unless it is kept from noticing."""
     pencild = machine.build_dir / "pencild"
-    program = write_program(
-        tmp_path / "program", f"OMPI_MCA_ess=singleton OMPI_MCA_schizo=^slurm exec {pencild}"
-    )
+    program = write_program(tmp_path / "program", f"unset SLURM_NODELIST; exec {pencild}")
     job = submit("--ntasks=3", SLURM_MPI_TYPE="none", PENCIL_PROGRAM=str(program))
     assert job.wait() == ("FAILED", 1)
     assert "started 3 ranks (SLURM_STEP_NUM_TASKS)" in job.output()
