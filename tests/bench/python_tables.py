@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-import pencild
 from measuring import heading, judged, row, serving
 from service_tables import GIB, curl_seconds
 
@@ -21,6 +20,8 @@ def seconds(function, *arguments):
 
 
 def print_tables(machine, _baselines):
+    import pencild  # here, so that the other tables need no httpx
+
     array = np.random.default_rng(1).random((512, 512, 512))
     with (
         serving(machine, 2) as api,
@@ -30,16 +31,22 @@ def print_tables(machine, _baselines):
         path, url = Path(folder) / "u.npy", f"{service.url}/v1/fields/u/data"
         np.save(path, array)
         u = service.upload("u", array)
-        ways = {
-            "Upload": (("-T", path), (service.upload, "u", array)),
-            "Download": ((), (np.asarray, u)),
-        }
-        heading("The Python client", "1 GiB", "curl, GB/s", "Client, GB/s", "Ratio", "Target")
-        for name, (options, call) in ways.items():
-            # In turns, so that both meet the same state of the machine.
-            times = [
-                (curl_seconds(api, url, *options, repeats=1), seconds(*call)) for _ in range(ROUNDS)
-            ]
+        out = np.ones_like(array)
+
+        def compare(name, curl_options, *call, before=lambda: None):
+            """In turns, so that both meet the same state of the machine."""
+            times = []
+            for _ in range(ROUNDS):
+                theirs = curl_seconds(api, url, *curl_options, repeats=1)
+                before()
+                times.append((theirs, seconds(*call)))
             curl, ours = (GIB / statistics.median(each) / 1e9 for each in zip(*times))
             row(name, f"{curl:.1f}", f"{ours:.1f}", judged(ours / curl, 0.7), "≥ 0.7")
-        assert np.array_equal(u.download(), array)
+
+        heading("The Python client", "1 GiB", "curl, GB/s", "Client, GB/s", "Ratio", "Target")
+        compare("Upload", ("-T", path), service.upload, "u", array)
+        compare("Download into an existing array", (), u.download, out)
+        compare("Download into a new array", (), np.asarray, u)
+        # A virtual machine may hand idle memory back to its host, and is then slow to touch it.
+        compare("The same, in memory just freed", (), np.asarray, u, before=array.copy)
+        assert np.array_equal(out, array)

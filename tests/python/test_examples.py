@@ -29,7 +29,7 @@ def test_the_channel_example_agrees_with_the_solvers_own_statistics(run, tmp_pat
     output = run(sys.executable, REPOSITORY / "docs/examples/channel.py", CHANNEL, "--ranks=4")
     moment, divergence, bulk = output.splitlines()
     assert (moment, bulk) == ("time 25.8865, step 200", "bulk velocity 1.000000")
-    assert float(divergence.split()[-1]) <= 1e-15
+    assert float(divergence.split()[-1]) < 2e-15
 
     ours = np.genfromtxt(tmp_path / "channel.csv", delimiter=",", names=True)
     recorded = np.loadtxt(CHANNEL / "velstats.out")

@@ -84,9 +84,13 @@ def test_start_and_stop(environment, machine, rng, tmp_path):
         assert len(pids) == 3
         round_trip(service, rng)
         u = service["u"]
-        u.save("my u.npy")
-        assert service.files("my u.npy")["arrays"][0]["shape"] == [100, 81, 79]
-        assert "my u.npy" in [entry["name"] for entry in service.files()["entries"]]
+        (tmp_path / "run #1").mkdir()
+        u.save("run #1/100% u.npy")
+        assert service.files("run #1/100% u.npy")["arrays"][0]["shape"] == [100, 81, 79]
+        assert service.files(tmp_path / "run #1")["entries"][0]["name"] == "100% u.npy"
+        assert "run #1" in [entry["name"] for entry in service.files()["entries"]]
+        with pytest.raises(pencild.Problem, match="path_forbidden"):
+            service.files("../")
     assert not any(map(is_alive, pids))
     assert not service.connection_file.parent.exists()
     assert "3 ranks" in service.log()
@@ -94,6 +98,15 @@ def test_start_and_stop(environment, machine, rng, tmp_path):
     with pytest.raises(ValueError, match="has been closed"):
         u.sum()
     service.close()
+
+
+def test_a_started_service_that_dies_is_reported_with_its_log(environment):
+    service = pencild.start(2)
+    os.kill(pids_of(service)[0], signal.SIGKILL)
+    with pytest.raises(pencild.Unreachable, match=r"(?s)ended with status [1-9].*2 ranks"):
+        service.run("barrier")
+    with pytest.warns(pencild.ServiceWarning, match="ended with status"):
+        service.close()
 
 
 def test_a_start_that_fails_says_why(environment):

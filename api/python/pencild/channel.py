@@ -31,8 +31,8 @@ GATEWAY_STATUSES = (502, 503, 504)
 
 
 def quote(part: str) -> str:
-    """With slashes and dots too, since httpx would resolve ".." against the route."""
-    return urllib.parse.quote(part, safe="").replace(".", "%2E")
+    """With dots too, since httpx would resolve ".." against the route."""
+    return urllib.parse.quote(part).replace(".", "%2E")
 
 
 def route(collection: str, name: str) -> str:
@@ -56,6 +56,8 @@ class Channel:
         self.is_tls = bool(address.url.startswith("https:") or has_certificate)
         self._tls = _tls_context(verify if self.is_tls else False)
         self._is_closed = False
+        # Says how the service ended, if it is known to have. Retrying is then of no use.
+        self.how_it_ended: Callable[[], str | None] = lambda: None
         self._open()
 
     def _open(self) -> None:
@@ -138,6 +140,8 @@ class Channel:
             except BaseException as interruption:
                 _forget_variables_of_httpx(interruption)
                 raise
+            if ending := self.how_it_ended():
+                raise Unreachable(ending)
             patience = self.retry_seconds if seconds is None else seconds
             deadline = min(deadline, time.monotonic() + patience)
             if time.monotonic() + pause > deadline:

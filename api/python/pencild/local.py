@@ -76,6 +76,7 @@ class LocalService(Service):
         if trusted:
             trusted.check_hostname = False  # the certificate need not name the loopback address
         super().__init__(address, trusted or True, progress, RETRY_SECONDS)
+        self._channel.how_it_ended = process.how_it_ended
         atexit.register(self.close)
 
     def log(self) -> str:
@@ -100,8 +101,8 @@ class LocalService(Service):
                 self._process.launcher.wait(TERMINATE_SECONDS)
         finally:
             self._process.end()
-        if status := self._process.launcher.returncode:
-            warn(f"pencild ended with status {status}:\n{self.log()[-LOG_TAIL_CHARACTERS:]}")
+        if self._process.launcher.returncode:
+            warn(str(self._process.how_it_ended()))
 
 
 class _Process:
@@ -143,17 +144,22 @@ class _Process:
             return self._last_log
         return (self._folder / "log").read_text(errors="replace")
 
+    def how_it_ended(self) -> str | None:
+        if self._owner != os.getpid() or (status := self.launcher.poll()) is None:
+            return None
+        return f"pencild ended with status {status}:\n{self.log()[-LOG_TAIL_CHARACTERS:]}"
+
     def await_address(self, seconds: float) -> Address:
         deadline = time.monotonic() + seconds
         while not self.connection_file.exists():
-            if self.launcher.poll() is not None:
-                cause = f"ended with status {self.launcher.returncode}"
-            elif time.monotonic() > deadline:
-                cause = f"was not ready after {seconds:g} s; if it is only slow, raise timeout"
-            else:
-                time.sleep(0.01)
-                continue
-            raise StartFailed(f"pencild {cause}:\n{self.log()[-LOG_TAIL_CHARACTERS:]}")
+            if ending := self.how_it_ended():
+                raise StartFailed(ending)
+            if time.monotonic() > deadline:
+                raise StartFailed(
+                    f"pencild was not ready after {seconds:g} s; if it is only slow, raise timeout:"
+                    f"\n{self.log()[-LOG_TAIL_CHARACTERS:]}"
+                )
+            time.sleep(0.01)
         return find_address(self.connection_file, Secret(None))
 
     def end(self) -> None:
