@@ -11,8 +11,8 @@ info:
     is read as JSON whatever its Content-Type, and an empty one is `{}`. Unknown and repeated keys
     and query parameters are refused, except by the routes that need no token. Every GET also
     answers HEAD. Every reply has an `X-Request-Id`, which is also in the log. A client that polls
-    `/healthz`, `/readyz`, `/metrics` or `/v1/cluster` may send `Prefer: unlogged` to keep its
-    successes out of the log.
+    `/healthz`, `/readyz`, `/metrics`, `/v1/cluster`, jobs, or the list of grids or of fields may
+    send `Prefer: unlogged` to keep its successes out of the log.
 servers:
   - url: http://127.0.0.1:8080
 security:
@@ -685,6 +685,12 @@ paths:
       operationId: getJobEvents
       summary: A job's events from the first, and then as they happen
       parameters:
+        - name: wait
+          in: query
+          description: |
+            Close the stream after this many seconds, with no end event if the job goes on. 0 gives
+            the events so far.
+          schema: {type: number, minimum: 0, maximum: 1000000}
         - name: Last-Event-ID
           in: header
           description: Leave out this many events. The end event is always sent.
@@ -1852,6 +1858,9 @@ components:
         result:
           description: A job that failed or was cancelled keeps what it had, such as earlier cases.
         error: {$ref: "#/components/schemas/Problem"}
+        another_service:
+          const: true
+          description: It is queued or running on another service that shares the history.
         abridged: {const: true, description: A listing has left out a long result.}
         warning:
           type: string
@@ -1999,6 +2008,7 @@ components:
           type: array
           items: {$ref: "#/components/schemas/Skip", unevaluatedProperties: false}
         cached: {type: boolean, description: The answer came from the history.}
+        measured_by: {type: string, description: "The job that timed the cases; if `cached`, an earlier one."}
         job: {type: string, description: "In a pipeline, the id of this step's own job."}
         preset: {enum: [cans, xcompact3d], description: The members below come with it.}
         snippet: {type: string, description: Lines for the solver's input file.}
@@ -2173,8 +2183,8 @@ components:
     Event:
       description: |
         A line of NDJSON, or the `data` of a server-sent event whose name is `event` and whose id
-        counts from 1. The last is always `end`. After ten silent seconds comes `keep_alive`, which
-        in server-sent events is a comment.
+        counts from 1. The last is `end`, unless `wait` closes the stream first. After ten silent
+        seconds comes `keep_alive`, which in server-sent events is a comment.
       oneOf:
         - type: object
           allOf: [{$ref: "#/components/schemas/Progress"}]

@@ -81,10 +81,13 @@ Job *job_restore(JobId id, const char *op, const char *request, const JobText *t
     Job *job = job_create(id, 0, op, NULL, request, NULL);
     if (!job)
         return NULL;
-    job->text = (JobText){text->state, copy_of(text->document),
-                          lacks_result ? NULL : copy_of(text->summary), copy_of(text->events)};
-    job->event_bytes = length_of(job->text.events);
     job->ended = text->state >= JOB_DONE;
+    /* This service holds its own unfinished jobs in memory, and never restores them. */
+    char *document = job->ended ? copy_of(text->document)
+                                : wording_append(text->document, "another_service", "true");
+    job->text = (JobText){text->state, document, lacks_result ? NULL : copy_of(text->summary),
+                          copy_of(text->events)};
+    job->event_bytes = length_of(job->text.events);
     char *result = lacks_result ? wording_result_so_far(op, text->events) : NULL;
     if (result)
         add_result(&job->text, result);

@@ -20,12 +20,12 @@ const Route ROUTES[] = {
     {"POST", "/v1/decompose", post_decompose, .takes_json = true},
     {"POST", "/v1/{operation}", post_operation, .takes_json = true, .choice = operation_name},
 
-    {"GET", "/v1/grids", .handle = list_grids},
+    {"GET", "/v1/grids", list_grids, .is_polled = true},
     {"GET", "/v1/grids/{name}", .handle = get_grid},
     {"PUT", "/v1/grids/{name}", put_grid, .takes_json = true},
     {"DELETE", "/v1/grids/{name}", .handle = delete_grid},
 
-    {"GET", "/v1/fields", .handle = list_fields},
+    {"GET", "/v1/fields", list_fields, .is_polled = true},
     {"GET", "/v1/fields/{name}", .handle = get_field},
     {"PUT", "/v1/fields/{name}", put_field, .takes_json = true},
     {"DELETE", "/v1/fields/{name}", .handle = delete_field},
@@ -37,10 +37,10 @@ const Route ROUTES[] = {
     {"GET", "/v1/files", get_files, .takes_query = true},
     {"GET", "/v1/files/{path}", get_files, .takes_query = true},
 
-    {"GET", "/v1/jobs", list_jobs, .takes_query = true},
+    {"GET", "/v1/jobs", list_jobs, .takes_query = true, .is_polled = true},
     {"DELETE", "/v1/jobs", delete_jobs, .takes_query = true},
-    {"GET", "/v1/jobs/{id}", get_job, .takes_query = true},
+    {"GET", "/v1/jobs/{id}", get_job, .takes_query = true, .is_polled = true},
     {"DELETE", "/v1/jobs/{id}", .handle = delete_job},
-    {"GET", "/v1/jobs/{id}/events", .handle = get_job_events},
+    {"GET", "/v1/jobs/{id}/events", get_job_events, .takes_query = true, .is_polled = true},
     {0},
 };

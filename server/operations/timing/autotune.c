@@ -31,16 +31,31 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     return check_tuning(&autotune->tuning, cluster->ranks);
 }
 
+/* A preset with halos runs two searches, whose candidates the job's progress counts as one list. */
+typedef struct {
+    Run *run;
+    int64_t earlier, own, later; /* candidates before this search, in it, and after it */
+} Search;
+
+static bool observe_candidates(void *user, int64_t done, int64_t total) {
+    Search *search = user;
+    search->own = total;
+    return observe_progress(search->run, search->earlier + done,
+                            search->earlier + total + search->later);
+}
+
 static void make_way(const Run *run) {
     dispatch_interlude(run->dispatcher, run->lets_pass);
 }
 
-static void observe_case(void *run, const pencil_case *timed) {
+static void observe_case(void *search, const pencil_case *timed) {
+    Run *run = ((Search *)search)->run;
     report_entry(run, "cases", "case", case_json(timed));
     make_way(run);
 }
 
-static void observe_skip(void *run, const pencil_workload *candidate, const char *reason) {
+static void observe_skip(void *search, const pencil_workload *candidate, const char *reason) {
+    Run *run = ((Search *)search)->run;
     json_t *settings = workload_json(candidate);
     report_entry(run, "skipped", "skipped",
                  json_pack("{sO sO sO so}", "workload", json_object_get(settings, "workload"),
@@ -104,6 +119,7 @@ static bool recall(Run *run, const Autotune *autotune, const char *question,
     if (known) {
         replay(run, answer, "cases", "case");
         replay(run, answer, "skipped", "skipped");
+        run_report(run, json_pack("{sO*}", "measured_by", json_object_get(answer, "measured_by")));
     }
     json_decref(answer);
     return known;
@@ -123,23 +139,32 @@ static void remember(Run *run, const Autotune *autotune, const char *question, d
     }
 }
 
-static pencil_status measure(Run *run, const pencil_tuning *tuning, pencil_grid_settings *best) {
-    CommandResult result = {.observer = {run, observe_progress, observe_case, observe_skip},
+static pencil_status measure(Search *search, const pencil_tuning *tuning,
+                             pencil_grid_settings *best) {
+    CommandResult result = {.observer = {search, observe_candidates, observe_case, observe_skip},
                             .values = best};
     Command command = {.kind = COMMAND_AUTOTUNE, .payload = PAYLOAD(*tuning)};
-    return dispatch(run->dispatcher, &command, &result);
+    return dispatch(search->run->dispatcher, &command, &result);
+}
+
+/* On one process grid. */
+static int count_halo_candidates(const pencil_tuning *halos, const ClusterFacts *cluster) {
+    int count = 0;
+    for (int i = PENCIL_HALO_AUTO + 1; HALO_BACKEND_NAMES[i]; i++)
+        count += !cluster->halo_unavailable[i] && !(halos->excluded_halo_backends >> i & 1);
+    return halos->tune_halo_backend ? count : 1;
 }
 
 static pencil_status measure_all(Run *run, const Autotune *autotune, pencil_grid_settings *best) {
-    TRY(measure(run, &autotune->tuning, best));
+    Search first = {.run = run};
     if (!autotune->preset.has_halos)
-        return PENCIL_OK;
+        return measure(&first, &autotune->tuning, best);
     pencil_tuning halos = autotune->preset.halos;
+    first.later = count_halo_candidates(&halos, run->dispatcher->cluster);
+    TRY(measure(&first, &autotune->tuning, best));
     memcpy(halos.workload.grid.pdims, best->pdims, sizeof best->pdims);
     pencil_grid_settings best_for_halos;
-    Run quiet = *run;
-    quiet.is_step = true; /* the job's progress has reached its end already */
-    TRY(measure(&quiet, &halos, &best_for_halos));
+    TRY(measure(&(Search){.run = run, .earlier = first.own}, &halos, &best_for_halos));
     best->halo_backend = best_for_halos.halo_backend;
     return PENCIL_OK;
 }
@@ -149,8 +174,10 @@ static pencil_status find_best(Run *run, const Autotune *autotune, const char *q
     run_report(run, json_pack("{s[] s[]}", "cases", "skipped"));
     bool cached = !autotune->refresh && recall(run, autotune, question, best);
     double started = clock_seconds();
-    if (!cached)
+    if (!cached) {
         TRY(measure_all(run, autotune, best));
+        run_report(run, json_pack("{ss}", "measured_by", run->record->id.text));
+    }
     if (autotune->preset.solver)
         run_report(run, preset_result(&autotune->preset, best, run->dispatcher->cluster));
     run_report(run, json_pack("{so sb}", "best", grid_settings_json(best), "cached", cached));

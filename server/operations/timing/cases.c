@@ -4,6 +4,7 @@
 #include "request/document.h"
 #include "request/settings.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -132,6 +133,22 @@ static const json_t *step_median(const json_t *timed, const char *name) {
     return NULL;
 }
 
+static double number_at(const json_t *object, const char *key) {
+    return json_number_value(json_object_get(object, key));
+}
+
+/* The cycle's bandwidth, and its standard deviation if the steps vary independently. */
+static void print_whole_cycle(FILE *out, const json_t *timed) {
+    const json_t *steps = json_object_get(timed, "steps");
+    double megabytes = 0, deviation = 0;
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        const json_t *step = json_array_get(steps, i), *ms = json_object_get(step, "ms");
+        megabytes += number_at(step, "gb_per_s") * number_at(ms, "median");
+        deviation = hypot(deviation, number_at(ms, "std"));
+    }
+    fprintf(out, "%.9g,%.9g\n", megabytes / number_at(timed, "cycle_ms"), deviation);
+}
+
 /* Without a case, the heading. */
 static void print_row(FILE *out, const json_t *timed) {
     for (int i = 0; i < COUNT_OF(COLUMNS); i++) {
@@ -146,8 +163,12 @@ static void print_row(FILE *out, const json_t *timed) {
             print_cell(out, step_median(timed, STEP_COLUMNS[i]));
         else
             fprintf(out, "%s_ms", STEP_COLUMNS[i]);
-        fputc(i + 1 < COUNT_OF(STEP_COLUMNS) ? ',' : '\n', out);
+        fputc(',', out);
     }
+    if (timed)
+        print_whole_cycle(out, timed);
+    else
+        fputs("gb_per_s,cycle_std_ms\n", out);
 }
 
 void print_cases_csv(FILE *out, const json_t *result) {

@@ -34,6 +34,7 @@ typedef struct {
     Exchange *exchange;
     Job *job;
     bool is_sse, has_ended;
+    double deadline; /* after it, the stream ends as soon as no event is ready */
     size_t cursor;
     long number, last_seen; /* events count from 1 */
     char *pending;
@@ -51,16 +52,19 @@ static int frame_event(Stream *stream, const char *line) {
                     (int)strcspn(kind, "\""), kind, line);
 }
 
-/* The next event that the client has not seen, or NULL when a keep-alive is due. */
+/* The next event that the client has not seen; NULL when a keep-alive is due or time is up. */
 static pencil_status await_event(Stream *stream, char **line) {
     double due = clock_seconds() + KEEP_ALIVE_SECONDS;
     while (clock_seconds() < due) {
-        *line = job_next_event(stream->job, &stream->cursor, clock_seconds() + LOOK_SECONDS,
-                               &stream->has_ended);
+        double until = fmin(stream->deadline, clock_seconds() + LOOK_SECONDS);
+        *line = job_next_event(stream->job, &stream->cursor, until, &stream->has_ended);
         if (*line && (++stream->number > stream->last_seen || stream->has_ended))
             return PENCIL_OK;
         if (stream->has_ended)
             return FAIL_ALLOCATION("an event");
+        stream->has_ended = !*line && clock_seconds() >= stream->deadline;
+        if (stream->has_ended)
+            return PENCIL_OK;
         if (!*line && !look_around(stream->exchange, &stream->job))
             return FAIL(PENCIL_CANCELLED, "the stream was closed before the job ended");
         free(*line);
@@ -72,6 +76,8 @@ static pencil_status await_event(Stream *stream, char **line) {
 static pencil_status refill(Stream *stream) {
     char *line;
     TRY(await_event(stream, &line));
+    if (!line && stream->has_ended)
+        return PENCIL_OK;
     free(stream->pending);
     int length = frame_event(stream, line);
     free(line);
@@ -89,7 +95,8 @@ static pencil_status read_stream(void *state, char *bytes, int64_t room, int64_t
     if (stream->pending_sent == stream->pending_length && !stream->has_ended)
         TRY(refill(stream));
     *length = min64(room, (int64_t)(stream->pending_length - stream->pending_sent));
-    memcpy(bytes, stream->pending + stream->pending_sent, (size_t)*length);
+    if (*length > 0)
+        memcpy(bytes, stream->pending + stream->pending_sent, (size_t)*length);
     stream->pending_sent += (size_t)*length;
     return PENCIL_OK;
 }
@@ -101,7 +108,7 @@ static void close_stream(void *state) {
     free(stream);
 }
 
-pencil_status reply_events(Exchange *exchange, Job *job) {
+pencil_status reply_events(Exchange *exchange, Job *job, double seconds) {
     const char *last_seen = exchange_header(exchange, "Last-Event-ID");
     if (last_seen && strspn(last_seen, "0123456789") != strlen(last_seen))
         return FAIL_PARAM("Last-Event-ID",
@@ -113,6 +120,7 @@ pencil_status reply_events(Exchange *exchange, Job *job) {
     *stream = (Stream){.exchange = exchange,
                        .job = job_retain(job),
                        .is_sse = exchange_accepts(exchange, SSE_TYPE),
+                       .deadline = clock_seconds() + seconds,
                        .last_seen = last_seen ? strtol(last_seen, NULL, 10) : 0};
     TRY(reply_source(exchange, 200, stream->is_sse ? SSE_TYPE : NDJSON_TYPE, UNKNOWN_BODY_LENGTH,
                      (BodySource){stream, read_stream, close_stream}));

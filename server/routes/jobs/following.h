@@ -13,7 +13,7 @@
 void follow_until_ended(Exchange *exchange, Job **job, double seconds);
 
 /* Replies with the job's events, from the one after Last-Event-ID: as server-sent events if the
-   client accepts those, else as NDJSON. */
-pencil_status reply_events(Exchange *exchange, Job *job);
+   client accepts those, else as NDJSON. The reply ends with the job, or after `seconds`. */
+pencil_status reply_events(Exchange *exchange, Job *job, double seconds);
 
 #endif

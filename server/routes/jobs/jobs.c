@@ -58,7 +58,7 @@ static pencil_status reply_as_asked(Exchange *exchange, Job **job) {
         return PENCIL_OK;
     }
     if (exchange_accepts(exchange, NDJSON_TYPE) || exchange_accepts(exchange, SSE_TYPE))
-        return reply_events(exchange, *job);
+        return reply_events(exchange, *job, INFINITY);
     follow_until_ended(exchange, job, INFINITY);
     if (!(*job)->ended)
         return reply_document(exchange, 202, *job);
@@ -88,11 +88,15 @@ static pencil_status find_job(Exchange *exchange, Job **job) {
     return scheduler_find(&exchange->service->scheduler, exchange->arguments[0], job);
 }
 
+static pencil_status read_wait(Exchange *exchange, double *seconds) {
+    Reader reader = exchange_query(exchange);
+    read_key(&reader, "wait", NUMBER(LONGEST_WAIT), seconds);
+    return reader_finish(&reader);
+}
+
 pencil_status get_job(Exchange *exchange) {
     double seconds = 0;
-    Reader reader = exchange_query(exchange);
-    read_key(&reader, "wait", NUMBER(LONGEST_WAIT), &seconds);
-    TRY(reader_finish(&reader));
+    TRY(read_wait(exchange, &seconds));
     Job *job;
     TRY(find_job(exchange, &job));
     follow_until_ended(exchange, &job, seconds);
@@ -102,9 +106,11 @@ pencil_status get_job(Exchange *exchange) {
 }
 
 pencil_status get_job_events(Exchange *exchange) {
+    double seconds = INFINITY;
+    TRY(read_wait(exchange, &seconds));
     Job *job;
     TRY(find_job(exchange, &job));
-    pencil_status status = reply_events(exchange, job);
+    pencil_status status = reply_events(exchange, job, seconds);
     job_release(job);
     return status;
 }

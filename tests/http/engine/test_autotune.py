@@ -45,6 +45,23 @@ def test_every_process_grid_and_backend_is_timed_and_streamed(api):
     model.assert_has(api.create_grid("g", **result["best"]), chosen)
 
 
+@pytest.mark.parametrize("halo_backend_given", ["auto", "mpi"])
+def test_progress_counts_a_presets_halo_candidates_from_the_start(api, halo_backend_given):
+    request = {"gdims": 12, "preset": "cans", "halo_backend": halo_backend_given}
+    *events, end = api.stream("autotune", **request, **QUICK, **NO_GPU_LIBRARIES)
+    count = len(end["job"]["result"]["cases"])
+    assert {event["total"] for event in events if event["event"] == "progress"} == {count}
+    assert end["job"]["progress"] == {"done": count, "total": count}
+
+
+def test_a_cached_answer_names_the_job_that_measured_it(api):
+    request = {"gdims": [9, 7, 11], "warmup": 0, "trials": 1}
+    first = api.post("autotune", **request, refresh=True).json
+    assert first["result"]["measured_by"] == first["id"]
+    for _ in range(2):
+        assert api.run("autotune", **request)["measured_by"] == first["id"]
+
+
 def test_save_as_creates_the_winning_grid(api):
     settings = {"gdims": [8, 9, 10], "remainder": "last", "mem_order": ["xyz", "yxz", "zyx"]}
     best = api.run("autotune", **settings, **QUICK, **NO_GPU_LIBRARIES, save_as="tuned")["best"]

@@ -90,3 +90,7 @@ def test_csv_has_a_row_for_each_case(api):
         assert None not in (*row, *row.values())
         for key in ("cycle_ms", "copy_ms", "copy_fraction"):
             assert float(row[key]) == pytest.approx(case[key], rel=0.01)
+        moved = 4 * 2 * 9 * 8 * 7 * {"f32": 4, "f64": 8, "i8x3": 3}[row["dtype"]]
+        assert float(row["gb_per_s"]) == pytest.approx(moved / case["cycle_ms"] / 1e6, rel=0.01)
+        variance = sum(step["ms"]["std"] ** 2 for step in case["steps"])
+        assert float(row["cycle_std_ms"]) == pytest.approx(variance**0.5, rel=0.01)

@@ -89,8 +89,9 @@ def test_two_services_share_a_directory(start):
     with busy(first) as running:
         late = start(None).client()
         assert [late.get(f"/v1/jobs/{job['id']}") for job in jobs] == jobs
-        seen_by_other = late.request("GET", running)
-        assert seen_by_other.status == 404 or seen_by_other.json["state"] != "failed"
+        assert "another_service" not in first.get(running)
+        for seen in (late.get(running), *late.get("/v1/jobs", state="running")["jobs"]):
+            assert (seen["state"], seen["another_service"]) == ("running", True)
 
 
 @pytest.mark.parametrize(

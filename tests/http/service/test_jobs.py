@@ -160,6 +160,25 @@ def test_events_are_replayed_in_both_forms(api):
     assert lasting(resumed) == lasting(live)[1:]
 
 
+def test_the_events_so_far_are_given_without_waiting_for_the_end(api):
+    job = api.submit("benchmark", gdims=8, trials=1, sweep={"warmup": [0, 1000000]})
+    behind = api.submit("barrier")
+
+    def so_far(path, seen=0):
+        return api.request("GET", f"{path}/events?wait=0", headers={"Last-Event-ID": str(seen)}).events
+
+    def kinds(seen=0):
+        return [event["event"] for event in so_far(job, seen)]
+
+    api.service.machine.wait_until(lambda: "case" in kinds(), "the first case")
+    seen = kinds().index("case") + 1
+    assert set(kinds(seen)) <= {"progress"}
+    assert so_far(behind) == []
+    api.request("DELETE", job)
+    api.get(job, wait=60)
+    assert kinds(seen)[-1] == "end"
+
+
 @pytest.mark.heavy
 def test_a_quiet_stream_is_kept_alive(api):
     with api.service.client() as watcher, busy(api):

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import uuid
 
+import numpy as np
 import pytest
 
 from harness.scenarios import busy
@@ -85,12 +86,16 @@ def test_each_request_has_one_line_with_its_id(api):
 
 def test_polling_can_stay_out_of_the_log_but_nothing_else_can(api):
     unlogged = {"Prefer": "unlogged"}
-    polled = ("/v1/cluster", "/metrics", "/healthz", "/readyz")
+    polled = ("/v1/cluster", "/metrics", "/healthz", "/readyz", "/v1/grids", "/v1/fields")
+    job = api.submit("barrier")
+    polled += ("/v1/jobs", job, f"{job}/events")
+    api.upload("u", np.zeros(4))
     polls = [api.request("GET", path, headers=unlogged, expect=200) for path in polled]
     for reply in (
         api.request("GET", "/v1/cluster"),
         api.request("GET", "/v1/cluster", headers={**unlogged, "Authorization": None}),
-        api.request("GET", "/v1/fields", headers=unlogged),
+        api.request("GET", "/v1/fields/u/data", headers=unlogged),
+        api.request("DELETE", job, headers=unlogged),
         api.post("barrier", unlogged),
     ):
         logged_lines(api, reply)
