@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import subprocess
 
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.expected_conditions import alert_is_present
 from selenium.webdriver.support.select import Select
 
 FLAGS = [
@@ -70,8 +72,11 @@ class Page:
         matching = lambda: [text for text in self.texts(selector) if words in text]  # noqa: E731
         return self.until(matching, f"{words!r} in {selector}")[0]
 
-    def click(self, words):
-        path = f"(//button | //a | //label | //summary)[normalize-space() = '{words}']"
+    def click(self, words, within=""):
+        """`within` is a card's title."""
+        card = f"//*[@aria-label = '{within}']" if within else ""
+        kinds = " | ".join(f"{card}//{kind}" for kind in ("button", "a", "label", "summary"))
+        path = f"({kinds})[normalize-space() = '{words}']"
         self.until(lambda: self.find(path, By.XPATH).click() or True, words)
 
     def control(self, label):
@@ -106,13 +111,50 @@ class Page:
 
     def point_at(self, element, x, y):
         """Moves the mouse to those fractions of the element's width and height."""
-        box = self.script("return arguments[0].getBoundingClientRect().toJSON()", element)
+        box = self.script(
+            "arguments[0].scrollIntoView({block: 'nearest'});"
+            "return arguments[0].getBoundingClientRect().toJSON()",
+            element,
+        )
         place = {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]}
         self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": "mouseMoved", **place})
+        return place
 
-    def copy(self, words):
+    def mouse(self, action, place, count=1):
+        """Presses or releases the left button, as the `count`th click in a row."""
+        event = {"type": f"mouse{action}", "button": "left", "clickCount": count, **place}
+        self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", event)
+
+    def click_at(self, place, count=1):
+        for action in ("Pressed", "Released"):
+            self.mouse(action, place, count)
+
+    def confirm(self, words, answer=True):
+        """Answers the dialog that asks this."""
+        dialog = self.until(lambda: alert_is_present()(self.driver), f"the question {words!r}")
+        assert words in dialog.text
+        dialog.accept() if answer else dialog.dismiss()
+
+    def go(self, place):
+        self.script("location.hash = arguments[0]", f"#/{place}")
+
+    def legend(self, share):
+        """What the chart's legend says with the pointer at that share of its width."""
+        self.point_at(self.find(".u-over"), share, 0.5)
+        self.script("return new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        return dict(zip(self.texts(".u-legend .u-label"), self.texts(".u-legend .u-value")))
+
+    def run_copied_command(self, service, within=""):
+        """Runs what "Copy as curl" gives in the downloads' folder, and gives its output."""
+        command = self.copy("Copy as curl", within)
+        assert service.token not in command
+        environment = {**os.environ, "TOKEN": service.token, "no_proxy": "*"}
+        how = {"env": environment, "cwd": self.downloads, "capture_output": True, "timeout": 60}
+        return subprocess.run(["sh", "-c", command], **how).stdout
+
+    def copy(self, words, within=""):
         """Presses a button, and gives what it put on the clipboard."""
-        self.click(words)
+        self.click(words, within)
         self.see("button", "Copied")
         permission = {"permissions": ["clipboardReadWrite"]}
         self.driver.execute_cdp_cmd("Browser.grantPermissions", permission)
@@ -122,6 +164,10 @@ class Page:
         self.click(words)
         finished = lambda: [f for f in self.downloads.glob(pattern) if f.stat().st_size]  # noqa: E731
         return self.until(finished, f"the download of {pattern}")[0]
+
+    def aim_at(self, selector):
+        """Moves the mouse to the middle of an element, and gives that place."""
+        return self.until(lambda: self.point_at(self.find(selector), 0.5, 0.5), selector)
 
     def errors(self):
         """What the console has complained of since the last call."""

@@ -41,5 +41,8 @@ def page(driver, machine, tmp_path):
         print(opened.texts("body")[0])
         assert opened.errors() == []
     finally:
-        driver.close()
+        opened.script("try { localStorage.clear() } catch {}")  # a blank tab has none
+        for tab in set(driver.window_handles) - {first_tab}:
+            driver.switch_to.window(tab)
+            driver.close()
         driver.switch_to.window(first_tab)

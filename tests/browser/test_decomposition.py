@@ -56,5 +56,22 @@ def test_a_million_ranks_are_drawn_and_one_more_is_refused(api, page):
     assert shown(page) == list(captions({"gdims": [5000] * 3, "pdims": [512, 2048]}, 987654))
     page.enter({"Ranks": 2**20 + 1})
     refusal = api.post("decompose", gdims=5000, ranks=2**20 + 1).refused(422)
-    assert page.message_beside("Ranks") == refusal["detail"]
+    assert page.message_beside("Ranks") == refusal["detail"].replace("ranks", "“Ranks”", 1)
+    page.expect_failed_requests("status of 422")
+
+
+def test_the_plan_outlasts_a_reload_and_a_visit_elsewhere(api, page):
+    heading = "2048×2048×2048 points on a 32×48 process grid"
+    page.sign_in(api.service, "Decomposition")
+    page.enter({"Grid": "2,048", "Ranks": "1,536", "Process grid": "32,48"})
+    page.see("h2", heading)
+    page.driver.refresh()
+    page.see("h2", heading)
+    page.click("History")
+    page.click("Decomposition")
+    page.see("h2", heading)
+    page.enter({"Grid": "1,536"})
+    assert "two ways" in page.message_beside("Grid")
+    page.enter({"Grid": 64, "Process grid": "3x3"})
+    assert page.message_beside("Process grid").startswith("“Process grid” [3,3] does not make")
     page.expect_failed_requests("status of 422")

@@ -3,9 +3,7 @@
 import csv
 import json
 import math
-import os
 import statistics
-import subprocess
 
 import pytest
 
@@ -53,6 +51,9 @@ def test_an_autotune_fills_the_heat_map_and_marks_the_winner(api, page):
     cells = sorted(page.visible(".timed"), key=lambda cell: float(cell.text.split()[0]))
     assert page.find(".winner").value_of_css_property("background-color") == VIRIDIS_ENDS["fast"]
     assert VIRIDIS_ENDS["slow"] in [c.value_of_css_property("background-color") for c in cells[-3:]]
+    costs = [float(row["Cost (ms)"]) for row in page.table(CASES)]
+    assert costs == three_digits([case["cost_ms"] for case in cases])
+    assert float(page.texts(".marked td")[3]) == min(costs)
     assert json.loads(page.copy("Copy grid settings")) == best
 
 
@@ -100,15 +101,14 @@ def test_a_sweep_is_charted_sorted_and_saved(api, page):
     assert [float(row["cycle_ms"]) for row in saved] == pytest.approx(
         [c["cycle_ms"] for c in cases]
     )
+    page.click("GB/s")
+    shown = [float(row["GB/s"]) for row in page.table(CASES)]
+    assert shown == three_digits(sorted(float(row["gb_per_s"]) for row in saved))
     assert not [cell for row in saved for cell in row.values() if cell.startswith(tuple("=+-@"))]
 
 
 def run_copied_command(page, api):
-    command = page.copy("Copy as curl")
-    assert api.service.token not in command
-    environment = {**os.environ, "TOKEN": api.service.token, "no_proxy": "*"}
-    done = subprocess.run(["sh", "-c", command], env=environment, capture_output=True, timeout=60)
-    return json.loads(done.stdout)
+    return json.loads(page.run_copied_command(api.service))
 
 
 def test_the_copied_command_runs_what_the_form_holds(api, page):
@@ -129,7 +129,9 @@ def test_a_refusal_stands_beside_its_input_and_text_stays_text(api, page):
     refusal = api.post("autotune", gdims=8, dtype=text).refused(422, "dtype", [text])
     page.sign_in(api.service, "Experiments")
     page.enter({"Grid": 8, "Element type": text + "\n"})
-    assert page.message_beside("Element type") == refusal["detail"]
+    shown = page.message_beside("Element type")
+    assert shown.startswith(f'“Element type” is "{text}"; give')
+    assert "/v1/" not in shown
     assert page.driver.switch_to.active_element == page.control("Element type")
     assert run_copied_command(page, api) == refusal
     page.expect_failed_requests("status of 422")
@@ -176,3 +178,123 @@ def test_a_solvers_snippet_is_shown_and_copied(api, page):
     snippet = shown_job(page, api)["result"]["snippet"]
     assert shown.strip() == snippet.strip()
     assert page.copy("Copy snippet") == snippet
+
+
+def test_an_autotune_that_was_cut_short_claims_no_best(api, page):
+    job = api.post("autotune", gdims=16, time_limit_s=1e-6).json
+    timed = len(job["result"]["cases"])
+    late = sum("time_limit_s" in skip["reason"] for skip in job["result"]["skipped"])
+    page.sign_in(api.service, "History")
+    page.see("td", "cut short")
+    page.go(f"runs/{job['id']}")
+    page.see(".caution", f"Only {timed} of {timed + late} candidates")
+    assert "Best" not in page.see("[aria-label=Run]")
+    assert "time_limit_s" not in page.see("main")
+
+
+def test_a_cached_autotune_is_no_new_measurement(api, page):
+    request = {"gdims": [10, 11, 12], "trials": 1}
+    first = api.post("autotune", **request, refresh=True).json
+    again = api.post("autotune", **request).json
+    page.sign_in(api.service, "History")
+    newest, original, *_ = page.table("[aria-label=Runs]")
+    assert (newest["State"], newest["Took"], original["State"]) == ("cached", "–", "done")
+    for job in (first, again):
+        page.find(f"[data-key='pick {job['id']}']").click()
+    page.click("Compare")
+    page.see(".empty", "one and the same measurement")
+    assert "1.00×" not in page.see("main")
+    page.click("an earlier run")
+    assert shown_job(page, api)["id"] == first["id"]
+
+
+def test_the_history_follows_jobs_as_they_come_and_end(api, page):
+    page.sign_in(api.service, "History")
+    job = api.submit("benchmark", gdims=[8, 9, 13], trials=1000000)
+
+    def newest_is(state):
+        newest = page.table("[aria-label=Runs]")[0]
+        return "8×9×13" in newest["Request"] and newest["State"] == state
+
+    page.until(lambda: newest_is("running"), "the new run")
+    api.request("DELETE", job)
+    page.until(lambda: newest_is("cancelled"), "its end")
+
+
+def test_shapes_and_halo_widths_have_lines_and_bars_of_their_own(api, page):
+    sweep = {"gdims": [8, 16, [32, 4, 4]], "halo": [1, 2], "workload": ["transpose", "halo"]}
+    both = api.post("benchmark", trials=1, sweep=sweep).json
+    page.sign_in(api.service)
+    page.go(f"runs/{both['id']}")
+    page.until(lambda: len(page.visible(".u-legend")) == 2, "a figure for each workload")
+    lines = [f"direct · halo {w}×{w}×{w} · shape {s}" for s in ("1:1:1", "8:1:1") for w in (1, 2)]
+    # Only the transposes have the copy of the field as their limit.
+    assert page.texts(".u-label") == [*lines, "copy limit", *lines]
+    assert {row["Of a copy"] for row in page.table(CASES) if row["Workload"] == "halo"} == {"–"}
+
+    sweep = {"gdims": [[16, 16, 8], [32, 8, 8]], "axis_contiguous": [False, True]}
+    sweep |= {"in_place": [False, True], "padding": [0, 1]}
+    job = api.post("benchmark", trials=1, sweep=sweep).json
+    page.go(f"runs/{job['id']}")
+    *rates, _ = page.until(lambda: page.texts(".bars .number"), "the bars")
+    expected = [8 * 8 * 2048e-6 / case["cycle_ms"] for case in job["result"]["cases"]]
+    assert [float(rate.split()[0]) for rate in rates] == three_digits(expected)
+    assert page.find(".track").size["width"] > page.find(".bars").size["width"] / 3
+
+
+def test_many_lines_have_distinct_keys_and_too_many_are_parted(api, page):
+    sweep = {"gdims": [8, 12], "dtype": ["f32", "f64", "c64", "u8"]}
+    sweep["backend"] = ["direct", "mpi_a2a", "mpi_p2p"]
+    job = api.post("benchmark", trials=1, warmup=0, sweep=sweep).json
+    page.sign_in(api.service)
+    page.go(f"runs/{job['id']}")
+    page.find(".u-legend")
+    keys = page.script(
+        "return [...document.querySelectorAll('.u-marker path')]"
+        ".map(key => getComputedStyle(key).stroke + getComputedStyle(key).strokeDasharray)"
+    )
+    assert len(set(keys)) == len(keys) == 12 + 1
+
+    job = api.post("benchmark", trials=1, warmup=0, sweep={**sweep, "padding": [0, 1]}).json
+    page.go(f"runs/{job['id']}")
+    page.until(lambda: page.texts(".u-label") == [*sweep["backend"], "copy limit"], "one part")
+    assert len(page.script("return [...document.querySelectorAll('[aria-label=Bandwidth] option')]")) == 8
+
+
+def test_runs_on_other_rank_counts_are_compared_best_against_best(launch, page, tmp_path):
+    jobs = []
+    for ranks in (2, 4):
+        service = launch(ranks, "--state-dir", tmp_path / "state")
+        sweep = {"gdims": [8, 16], "pdims": model.process_grids(ranks)}
+        with service.client() as client:
+            jobs.append(client.post("benchmark", trials=2, sweep=sweep).json)
+    page.sign_in(service)
+    page.go(f"compare/{jobs[0]['id']}/{jobs[1]['id']}")
+    rows = page.table("[aria-label='Best against best']")
+    for row, size in zip(rows, (8, 16), strict=True):
+        a, b = (
+            min((c for c in job["result"]["cases"] if c["gdims"][0] == size), key=lambda c: c["cycle_ms"])
+            for job in jobs
+        )
+        assert row["Best in A"] == f"{times(a['pdims'])} {a['backend']}"
+        assert row["Best in B"] == f"{times(b['pdims'])} {b['backend']}"
+        assert row["Speed-up"] == f"{a['cycle_ms'] / b['cycle_ms']:.2f}×"
+        assert row["Efficiency"] == f"{a['cycle_ms'] / b['cycle_ms'] / 2:.0%}"
+
+
+def test_ticks_outlast_a_change_of_workload_and_one_is_needed(api, page):
+    def ticked():
+        return page.script("return new FormData(document.forms.benchmark).getAll('backend')")
+
+    page.sign_in(api.service, "Experiments")
+    page.click("Sweep")
+    for backend in set(ticked()) - {"direct"}:
+        page.click(backend)
+    for workload in ("FFT", "halo update", "transposes"):
+        page.enter({"Workload": workload})
+        assert ticked() == ["direct"]
+    page.click("direct")
+    before = api.get("/v1/jobs", limit=1)
+    page.click("Run")
+    page.see("fieldset .problem", "Tick at least one backend")
+    assert api.get("/v1/jobs", limit=1) == before

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import urllib.parse
 
+import numpy as np
 import pytest
 
 from harness import REPOSITORY
@@ -64,7 +65,7 @@ def test_a_link_leads_to_its_run_after_a_wrong_token_and_a_right_one(page, api):
     page.enter({"Token": "wrong\n"})
     assert "refused" in page.message_beside("Token")
     page.enter({"Token": f" {api.service.token} \n"})
-    page.see("[aria-label=Run]", "gdims 8")
+    page.see("[aria-label=Run]", "grid 8")
     page.expect_failed_requests("status of 401")
 
 
@@ -161,8 +162,42 @@ def test_the_page_tells_of_a_stopped_service_and_finds_its_runs_after_a_restart(
     page.see("main", "does not answer")
 
     launch(2, *options, "--listen", urllib.parse.urlsplit(service.url).netloc)
-    page.see("td", "gdims 8×9×10")
-    assert not page.visible("#gone")
+    page.see("td", "grid 8×9×10")
+    assert not page.visible("#gone, .problem")
     page.find("td a").click()
     assert [row["Grid"] for row in page.table("[aria-label=Cases]")] == ["8×9×10"]
     page.expect_failed_requests("net::ERR_", "status of 503")
+
+
+@pytest.mark.prefers_ranks(4)
+def test_the_bandwidth_between_ranks_is_mapped(api, page):
+    links = api.service.cluster["links"]
+    page.sign_in(api.service)
+    rows = page.table(".links")
+    shown = {(a, b): row[str(b)] for a, row in enumerate(rows) for b in range(api.ranks)}
+    assert len(links) == api.ranks * (api.ranks - 1)
+    for link in links:
+        assert float(shown.pop((link["from"], link["to"]))) == pytest.approx(link["gb_per_s"], rel=0.0051)
+    assert set(shown.values()) == {""}
+    slowest = min(links, key=lambda link: link["gb_per_s"])
+    page.see("p", f"Slowest: from rank {slowest['from']} to rank {slowest['to']},")
+
+
+def test_errors_go_when_the_service_is_back(api, page):
+    def set_offline(offline):
+        state = {"offline": offline, "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
+        page.driver.execute_cdp_cmd("Network.emulateNetworkConditions", state)
+
+    api.upload("u", np.ones((4, 5, 6)))
+    page.sign_in(api.service, "Fields")
+    page.find(".frame")
+    page.driver.execute_cdp_cmd("Network.enable", {})
+    set_offline(True)
+    page.enter({"Plane": "x–z"})
+    page.click("Y pencils")
+    page.see("[aria-label=Slice]", "does not answer")
+    page.see("[aria-label=Field]", "is not known")
+    set_offline(False)
+    page.find("[aria-label^='The plane y = 2']")
+    assert not page.visible("#gone, .problem")
+    page.expect_failed_requests("net::ERR_INTERNET_DISCONNECTED")

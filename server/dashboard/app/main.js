@@ -9,6 +9,7 @@ import { showExperiments } from "../views/experiments.js";
 import { showFields } from "../views/fields.js";
 import { showHistory, showRun } from "../views/history.js";
 import { showSignIn } from "../views/sign_in.js";
+import { ignoreSecondClick } from "../widgets/actions.js";
 import { find, h, notice } from "../widgets/dom.js";
 import { machineText } from "../widgets/format.js";
 import { startTheme } from "./theme.js";
@@ -62,18 +63,26 @@ function markTab(tab) {
     link.ariaCurrent = link.textContent === tab ? "page" : null;
 }
 
+function clearOutages() {
+  for (const stale of document.querySelectorAll(".outage")) stale.remove();
+}
+
 async function navigate() {
   takeTokenFromAddress();
   signingIn = false;
   const root = clearPage();
   const { signal } = visit;
-  const [name, ...path] = location.hash.replace(/^#\/?/, "").split("/");
+  const [place, search] = location.hash.replace(/^#\/?/, "").split("?");
+  const [name, ...path] = place.split("/");
+  const query = new URLSearchParams(search);
   const route = ROUTES.get(name || "cluster");
   markTab(route?.tab ?? "Not found");
   try {
     if (!route) throw new Error("There is no such page. Choose a view above.");
     const cluster = await askCluster();
-    if (!signal.aborted) await route.show(root, { path, cluster, signal });
+    if (!signal.aborted) await route.show(root, { path, query, cluster, signal });
+    // Forms outlive their views, and may have been out of the page when the service came back.
+    if (find("#gone").hidden) clearOutages();
   } catch (error) {
     root.replaceChildren(notice(error));
     root.classList.add("failed");
@@ -85,7 +94,10 @@ function showGone(gone) {
   const cameBack = !gone && !find("#gone").hidden;
   find("#gone").hidden = !gone;
   document.body.classList.toggle("gone", gone);
-  if (cameBack && document.querySelector("main > .failed")) navigate();
+  if (!cameBack) return;
+  clearOutages();
+  if (document.querySelector("main div.failed")) navigate();
+  else connection.dispatchEvent(new Event("back"));
 }
 
 async function beat() {
@@ -101,6 +113,7 @@ connection.addEventListener("unauthorized", () => {
   if (!signingIn) askForToken(token() ? stale : "");
 });
 find("#sign-out").addEventListener("click", () => askForToken(""));
+find("main").addEventListener("click", ignoreSecondClick, { capture: true });
 addEventListener("hashchange", () => {
   navigate();
   find("main").focus({ preventScroll: true });

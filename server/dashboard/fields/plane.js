@@ -1,40 +1,75 @@
 // One plane of a field as numbers, and those as pixels.
-import { send } from "../service/api.js";
+import { download } from "../service/api.js";
 import { dtypeOf } from "../service/dtypes.js";
-import { AXES, otherAxes } from "../pencils/partition.js";
+import { inTurn } from "../service/turns.js";
+import { otherAxes } from "../pencils/partition.js";
 import { colorAt, SCALES } from "../widgets/colors.js";
-/** @import {Field} from "../service/types.js" */
+import { finiteRange, linearScale } from "../widgets/scale.js";
+import { fieldPath } from "./catalog.js";
+/** @import {Errand, Field} from "../service/types.js" */
 
 /**
- * `values` run along `axes[0]` first. `sizes` may be short of the field's.
- * @typedef {{normal: number, index: number, axes: number[], sizes: number[], values: Float64Array}} Plane
+ * A cut takes `sizes` points along its two `axes`, `strides` apart.
+ * @typedef {{normal: number, index: number, axes: number[], strides: number[], sizes: number[]}} Cut
+ * @typedef {Cut & {values: Float64Array}} Plane `values` run along `axes[0]` first
  */
 
-const MOST_POINTS_ACROSS = 4096;
-const MOST_BYTES = 2 ** 28;
+const MOST_POINTS_ACROSS = 1024;
+const MOST_BYTES = 2 ** 24;
 const LEVELS = 256;
 
-/** @param {string} name */
-export const fieldPath = (name) => `fields/${encodeURIComponent(name)}`;
+/** @type {(field: Field, normal: number, index: number) => Cut} */
+export function cutOf({ gdims, dtype }, normal, index) {
+  const axes = otherAxes(normal);
+  const most = Math.min(
+    MOST_POINTS_ACROSS,
+    Math.floor(Math.sqrt(MOST_BYTES / dtypeOf(dtype).bytes)),
+  );
+  const strides = axes.map((axis) => Math.ceil(gdims[axis] / most));
+  const sizes = axes.map((axis, i) => Math.ceil(gdims[axis] / strides[i]));
+  return { normal, index, axes, strides, sizes };
+}
+
+/** @type {(field: Field, cut: Cut, order: string) => string} */
+export function cutPath({ name }, { normal, index, strides, sizes }, order) {
+  const start = [0, 0].toSpliced(normal, 0, index);
+  const [stride, count] = [strides, sizes].map((pair) => pair.toSpliced(normal, 0, 1));
+  return `${fieldPath(name)}/data?index_order=${order}&start=${start}&stride=${stride}&count=${count}`;
+}
 
 /**
- * @param {Field} field
- * @param {{normal: number, index: number, lane: number}} cut a lane of -1 is the magnitude
- * @param {AbortSignal} signal
- * @returns {Promise<Plane>}
+ * The elements of a .npy file, if its header says that they are those of the cut.
+ * @type {(file: ArrayBuffer, dtype: string, cut: Cut) => DataView | undefined}
  */
-export async function loadPlane(field, { normal, index, lane }, signal) {
+function elementsOf(file, dtype, { normal, sizes }) {
+  const { complex, lanes, laneBytes, bytes } = dtypeOf(dtype);
+  const first = 10 + new DataView(file).getUint16(8, true);
+  const header = new TextDecoder().decode(file.slice(10, first));
+  const shape = [
+    ...sizes.toSpliced(normal, 0, 1).reverse(),
+    ...(lanes > 1 && !complex ? [lanes] : []),
+  ];
+  const fits =
+    header.includes(`${dtype[0]}${complex ? bytes : laneBytes}'`) &&
+    header.includes(`(${shape.join(", ")})`);
+  return fits ? new DataView(file, first) : undefined;
+}
+
+/**
+ * Gives nothing if the field has become another since it was listed.
+ * @param {Field} field
+ * @param {Cut} cut
+ * @param {number} lane or -1 for the magnitude
+ * @param {Errand} errand
+ * @returns {Promise<Plane | undefined>}
+ */
+export async function loadPlane(field, cut, lane, errand) {
   const { bytes, lanes, laneBytes, read } = dtypeOf(field.dtype);
-  const axes = otherAxes(normal);
-  const longest = Math.min(MOST_POINTS_ACROSS, Math.floor(Math.sqrt(MOST_BYTES / bytes)));
-  const sizes = axes.map((axis) => Math.min(field.gdims[axis], longest));
-  const box = `start=${[0, 0].toSpliced(normal, 0, index)}&count=${sizes.toSpliced(normal, 0, 1)}`;
-  const response = await send(
-    "GET",
-    `${fieldPath(field.name)}/data?format=raw&order=${AXES.join("")}&${box}`,
-    { signal },
-  );
-  const data = new DataView(await response.arrayBuffer());
+  const { signal } = errand;
+  const path = cutPath(field, cut, "zyx");
+  const file = await inTurn(errand, (advance) => download(path, { signal }, advance));
+  const data = elementsOf(await file.arrayBuffer(), field.dtype, cut);
+  if (!data) return undefined;
   /** @param {number} at */
   const magnitude = (at) => {
     let length = 0;
@@ -42,23 +77,10 @@ export async function loadPlane(field, { normal, index, lane }, signal) {
       length = Math.hypot(length, read(data, at + each * laneBytes));
     return length;
   };
-  const values = new Float64Array(sizes[0] * sizes[1]).map((_, i) =>
+  const values = new Float64Array(cut.sizes[0] * cut.sizes[1]).map((_, i) =>
     lane < 0 ? magnitude(i * bytes) : read(data, i * bytes + lane * laneBytes),
   );
-  return { normal, index, axes, sizes, values };
-}
-
-/** @type {(values: Float64Array, centred: boolean) => number[]} */
-function finiteRange(values, centred) {
-  let [low, high] = [Infinity, -Infinity];
-  for (const value of values) {
-    if (!Number.isFinite(value)) continue;
-    low = Math.min(low, value);
-    high = Math.max(high, value);
-  }
-  if (low > high) return [0, 0];
-  const reach = Math.max(-low, high);
-  return centred ? [-reach, reach] : [low, high];
+  return { ...cut, values };
 }
 
 /**
@@ -68,7 +90,10 @@ function finiteRange(values, centred) {
  * @param {keyof SCALES} scale
  */
 export function paintPlane(canvas, { sizes: [width, height], values }, scale) {
-  const [low, high] = finiteRange(values, scale === "diverging");
+  const range = finiteRange(values);
+  const reach = Math.max(-range[0], range[1]);
+  const [low, high] = scale === "diverging" ? [-reach, reach] : range;
+  const { position } = linearScale(low, high);
   const palette = Array.from({ length: LEVELS }, (_, level) => [
     ...colorAt(SCALES[scale], level / (LEVELS - 1)),
     255,
@@ -76,14 +101,9 @@ export function paintPlane(canvas, { sizes: [width, height], values }, scale) {
   const image = new ImageData(width, height);
   let notFinite = 0;
   values.forEach((value, i) => {
-    // Halved, so that the widest range of doubles does not overflow.
-    const position = (value / 2 - low / 2) / (high / 2 - low / 2);
     const pixel = (height - 1 - Math.floor(i / width)) * width + (i % width);
     if (Number.isFinite(value))
-      image.data.set(
-        palette[Math.round((Number.isNaN(position) ? 0.5 : position) * (LEVELS - 1))],
-        4 * pixel,
-      );
+      image.data.set(palette[Math.round(position(value) * (LEVELS - 1))], 4 * pixel);
     else notFinite++;
   });
   Object.assign(canvas, { width, height });

@@ -1,13 +1,17 @@
 // A slice as a colour map, under the outlines of the ranks that own it.
+import { connection, curlCommand } from "../service/api.js";
 import { dtypeOf } from "../service/dtypes.js";
 import { AXES } from "../pencils/partition.js";
+import { copyButton, statusLine, waitingText } from "../widgets/actions.js";
 import { colorBar, SCALES } from "../widgets/colors.js";
 import { card, fill, h, note, notice, percentOf, row, styled } from "../widgets/dom.js";
 import { checkbox, input, labelled, select } from "../widgets/form.js";
-import { counted, sizesText, withinRange } from "../widgets/format.js";
-import { loadPlane, paintPlane } from "./plane.js";
+import { counted, withinRange } from "../widgets/format.js";
+import { catalog } from "./catalog.js";
+import { cutOf, cutPath, loadPlane, paintPlane } from "./plane.js";
 /** @import {Box, Field} from "../service/types.js" */
-/** @import {Plane} from "./plane.js" */
+/** @import {Child} from "../widgets/dom.js" */
+/** @import {Cut, Plane} from "./plane.js" */
 
 const MOST_STRETCH = 4;
 const TALLEST_PX = 360;
@@ -20,30 +24,31 @@ const spans = ({ start, count }, axis, index) =>
   start[axis] <= index && index < start[axis] + count[axis];
 
 /** @type {(field: Field, plane: Plane) => HTMLElement[]} */
-function outlines({ pencils }, { normal, index, axes, sizes }) {
+function outlines({ pencils }, { normal, index, axes, sizes, strides }) {
   const cut = pencils.filter((pencil) => spans(pencil, normal, index) && !pencil.count.includes(0));
-  return cut
-    .filter(({ start }) => axes.every((axis, i) => start[axis] < sizes[i]))
-    .map(({ rank, start, count }) => {
-      const [left, bottom] = axes.map((axis, i) => percentOf(start[axis] / sizes[i]));
-      const [width, height] = axes.map((axis, i) => percentOf(count[axis] / sizes[i]));
-      return styled(h("div", {}, cut.length <= MOST_LABELLED_RANKS && h("span", {}, rank)), {
-        left,
-        bottom,
-        width,
-        height,
-      });
+  /** @param {number[]} triple */
+  const shares = (triple) =>
+    axes.map((axis, i) => percentOf(triple[axis] / (sizes[i] * strides[i])));
+  return cut.map(({ rank, start, count }) => {
+    const [left, bottom] = shares(start);
+    const [width, height] = shares(count);
+    return styled(h("div", {}, cut.length <= MOST_LABELLED_RANKS && h("span", {}, rank)), {
+      left,
+      bottom,
+      width,
+      height,
     });
+  });
 }
 
 /** @type {(plane: Plane, side: number) => HTMLElement} */
-const ruler = ({ axes, sizes }, side) =>
+const ruler = ({ axes, sizes, strides }, side) =>
   h(
     "div",
     { class: side ? "ruler upright" : "ruler" },
     h("span", {}, 0),
     h("span", {}, `${AXES[axes[side]]} (points)`),
-    h("span", {}, sizes[side] - 1),
+    h("span", {}, (sizes[side] - 1) * strides[side]),
   );
 
 /** @param {string} dtype */
@@ -56,12 +61,23 @@ function laneOptions(dtype) {
   return lanes > 1 ? [["-1", "magnitude"], ...each] : each;
 }
 
+/** @type {(plane: Plane, notFinite: number) => HTMLElement[]} */
+function omissions({ axes, strides }, notFinite) {
+  const thinned = axes.flatMap((axis, i) =>
+    strides[i] > 1 ? `one point in ${strides[i]} along ${AXES[axis]}` : [],
+  );
+  return [
+    ...(notFinite > 0 ? [`Not finite, and hatched: ${counted(notFinite, "point")}.`] : []),
+    ...(thinned.length > 0 ? [`The plane is large, so this shows ${thinned.join(" and ")}.`] : []),
+  ].map((text) => note(text));
+}
+
 /**
  * The picture, which tells the value and the owner of the point under the pointer or the arrow keys.
  * @type {(field: Field, plane: Plane, scale: keyof SCALES) => HTMLElement[]}
  */
 function picture(field, plane, scale) {
-  const { normal, index, axes, sizes, values } = plane;
+  const { normal, index, strides, sizes, values } = plane;
   const canvas = h("canvas");
   const { low, high, notFinite } = paintPlane(canvas, plane, scale);
   const readout = h(
@@ -74,7 +90,7 @@ function picture(field, plane, scale) {
   /** @param {number[]} wanted */
   function probe(wanted) {
     at = wanted.map((place, i) => Math.max(0, Math.min(sizes[i] - 1, Math.floor(place))));
-    const point = at.toSpliced(normal, 0, index);
+    const point = at.map((place, i) => place * strides[i]).toSpliced(normal, 0, index);
     const owner = field.pencils.find((pencil) =>
       point.every((place, axis) => spans(pencil, axis, place)),
     );
@@ -87,8 +103,9 @@ function picture(field, plane, scale) {
   }
   /** @param {PointerEvent} event */
   function pointermove({ clientX, clientY }) {
-    const { left, bottom, width, height } = canvas.getBoundingClientRect();
-    probe([((clientX - left) / width) * sizes[0], ((bottom - clientY) / height) * sizes[1]]);
+    const box = canvas.getBoundingClientRect();
+    const shares = [(clientX - box.left) / box.width, (box.bottom - clientY) / box.height];
+    probe(shares.map((share, i) => share * sizes[i]));
   }
   /** @param {KeyboardEvent} event */
   function keydown(event) {
@@ -112,8 +129,8 @@ function picture(field, plane, scale) {
     h("div", { class: "outlines" }, ...outlines(field, plane)),
     cursor,
   );
-  const ratio = Math.max(1 / MOST_STRETCH, Math.min(MOST_STRETCH, sizes[0] / sizes[1]));
-  const isCropped = axes.some((axis, i) => sizes[i] < field.gdims[axis]);
+  const [width, height] = plane.axes.map((axis) => field.gdims[axis]);
+  const ratio = Math.max(1 / MOST_STRETCH, Math.min(MOST_STRETCH, width / height));
   return [
     styled(
       h(
@@ -127,16 +144,12 @@ function picture(field, plane, scale) {
     ),
     colorBar(SCALES[scale], withinRange(low, high - low), withinRange(high, high - low)),
     readout,
-    ...(notFinite > 0 ? [note(`Not finite, and hatched: ${counted(notFinite, "point")}.`)] : []),
-    ...(isCropped
-      ? [note(`Only the first ${sizesText(sizes)} points of this plane are shown.`)]
-      : []),
+    ...omissions(plane, notFinite),
   ];
 }
 
-/** @type {(first: Field, signal: AbortSignal) => {element: HTMLElement, show: (field: Field) => Promise<void>}} */
-export function sliceCard(first, signal) {
-  let field = first;
+/** @type {(field: Field, onChange: () => void) => {elements: Child[], read: () => {cut: Cut, lane: number, scale: keyof SCALES}}} */
+function sliceControls(field, onChange) {
   const normal = select("normal", [
     ["2", "x–y"],
     ["1", "x–z"],
@@ -149,65 +162,76 @@ export function sliceCard(first, signal) {
     ["sequential", "min to max"],
     ["diverging", "about zero"],
   ]);
+  const label = () =>
+    (position.children[0].textContent = `${AXES[Number(normal.value)]} = ${index.value}`);
+  function centre() {
+    const points = field.gdims[Number(normal.value)];
+    index.max = String(points - 1);
+    index.valueAsNumber = Math.floor(points / 2);
+    label();
+  }
+  centre();
+  normal.addEventListener("change", centre);
+  index.addEventListener("input", label);
+  index.addEventListener("input", onChange);
+  for (const menu of [normal, lane, scale]) menu.addEventListener("change", onChange);
+  return {
+    elements: [
+      labelled("Plane", normal),
+      position,
+      lane.length > 1 && labelled("Value", lane),
+      labelled("Colours", scale),
+    ],
+    read: () => ({
+      cut: cutOf(field, Number(normal.value), index.valueAsNumber),
+      lane: Number(lane.value),
+      scale: /** @type {keyof SCALES} */ (scale.value),
+    }),
+  };
+}
+
+/** @type {(first: Field, signal: AbortSignal) => {element: HTMLElement, show: (field: Field) => void}} */
+export function sliceCard(first, signal) {
+  let field = first;
+  let described = "";
+  const controls = sliceControls(first, update);
+  const status = statusLine();
   const drawing = h("div", { class: "stack" });
   const boundaries = checkbox("boundaries", "Ranks", {
     checked: true,
     change: () => drawing.classList.toggle("bare"),
   });
-  let loading = false;
+  const curl = copyButton("Copy as curl", () =>
+    curlCommand(cutPath(field, controls.read().cut, "xyz"), { output: `${field.name}-slice.npy` }),
+  );
+  /** @param {string} ahead */
+  const onWait = (ahead) => fill(status, ahead && waitingText(ahead));
   let outdated = false;
 
   async function draw() {
-    const cut = {
-      normal: Number(normal.value),
-      index: index.valueAsNumber,
-      lane: Number(lane.value),
-    };
-    const plane = await loadPlane(field, cut, signal);
-    fill(drawing, ...picture(field, plane, /** @type {keyof SCALES} */ (scale.value)));
+    const { cut, lane, scale } = controls.read();
+    const plane = await loadPlane(field, cut, lane, { signal, onWait });
+    if (plane) fill(drawing, ...picture(field, plane, scale));
+    else await catalog.refresh(signal);
   }
   // Each download takes a turn in the job queue, so a dragged slider keeps only one under way.
   async function update() {
-    position.children[0].textContent = `${AXES[Number(normal.value)]} = ${index.value}`;
     outdated = true;
-    if (loading) return;
-    loading = true;
+    if (drawing.ariaBusy) return;
     drawing.ariaBusy = "true";
     while (outdated) {
       outdated = false;
       await draw().catch((error) => fill(drawing, notice(error)));
     }
-    loading = false;
     drawing.ariaBusy = null;
   }
-  function centre() {
-    const points = field.gdims[Number(normal.value)];
-    index.max = String(points - 1);
-    index.valueAsNumber = Math.floor(points / 2);
-  }
-  centre();
-  normal.addEventListener("change", () => {
-    centre();
-    update();
-  });
-  index.addEventListener("input", update);
-  for (const menu of [lane, scale]) menu.addEventListener("change", update);
-  fill(drawing, note("Waiting for its turn in the queue…"));
+  connection.addEventListener("back", update, { signal });
   return {
-    element: card(
-      "Slice",
-      row(
-        labelled("Plane", normal),
-        position,
-        lane.length > 1 && labelled("Value", lane),
-        labelled("Colours", scale),
-        boundaries,
-      ),
-      drawing,
-    ),
+    element: card("Slice", row(...controls.elements, boundaries, curl), drawing, status),
     show(latest) {
       field = latest;
-      return update();
+      if (JSON.stringify(latest) !== described) update();
+      described = JSON.stringify(latest);
     },
   };
 }

@@ -1,84 +1,117 @@
-// The upload form. There is one for the life of the page, so an upload goes on in other views.
-import { api, Problem, upload } from "../service/api.js";
+// The upload form.
+import { isRefusal, Problem, upload } from "../service/api.js";
+import { inTurn } from "../service/turns.js";
 import { button } from "../widgets/actions.js";
-import { h, note, row } from "../widgets/dom.js";
-import { actionForm, input, labelled, pair, select, submitButton, typed } from "../widgets/form.js";
+import { caution, h, note, row } from "../widgets/dom.js";
+import { actionForm, curlButton, input, labelled, submitButton, typed } from "../widgets/form.js";
 import { bytesText } from "../widgets/format.js";
-import { fieldPath } from "./plane.js";
-/** @import {Field} from "../service/types.js" */
+import { catalog, fieldPath, nameFrom, writeField } from "./catalog.js";
+import { incomingIndexing, rememberIndexing } from "./indexing.js";
+/** @import {Errand} from "../service/types.js" */
 
 /** @param {string} fileName */
-const nameFor = (fileName) =>
-  fileName
-    .replace(/\.npy$/i, "")
-    .replace(/[^\w.-]+/g, "_")
-    .replace(/^[.-]+/, "")
-    .slice(0, 64) || "field";
+const nameFor = (fileName) => nameFrom(fileName.replace(/\.npy$/i, ""));
 
-/**
- * Refusals that name no input are about the file, unless they are about the name.
- * @param {unknown} error
- */
-function blame(error) {
-  if (error instanceof Problem && error.status && error.param !== "name") error.param = "file";
-  throw error;
+/** @param {HTMLFormElement} form */
+function read(form) {
+  const file = /** @type {File} */ (new FormData(form).get("file"));
+  if (!file.name) throw new Problem({ detail: "Choose a .npy file.", param: "file" });
+  // A browser would resolve these two as folders.
+  const name = typed(form, "name").replace(/^\.\.?$/, "") || nameFor(file.name);
+  const order = typed(form, "index_order");
+  // Unless it is told an order, the service warns of components that seem to come first.
+  const query = order === "xyz" ? "" : `?index_order=${order}`;
+  return { file, name, order, path: `${fieldPath(name)}/data${query}` };
 }
 
-/** @param {(name: string) => void} onUploaded */
-export function uploadForm(onUploaded) {
-  const chooser = input("file", { type: "file", accept: ".npy" });
-  const name = input("name");
+/**
+ * An upload may have taken effect although no reply came. Only the service knows.
+ * @type {(name: string, versionBefore: string | undefined) => Promise<boolean>}
+ */
+async function tookEffect(name, versionBefore) {
+  await catalog.refresh().catch(() => {
+    throw new Error(
+      `The upload got no reply. Whether it took effect is not known; look at ${name} once the service answers.`,
+    );
+  });
+  return ![undefined, versionBefore].includes(catalog.field(name)?.version);
+}
+
+function progressRow() {
   const bar = h("progress", { "aria-label": "Upload" });
   const amount = note();
   let sending = new AbortController();
-  const progress = row(
+  const element = row(
     bar,
     button("Stop", () => sending.abort()),
     amount,
   );
-  progress.hidden = true;
-  chooser.addEventListener("change", () => (name.value = nameFor(chooser.files?.[0]?.name ?? "")));
-
-  /** @param {HTMLFormElement} form */
-  async function submit(form) {
-    const file = chooser.files?.[0];
-    if (!file) throw new Problem({ detail: "Choose a .npy file.", param: "file" });
-    // A browser would resolve these two as folders.
-    const target = typed(form, "name").replace(/^\.\.?$/, "") || nameFor(file.name);
-    /** @type {{fields: Field[]}} */
-    const { fields } = await api("GET", "fields");
-    if (
-      fields.some((field) => field.name === target) &&
-      !confirm(`Replace the values of ${target}?`)
-    )
-      return;
+  element.hidden = true;
+  /** @type {(path: string, file: File, errand: Errand) => Promise<{warning?: string}>} */
+  function send(path, file, errand) {
     /** @param {number} sent */
-    const advance = (sent) => {
+    const show = (sent) => {
       bar.value = sent / (file.size || 1);
       amount.textContent = `${bytesText(sent)} of ${bytesText(file.size)}`;
     };
-    advance(0);
+    show(0);
     sending = new AbortController();
-    progress.hidden = false;
-    await upload(
-      `${fieldPath(target)}/data?index_order=${typed(form, "index_order")}`,
-      file,
-      sending.signal,
-      advance,
-    )
-      .catch(blame)
-      .finally(() => (progress.hidden = true));
-    onUploaded(target);
+    element.hidden = false;
+    const signal = AbortSignal.any([errand.signal, sending.signal]);
+    return inTurn({ ...errand, signal }, (advance) =>
+      upload(path, file, signal, (sent) => {
+        show(sent);
+        advance();
+      }),
+    ).finally(() => (element.hidden = true));
   }
-  const orders = ["xyz", "zyx", "xzy", "yxz", "yzx", "zxy"].map((order) => [
-    order,
-    `a[${[...order].join(", ")}]`,
-  ]);
+  return { element, send };
+}
+
+/** @param {(name: string) => Promise<void>} onMade */
+export function uploadForm(onMade) {
+  const chooser = input("file", { type: "file", accept: ".npy" });
+  const nameBox = input("name");
+  const progress = progressRow();
+  chooser.addEventListener(
+    "change",
+    () => (nameBox.value = nameFor(chooser.files?.[0]?.name ?? "")),
+  );
+
+  /** @type {(request: ReturnType<typeof read>, errand: Errand) => Promise<string | undefined>} a warning */
+  async function send({ file, name, path }, errand) {
+    const before = catalog.field(name)?.version;
+    try {
+      return (await progress.send(path, file, errand)).warning;
+    } catch (error) {
+      if (error instanceof Problem && isRefusal(error)) {
+        if (error.param !== "name" && error.param !== "index_order") error.param = "file";
+        throw error;
+      }
+      if (await tookEffect(name, before))
+        return `No reply came, but ${name} has new values, so the upload seems to have arrived.`;
+      if (!(error instanceof Problem)) throw error;
+      throw new Error(
+        `The upload broke off, and ${name} has not changed so far. If the file has changed, choose it again.`,
+        { cause: error },
+      );
+    }
+  }
   return actionForm(
-    submit,
+    async (form, errand) => {
+      const request = read(form);
+      const warning = await writeField(request.name, errand, () => send(request, errand));
+      rememberIndexing(request.name, request.order);
+      await onMade(request.name);
+      return warning && caution(warning);
+    },
     labelled("NumPy file", chooser),
-    pair(labelled("Name", name), labelled("Indexed as", select("index_order", orders))),
-    row(submitButton("Upload")),
-    progress,
+    labelled("Name", nameBox),
+    incomingIndexing().element,
+    row(
+      submitButton("Upload"),
+      curlButton((form) => [read(form).path, { input: read(form).file.name }]),
+    ),
+    progress.element,
   );
 }

@@ -2,29 +2,15 @@
 import { dtypeOf } from "../service/dtypes.js";
 import { valueText } from "../widgets/format.js";
 import { numberColumn } from "../widgets/table.js";
-/** @import {Case} from "../service/types.js" */
+import { nameOf } from "../widgets/wording.js";
+/** @import {Case, Job} from "../service/types.js" */
 /** @import {Column} from "../widgets/table.js" */
 
-/** @type {Record<string, string>} */
-export const SETTINGS = {
-  workload: "Workload",
-  gdims: "Grid",
-  dtype: "Type",
-  pdims: "Process grid",
-  backend: "Backend",
-  mem_order: "Memory order",
-  in_place: "In place",
-  halo: "Halo",
-  padding: "Padding",
-  periodic: "Periodic",
-  halo_axis: "Halo axis",
-  rank_order: "Rank order",
-  remainder: "Remainder",
-  gdims_dist: "Split as",
-  transpose_op_weights: "Weights",
-  warmup: "Warm-up",
-  trials: "Trials",
-};
+const SETTINGS = [
+  ...["workload", "gdims", "dtype", "pdims", "backend", "mem_order", "in_place", "halo", "padding"],
+  ...["periodic", "halo_axis", "rank_order", "remainder", "gdims_dist", "transpose_op_weights"],
+  ...["warmup", "trials"],
+];
 
 /** @type {(timed: Case, key: string) => string} */
 export function setting(timed, key) {
@@ -33,7 +19,7 @@ export function setting(timed, key) {
 }
 
 /** @type {(cases: Case[], keys?: string[]) => string[]} */
-export const varying = (cases, keys = Object.keys(SETTINGS)) =>
+export const varying = (cases, keys = SETTINGS) =>
   keys.filter((key) => cases.some((timed) => setting(timed, key) !== setting(cases[0], key)));
 
 const SPEAK_FOR_THEMSELVES = ["workload", "gdims", "dtype", "backend", "mem_order"];
@@ -43,13 +29,37 @@ export const caseLabel = (timed, keys) =>
   keys
     .map(
       (key) =>
-        (SPEAK_FOR_THEMSELVES.includes(key) ? "" : `${SETTINGS[key].toLowerCase()} `) +
+        (SPEAK_FOR_THEMSELVES.includes(key) ? "" : `${nameOf(key).toLowerCase()} `) +
         setting(timed, key),
     )
     .join(" · ");
 
 /** @type {(cases: Case[], keys: string[]) => Map<string, Case[]>} */
 export const groupCases = (cases, keys) => Map.groupBy(cases, (timed) => caseLabel(timed, keys));
+
+/** @param {Job} job */
+export const casesOf = (job) => job.result?.cases ?? [];
+
+/**
+ * The settings that part a run's cases into contests, within which process grids and backends are
+ * rivals. An autotune's cases differ in more, since a time limit cuts trials short and a solver's
+ * halos have a grid of their own.
+ * @param {Job} job
+ */
+export const contestKeys = (job) =>
+  varying(casesOf(job)).filter((key) =>
+    job.op === "autotune" ? key === "workload" : key !== "pdims" && key !== "backend",
+  );
+
+/**
+ * An autotune is judged by what it minimises.
+ * @type {(job: Job) => (timed: Case) => number}
+ */
+export const timeOf = (job) => (timed) => (job.op === "autotune" ? timed.cost_ms : timed.cycle_ms);
+
+/** @type {(cases: Case[], job: Job) => Case} */
+export const fastest = (cases, job) =>
+  cases.reduce((best, timed) => (timeOf(job)(timed) < timeOf(job)(best) ? timed : best));
 
 /** @param {Case} timed */
 export const fieldBytes = (timed) =>
@@ -62,12 +72,18 @@ export const fieldBytes = (timed) =>
 export const bandwidth = (timed) =>
   timed.steps.reduce((sum, step) => sum + step.gb_per_s * step.ms.median, 0) / timed.cycle_ms;
 
+/**
+ * A copy of the whole field is no yardstick for its halos, and is not timed where it does not fit.
+ * @param {Case} timed
+ */
+export const hasCopyLimit = (timed) => timed.workload !== "halo" && timed.copy_ms > 0;
+
 /** @param {Case} timed */
 export const copyBandwidth = (timed) => (2e-6 * fieldBytes(timed)) / timed.copy_ms;
 
 /** @type {<Row>(key: string, caseOf: (row: Row) => Case) => Column<Row>} */
 export const settingColumn = (key, caseOf) => ({
-  title: SETTINGS[key],
+  title: nameOf(key),
   value: (row) => setting(caseOf(row), key),
 });
 
@@ -82,14 +98,24 @@ function stepColumn(name) {
 const scatter = (timed) =>
   (100 * Math.hypot(...timed.steps.map((step) => step.ms.std))) / timed.cycle_ms;
 
-/** @type {(cases: Case[]) => Column<Case>[]} */
-export function caseColumns(cases) {
+/** @type {Column<Case>} */
+const COST = numberColumn(
+  "Cost (ms)",
+  (timed) => timed.cost_ms,
+  undefined,
+  "The weighted sum of the steps' means. The lowest wins.",
+);
+
+/** @type {(job: Job) => Column<Case>[]} */
+export function caseColumns(job) {
+  const cases = casesOf(job);
   const shown = new Set(["gdims", "pdims", "backend", ...varying(cases)]);
   const steps = new Set(cases.flatMap((timed) => timed.steps.map((step) => step.name)));
   /** @param {number} value */
   const percent = (value) => `${value.toFixed(0)}%`;
   return [
     ...[...shown].map((key) => settingColumn(key, (/** @type {Case} */ timed) => timed)),
+    ...(job.op === "autotune" ? [COST] : []),
     numberColumn(
       "Cycle (ms)",
       (timed) => timed.cycle_ms,
@@ -100,7 +126,7 @@ export function caseColumns(cases) {
     numberColumn("GB/s", bandwidth, undefined, "Bytes read plus bytes written"),
     numberColumn(
       "Of a copy",
-      (timed) => 100 * timed.copy_fraction,
+      (timed) => (hasCopyLimit(timed) ? 100 * timed.copy_fraction : undefined),
       percent,
       "Speed beside a plain copy of each pencil",
     ),

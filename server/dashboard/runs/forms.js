@@ -1,17 +1,9 @@
 // The forms for an autotune and for a sweep, and the request that each holds. An input left empty
 // is left out, so the defaults are the service's, or a preset's.
+import { Problem } from "../service/api.js";
 import { h } from "../widgets/dom.js";
-import {
-  checkbox,
-  input,
-  labelled,
-  pair,
-  parseNumber,
-  parseSizes,
-  select,
-  splitList,
-  typed,
-} from "../widgets/form.js";
+import { checkbox, input, labelled, pair, parsed, select, typed } from "../widgets/form.js";
+import { parseNumber, parseSizes, splitList } from "../widgets/parse.js";
 /** @import {Backend, Cluster} from "../service/types.js" */
 
 /** @typedef {{controls: HTMLElement[], read: (form: HTMLFormElement) => Record<string, unknown>}} Experiment */
@@ -73,6 +65,7 @@ const usualSize = (cluster) => (cluster.device === "cuda" ? 512 : 128);
 
 /** @type {(cluster: Cluster) => Experiment} */
 export function autotuneForm(cluster) {
+  /** @type {typeof PARSERS} */
   const parsers = {
     ...PARSERS,
     preset: parseWord,
@@ -108,17 +101,34 @@ export function autotuneForm(cluster) {
     ],
     read: (form) =>
       Object.fromEntries(
-        Object.entries(parsers).map(([key, parse]) => [key, parse(typed(form, key))]),
+        Object.entries(parsers).map(([key, parse]) => [key, parsed(form, key, parse)]),
       ),
   };
 }
 
-/** @param {Backend[]} backends */
-const backendBoxes = (backends) =>
-  backends
-    .filter((backend) => backend.available)
-    .toSorted((a, b) => a.name.localeCompare(b.name))
-    .map(({ name }) => checkbox("backend", name, { value: name, checked: true }));
+/**
+ * Boxes for one workload's backends after another's. Each keeps its tick, and a new one is ticked
+ * only if the user has unticked none.
+ */
+function backendBoxes() {
+  const element = h("div", { class: "checks" });
+  /** @type {Map<string, boolean>} */
+  const ticks = new Map();
+  /** @param {Backend[]} backends */
+  function offer(backends) {
+    for (const box of element.querySelectorAll("input")) ticks.set(box.value, box.checked);
+    const wantsAll = [...ticks.values()].every(Boolean);
+    const names = backends.filter((backend) => backend.available).map(({ name }) => name);
+    element.replaceChildren(
+      ...names
+        .sort()
+        .map((name) =>
+          checkbox("backend", name, { value: name, checked: ticks.get(name) ?? wantsAll }),
+        ),
+    );
+  }
+  return { element, offer };
+}
 
 /** @param {number} ranks */
 const processGrids = (ranks) =>
@@ -132,14 +142,16 @@ const processGrids = (ranks) =>
  * @type {(form: HTMLFormElement, ranks: number) => Record<string, unknown>}
  */
 function readSweep(form, ranks) {
+  if (!typed(form, "backend"))
+    throw new Problem({ detail: "Tick at least one backend.", param: "backend" });
   /** @type {Record<string, unknown>} */
   const request = {};
   /** @type {Record<string, unknown[]>} */
   const sweep = {};
   for (const [key, parse] of Object.entries({ ...PARSERS, backend: parseWord })) {
-    const text = typed(form, key);
-    const values =
-      key === "pdims" && /^all$/i.test(text) ? processGrids(ranks) : splitList(text).map(parse);
+    const values = parsed(form, key, (text) =>
+      key === "pdims" && /^all$/i.test(text) ? processGrids(ranks) : splitList(text).map(parse),
+    );
     if (values.length > 1) sweep[key] = values;
     else request[key] = values[0];
   }
@@ -149,16 +161,13 @@ function readSweep(form, ranks) {
 /** @type {(cluster: Cluster) => Experiment} */
 export function sweepForm(cluster) {
   const sizes = [8, 4, 2, 1].map((divisor) => usualSize(cluster) / divisor).join(", ");
-  const boxes = h("div", { class: "checks" }, ...backendBoxes(cluster.transpose_backends));
+  const boxes = backendBoxes();
   const shared = sharedControls([...WORKLOADS, ["fft", "FFT"]], [BOTH]);
   const workload = /** @type {HTMLSelectElement} */ (shared[0].querySelector("select"));
-  workload.addEventListener("change", () =>
-    boxes.replaceChildren(
-      ...backendBoxes(
-        workload.value === "halo" ? cluster.halo_backends : cluster.transpose_backends,
-      ),
-    ),
-  );
+  const offerBackends = () =>
+    boxes.offer(workload.value === "halo" ? cluster.halo_backends : cluster.transpose_backends);
+  workload.addEventListener("change", offerBackends);
+  offerBackends();
   return {
     controls: [
       labelled(
@@ -172,7 +181,7 @@ export function sweepForm(cluster) {
         `all, or such as 1x${cluster.ranks}`,
       ),
       ...shared,
-      h("fieldset", { class: "control" }, h("legend", {}, "Backends"), boxes),
+      h("fieldset", { class: "control" }, h("legend", {}, "Backends"), boxes.element),
       countControls(10),
     ],
     read: (form) => readSweep(form, cluster.ranks),

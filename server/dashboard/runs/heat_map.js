@@ -1,34 +1,18 @@
 // Process grid against backend. Cases that differ in anything else are not rivals, and get a map of
 // their own. Each cell also holds its number, so colour is never the only sign.
+import { figureMenu } from "../widgets/choice.js";
 import { colorAt, colorBar, inkOn, SCALES } from "../widgets/colors.js";
 import { card, fill, h, note, styled } from "../widgets/dom.js";
-import { labelled, select } from "../widgets/form.js";
 import { figure, sizesText } from "../widgets/format.js";
-import { groupCases, varying } from "./cases.js";
+import { reworded } from "../widgets/wording.js";
+import { casesOf, contestKeys, fastest, groupCases, timeOf } from "./cases.js";
 /** @import {Case, Job, Skip} from "../service/types.js" */
 
-const MOST_MAPS_AT_ONCE = 2;
 const FAST_TO_SLOW = SCALES.sequential.toReversed();
 
-/**
- * An autotune is judged by what it minimises.
- * @type {(job: Job) => (timed: Case) => number}
- */
-const timeOf = (job) => (timed) => (job.op === "autotune" ? timed.cost_ms : timed.cycle_ms);
-
-/** @type {(cases: Case[], job: Job) => Case} */
-const fastest = (cases, job) =>
-  cases.reduce((best, timed) => (timeOf(job)(timed) < timeOf(job)(best) ? timed : best));
-
 /** @param {Job} job */
-function contests(job) {
-  const cases = job.result?.cases ?? [];
-  const others =
-    job.op === "autotune"
-      ? ["workload"]
-      : varying(cases).filter((key) => key !== "pdims" && key !== "backend");
-  return groupCases(cases, [...new Set(["workload", "gdims", "dtype", ...others])]);
-}
+const contests = (job) =>
+  groupCases(casesOf(job), [...new Set(["workload", "gdims", "dtype", ...contestKeys(job)])]);
 
 /**
  * The fastest case of each map that has more than one.
@@ -76,7 +60,8 @@ function heatMap(label, cases, job) {
     const isHere = (entry) => entry.backend === backend && sizesText(entry.pdims) === grid;
     const here = cases.filter(isHere);
     const reason = skips.find(isHere)?.reason;
-    if (here.length === 0) return h("td", { title: reason }, reason ? "skipped" : "");
+    if (here.length === 0)
+      return h("td", { title: reason && reworded(reason) }, reason ? "skipped" : "");
     return timedCell(time(fastest(here, job)), range, here.includes(winner));
   };
   const table = h(
@@ -111,38 +96,24 @@ function heatMap(label, cases, job) {
 }
 
 export function heatMapCard() {
-  const chooser = select("contest", []);
-  const choice = labelled("Cases", chooser);
+  const menu = figureMenu(draw);
   const maps = h("div", { class: "stack" });
   /** @type {Job} */
   let job;
-  let chosen = false;
 
   function draw() {
-    const groups = [...contests(job)];
-    choice.hidden = groups.length <= MOST_MAPS_AT_ONCE;
-    groups.forEach(([label], i) => {
-      const option = chooser.options[i] ?? chooser.appendChild(h("option"));
-      if (option.text !== label) option.text = label;
-    });
-    if (!chosen) chooser.selectedIndex = groups.length - 1;
-    const shown = choice.hidden ? groups : [groups[chooser.selectedIndex]];
     const measure =
       job.op === "autotune"
         ? "the weighted sum of the steps' means, which the tuner minimises"
         : "the sum of the steps' medians";
     fill(
       maps,
-      ...shown.map(([label, cases]) => heatMap(choice.hidden ? label : "", cases, job)),
+      ...menu.choose(contests(job)).map(([label, cases]) => heatMap(label, cases, job)),
       note(`Milliseconds a cycle: ${measure}.`),
     );
   }
-  chooser.addEventListener("change", () => {
-    chosen = true;
-    draw();
-  });
   return {
-    element: card("Process grid against backend", choice, maps),
+    element: card("Process grid against backend", menu.element, maps),
     /** @param {Job} latest with at least one case */
     show(latest) {
       job = latest;

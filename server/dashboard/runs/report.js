@@ -1,8 +1,8 @@
 // One benchmark or autotune, live while it runs and the same afterwards.
-import { curlCommand, send } from "../service/api.js";
+import { curlCommand, download } from "../service/api.js";
 import { cancelJob, followExperiment, isActive, jobPath } from "../service/jobs.js";
 import { button, copyButton, reporting, saveAs, statusLine } from "../widgets/actions.js";
-import { badge, card, fill, h, note, notice, row, stack } from "../widgets/dom.js";
+import { badge, card, caution, fill, h, note, notice, row, stack } from "../widgets/dom.js";
 import {
   counted,
   durationText,
@@ -12,12 +12,14 @@ import {
   timeText,
 } from "../widgets/format.js";
 import { Table } from "../widgets/table.js";
+import { reworded } from "../widgets/wording.js";
 import { bandwidthCard } from "./bandwidth.js";
-import { caseColumns } from "./cases.js";
+import { caseColumns, casesOf } from "./cases.js";
 import { heatMapCard, winners } from "./heat_map.js";
-/** @import {Case, Job, Result, Skip} from "../service/types.js" */
+/** @import {Case, Job, Skip} from "../service/types.js" */
 
-const REDRAW_MS = 150;
+/** Reasons to skip a candidate that say nothing of its speed. */
+const OBSTACLE = /^(time_limit_s|out of memory|it could not start)/;
 
 /** @type {(job: Job, label: string) => HTMLElement} */
 export const runLink = (job, label) =>
@@ -39,11 +41,40 @@ export function runFacts({ created, machine }) {
 }
 
 /** @param {Job} job */
+const untried = (job) => (job.result?.skipped ?? []).filter(({ reason }) => OBSTACLE.test(reason));
+
+/**
+ * The job's state, and what else one must know before trusting its figures.
+ * @param {Job} job
+ */
+export const stateBadges = (job) =>
+  h(
+    "span",
+    { class: "badges" },
+    badge(job.result?.cached ? "cached" : job.state),
+    job.state === "done" && untried(job).length > 0 && badge("cut short"),
+    job.another_service && badge("another service"),
+  );
+
+/** @param {Job} job */
+export function cachedLine({ result }) {
+  if (!result?.cached) return "";
+  const origin = "an earlier run";
+  return h(
+    "p",
+    { class: "caution" },
+    "Nothing was measured: these are the figures of ",
+    result.measured_by ? h("a", { href: `#/runs/${result.measured_by}` }, origin) : origin,
+    ". Tick “Measure again” for new ones.",
+  );
+}
+
+/** @param {Job} job */
 function progressBar({ state, progress }) {
   if (!progress)
     return [
       h("progress", { "aria-label": "Progress" }),
-      state === "queued" ? "Waiting for its turn" : "",
+      state === "queued" && h("a", { href: "#/cluster" }, "Waiting for its turn in the queue"),
     ];
   const { done, total } = progress;
   return [
@@ -53,21 +84,21 @@ function progressBar({ state, progress }) {
 }
 
 /** @param {Job} job */
-function outcome({ state, result, timing, error, warning }) {
-  const cases = counted(result?.cases?.length ?? 0, "case");
-  const text = result?.cached
-    ? `${cases} from an earlier run; tick “Measure again” for new ones`
-    : `${cases} in ${durationText(timing.run_ms)}`;
+function outcome(job) {
+  const { state, timing, error, warning } = job;
+  const cases = counted(casesOf(job).length, "case");
   return [
-    h("span", {}, text),
+    cachedLine(job) || h("span", {}, `${cases} in ${durationText(timing.run_ms)}`),
     state === "failed" && notice(error?.detail),
-    warning && notice(warning),
+    warning && caution(warning),
   ];
 }
 
-/** @param {Result} result */
-function winnerLines({ best, snippet, notes = [] }) {
+/** @param {Job} job */
+function winnerLines(job) {
+  const { best, snippet, notes = [] } = job.result ?? {};
   if (!best) return [];
+  const [timed, left] = [casesOf(job).length, untried(job).length];
   const backends = [
     ["transposes", best.transpose_backend],
     ["halos", best.halo_backend],
@@ -77,8 +108,16 @@ function winnerLines({ best, snippet, notes = [] }) {
     ...backends.map(([use, name]) => `${name} for ${use}`),
   ];
   return [
+    left > 0 &&
+      caution(
+        `Only ${timed} of ${timed + left} candidates could be timed, so another may be faster. “Skipped” below says why.`,
+      ),
     row(
-      h("strong", { class: "best grow" }, `★ Best: ${choices.join(", ")}`),
+      h(
+        "strong",
+        { class: left > 0 ? "grow" : "best grow" },
+        `${left > 0 ? "Fastest of those timed" : "★ Best"}: ${choices.join(", ")}`,
+      ),
       copyButton("Copy grid settings", () => JSON.stringify(best)),
       snippet && copyButton("Copy snippet", () => snippet),
     ),
@@ -89,7 +128,7 @@ function winnerLines({ best, snippet, notes = [] }) {
 }
 
 /**
- * The card above the figures. Its buttons are made once, so that a redraw never eats a click.
+ * The card above the figures.
  * @param {Job} first
  */
 function summaryCard(first) {
@@ -97,10 +136,10 @@ function summaryCard(first) {
   const status = statusLine();
   const cancel = button(
     "Cancel",
-    reporting(status, "Cancelling…", () => cancelJob(id)),
+    reporting(status, "Cancelling…", () => cancelJob(id).then(() => "")),
   );
   const saveCsv = async () =>
-    saveAs(await send("GET", jobPath(id), { headers: { Accept: "text/csv" } }), `${op}-${id}.csv`);
+    saveAs(await download(jobPath(id), { headers: { Accept: "text/csv" } }), `${op}-${id}.csv`);
   const csv = button("Download CSV", reporting(status, "", saveCsv));
   const state = h("span", { class: "grow", role: "status" });
   const progress = row();
@@ -123,11 +162,12 @@ function summaryCard(first) {
   );
   /** @param {Job} job */
   function show(job) {
-    if (state.textContent !== job.state) fill(state, badge(job.state));
-    cancel.hidden = !isActive(job);
+    const badges = stateBadges(job);
+    if (state.textContent !== badges.textContent) fill(state, badges);
+    cancel.hidden = !isActive(job) || !!job.another_service;
     csv.hidden = isActive(job) || !job.result?.cases?.length;
     fill(progress, ...(isActive(job) ? progressBar(job) : outcome(job)));
-    fill(winner, ...winnerLines(job.result ?? {}));
+    fill(winner, ...winnerLines(job));
   }
   return { element, show };
 }
@@ -138,7 +178,7 @@ function skipLines(skips) {
   const name = ({ workload, pdims, backend }) =>
     `${backend} ${workload}${pdims[0] ? ` on ${sizesText(pdims)}` : ""}`;
   return [...Map.groupBy(skips, (skip) => skip.reason)].map(([reason, some]) =>
-    h("p", {}, `${reason}: `, h("span", { class: "note" }, some.map(name).join(", "))),
+    h("p", {}, `${reworded(reason)}: `, h("span", { class: "note" }, some.map(name).join(", "))),
   );
 }
 
@@ -166,8 +206,8 @@ function resultCards(signal) {
     if (timed.hidden) return;
     marked = winners(job);
     heatMap.show(job);
-    rates.show(cases);
-    table.show(caseColumns(cases), [...cases]);
+    rates.show(job);
+    table.show(caseColumns(job), cases);
   }
   return { element: stack(timed, skipCard), show };
 }
@@ -181,20 +221,14 @@ function resultCards(signal) {
 export async function reportRun(root, id, signal) {
   /** @type {{element: HTMLElement, show: (job: Job) => void}[] | undefined} */
   let parts;
-  /** @type {Job} */
-  let latest;
-  let timer = 0;
-  function draw() {
-    timer = 0;
-    if (signal.aborted) return;
-    if (!parts) {
-      parts = [summaryCard(latest), resultCards(signal)];
-      fill(root, stack(...parts.map((part) => part.element)));
-    }
-    for (const part of parts) part.show(latest);
-  }
   await followExperiment(id, signal, (job) => {
-    latest = job;
-    timer ||= setTimeout(draw, parts ? REDRAW_MS : 0);
-  }).catch((error) => root.prepend(notice(error)));
+    if (!parts) {
+      parts = [summaryCard(job), resultCards(signal)];
+      root.append(stack(...parts.map((part) => part.element)));
+    }
+    for (const part of parts) part.show(job);
+  }).catch((error) => {
+    root.prepend(notice(error));
+    root.classList.add("failed");
+  });
 }

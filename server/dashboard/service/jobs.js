@@ -1,8 +1,9 @@
 // Jobs: starting, following and cancelling them. A job does not depend on the page that watches it.
-import { api, Problem, stream } from "./api.js";
-/** @import {Job} from "./types.js" */
+import { api, isRefusal, Problem, readLines } from "./api.js";
+import { pause, poll } from "./polling.js";
+/** @import {Errand, Job} from "./types.js" */
 
-const RETRY_MS = 2000;
+const LOOK_MS = 300;
 
 /** @param {string} id */
 export const jobPath = (id) => `jobs/${encodeURIComponent(id)}`;
@@ -20,6 +21,57 @@ export const submitJob = (operation, body) =>
 /** @param {string} id */
 export const cancelJob = (id) => api("DELETE", jobPath(id));
 
+/** @type {(query: string, signal: AbortSignal) => Promise<Job[]>} */
+export const listJobs = async (query, signal) =>
+  (await api("GET", `jobs?${query}`, { signal })).jobs;
+
+/**
+ * The running and queued jobs, oldest first.
+ * @param {AbortSignal} signal
+ */
+export async function activeJobs(signal) {
+  // In this order, a job that starts in between is seen twice rather than not at all.
+  const queued = await listJobs("state=queued&limit=1000", signal);
+  const running = await listJobs("state=running&limit=1000", signal);
+  const byId = new Map([...queued, ...running].map((job) => [job.id, job]));
+  return [...byId.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
+}
+
+/**
+ * @param {Errand} errand
+ * @param {string} [own] the id of the errand's job
+ */
+export async function tellWhatIsAhead({ signal, onWait }, own) {
+  // The errand's own request will tell of a failure.
+  const running = await listJobs("state=running", signal).catch(() => []);
+  const ahead = running.find((job) => !job.another_service && !job.pipeline && job.id !== own);
+  if (!signal.aborted) onWait(ahead?.op ?? "");
+}
+
+/**
+ * Runs an operation and gives the finished job. Aborting the errand cancels it, and then gives the
+ * job all the same if it was too late for that.
+ * @type {(operation: string, body: object, errand: Errand) => Promise<Job & {result: any}>}
+ */
+export async function runJob(operation, body, errand) {
+  let job = await submitJob(operation, body);
+  const { id } = job;
+  while (isActive(job)) {
+    if (errand.signal.aborted) await cancelJob(id);
+    job = await api("GET", `${jobPath(id)}?wait=${LOOK_MS / 1000}`).catch((error) => {
+      if (isRefusal(error)) throw error;
+      return job;
+    });
+    if (!isActive(job)) break;
+    await tellWhatIsAhead(errand, id);
+    await pause(LOOK_MS, errand.signal);
+  }
+  errand.onWait("");
+  if (job.state === "cancelled") errand.signal.throwIfAborted();
+  if (job.error) throw new Problem(job.error);
+  return { ...job, result: job.result };
+}
+
 /** @type {(id: string, signal: AbortSignal) => Promise<Job>} */
 export async function getExperiment(id, signal) {
   const job = await api("GET", jobPath(id), { signal });
@@ -30,43 +82,44 @@ export async function getExperiment(id, signal) {
   });
 }
 
-/** @type {(job: Job, signal: AbortSignal, onChange: (job: Job) => void) => Promise<void>} */
-function followEvents(job, signal, onChange) {
-  // The stream starts from the first event.
-  const result = { cases: /** @type {any[]} */ ([]), skipped: /** @type {any[]} */ ([]) };
-  return stream(`${jobPath(job.id)}/events`, signal, ({ event, ...data }) => {
-    if (event === "keep_alive") return;
-    if (event === "case") result.cases.push(data);
-    if (event === "skipped") result.skipped.push(data);
-    if (event === "progress") job.progress = data;
-    // The service thins out progress events, but sends every case.
-    if (job.progress) job.progress.done = Math.max(job.progress.done, result.cases.length);
-    onChange(event === "end" ? data.job : { ...job, state: "running", result });
-  });
+/** @type {(job: Job, events: any[]) => Job} */
+function afterEvents(job, events) {
+  const cases = [...(job.result?.cases ?? [])];
+  const skipped = [...(job.result?.skipped ?? [])];
+  let { progress } = job;
+  for (const { event, ...data } of events) {
+    if (event === "end") return data.job;
+    if (event === "case") cases.push(data);
+    if (event === "skipped") skipped.push(data);
+    if (event === "progress") progress = data;
+  }
+  // The service thins out progress events, but sends every case.
+  progress &&= { ...progress, done: Math.max(progress.done, cases.length) };
+  return { ...job, state: "running", progress, result: { cases, skipped } };
 }
 
 /**
  * Calls back whenever an experiment changes, until it has ended. A broken connection is tried again;
  * a refusal is thrown.
- * @param {string} id
- * @param {AbortSignal} signal
- * @param {(job: Job) => void} onChange
+ * @type {(id: string, signal: AbortSignal, onChange: (job: Job) => void) => Promise<void>}
  */
 export async function followExperiment(id, signal, onChange) {
-  let ended = false;
-  /** @param {Job} job */
-  const report = (job) => {
-    ended = !isActive(job);
+  let job = await getExperiment(id, signal);
+  onChange(job);
+  if (!isActive(job)) return;
+  const ended = new AbortController();
+  const following = AbortSignal.any([signal, ended.signal]);
+  let seen = 0;
+  async function look() {
+    const headers = { "Last-Event-ID": String(seen) };
+    const events = await readLines(`${jobPath(id)}/events?wait=0`, { headers, signal });
+    if (events.length === 0) return;
+    seen += events.length;
+    job = afterEvents(job, events);
     onChange(job);
-  };
-  while (!ended && !signal.aborted) {
-    try {
-      const job = await getExperiment(id, signal);
-      report(job);
-      if (!ended) await followEvents(job, signal, report);
-    } catch (error) {
-      if (error instanceof Problem && error.status) throw error;
-    }
-    if (!ended) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    if (!isActive(job)) ended.abort();
   }
+  poll(() => look().catch((error) => isRefusal(error) && ended.abort(error)), LOOK_MS, following);
+  await new Promise((resolve) => following.addEventListener("abort", resolve));
+  if (isRefusal(following.reason)) throw following.reason;
 }

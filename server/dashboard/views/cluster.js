@@ -1,23 +1,11 @@
-// Cluster: ranks, memory, the queue and backends, renewed with each heartbeat.
-import { api, connection } from "../service/api.js";
-import { cancelJob, isExperiment } from "../service/jobs.js";
-import { runLink } from "../runs/report.js";
-import { button, reporting, statusLine } from "../widgets/actions.js";
-import {
-  badge,
-  card,
-  fill,
-  h,
-  note,
-  notice,
-  percentOf,
-  stack,
-  styled,
-  tiles,
-} from "../widgets/dom.js";
-import { bytesText, counted, requestText } from "../widgets/format.js";
+// Cluster: ranks and their memory, renewed with each heartbeat; the queue, the links and the backends.
+import { connection } from "../service/api.js";
+import { linksCard } from "../cluster/links.js";
+import { queueCard } from "../cluster/queue.js";
+import { badge, card, fill, h, note, percentOf, stack, styled, tiles } from "../widgets/dom.js";
+import { bytesText, counted } from "../widgets/format.js";
 import { numberColumn, Table } from "../widgets/table.js";
-/** @import {Backend, Cluster, Job, Rank, View} from "../service/types.js" */
+/** @import {Backend, Cluster, Rank, View} from "../service/types.js" */
 /** @import {Column} from "../widgets/table.js" */
 
 /** @param {Rank} rank */
@@ -93,48 +81,6 @@ const backendList = (backends) =>
       ),
   );
 
-/** @param {AbortSignal} signal */
-function queueCard(signal) {
-  const status = statusLine();
-  const idle = note("No job is running or waiting.");
-  /** @type {Table<Job>} */
-  const table = new Table();
-  /** @param {Job} job */
-  const cancel = (job) =>
-    button(
-      "Cancel",
-      reporting(status, "Cancelling…", () => cancelJob(job.id).then(refresh)),
-      { "data-key": `cancel ${job.id}` },
-    );
-  /** @type {Column<Job>[]} */
-  const columns = [
-    { title: "Job", show: (job) => (isExperiment(job) ? runLink(job, job.op) : job.op) },
-    { title: "State", show: (job) => badge(job.state) },
-    {
-      title: "Progress",
-      show: ({ progress }) => progress && `${progress.done} of ${progress.total}`,
-    },
-    { title: "Request", show: (job) => requestText(job.request), kind: "prose" },
-    { title: "Action", show: cancel },
-  ];
-  async function refresh() {
-    const pages = await Promise.all(
-      ["running", "queued"].map((state) =>
-        api("GET", `jobs?state=${state}&limit=1000`, { signal }),
-      ),
-    );
-    const jobs = pages.flatMap((page) => page.jobs.reverse());
-    table.show(columns, jobs).hidden = jobs.length === 0;
-    idle.hidden = jobs.length > 0;
-  }
-  const renew = () =>
-    refresh().then(
-      () => fill(status),
-      (error) => fill(status, notice(error)),
-    );
-  return { element: card("Queue", idle, table.element, status), renew };
-}
-
 /** @type {View} */
 export async function showCluster(root, { cluster, signal }) {
   const summary = h("div");
@@ -142,17 +88,17 @@ export async function showCluster(root, { cluster, signal }) {
   const backends = h("div", { class: "columns" });
   /** @type {Table<Rank>} */
   const ranks = new Table();
-  const queue = queueCard(signal);
+  const links = h("div");
   let drawn = "";
   /** @param {Cluster} latest */
   function draw(latest) {
-    queue.renew();
     // Redrawing would drop the user's selection of text.
     if (drawn === JSON.stringify(latest)) return;
     drawn = JSON.stringify(latest);
     fill(summary, overview(latest));
     fill(device, `Why ${latest.device.toUpperCase()}: ${latest.device_reason}.`);
     ranks.show(RANK_COLUMNS, latest.workers);
+    fill(links, linksCard(latest));
     fill(
       backends,
       card(
@@ -166,7 +112,9 @@ export async function showCluster(root, { cluster, signal }) {
       ),
     );
   }
-  root.append(stack(summary, card("Ranks", ranks.element, device), queue.element, backends));
+  root.append(
+    stack(summary, card("Ranks", ranks.element, device), queueCard(signal), links, backends),
+  );
   draw(cluster);
   connection.addEventListener(
     "cluster",

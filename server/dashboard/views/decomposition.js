@@ -1,5 +1,5 @@
 // Decomposition: how a grid falls on any number of ranks. Nothing is allocated.
-import { api, Problem } from "../service/api.js";
+import { api, connection, Problem } from "../service/api.js";
 import { Block, MOST_STRIPES } from "../pencils/block.js";
 import { AXES, loadPartition, rangeText } from "../pencils/partition.js";
 import { button } from "../widgets/actions.js";
@@ -10,13 +10,13 @@ import {
   input,
   labelled,
   pair,
-  parseNumber,
-  parseSizes,
+  parsed,
   select,
   showProblem,
   typed,
 } from "../widgets/form.js";
 import { bytesText, sizesText } from "../widgets/format.js";
+import { parseNumber, parseSizes } from "../widgets/parse.js";
 import { numberColumn, Table } from "../widgets/table.js";
 /** @import {Decomposition, View} from "../service/types.js" */
 /** @import {Partition} from "../pencils/partition.js" */
@@ -24,8 +24,28 @@ import { numberColumn, Table } from "../widgets/table.js";
 
 const TYPING_PAUSE_MS = 200;
 
-/** What was typed, for the next visit. @type {Record<string, string>} */
-const remembered = { gdims: "256x256x256", dtype: "f64", fields: "1" };
+const PLAN_KEY = `pencild-plan:${location.pathname}`;
+const FIRST_PLAN = "gdims=256x256x256&dtype=f64&fields=1";
+
+/**
+ * The plan is kept in the address, for a reload or a link, and in the tab, for the next visit.
+ * @param {HTMLFormElement} form
+ */
+function keepPlan(form) {
+  const filled = [...new FormData(form)].filter(([, value]) => value !== "");
+  const plan = String(new URLSearchParams(filled.map((entry) => entry.map(String))));
+  sessionStorage.setItem(PLAN_KEY, plan);
+  history.replaceState(null, "", `#/decomposition?${plan}`);
+}
+
+/** @type {(form: HTMLFormElement, query: URLSearchParams) => void} */
+function restorePlan(form, query) {
+  const plan = query.size > 0 ? query : (sessionStorage.getItem(PLAN_KEY) ?? FIRST_PLAN);
+  for (const [name, value] of new URLSearchParams(plan)) {
+    const control = form.elements.namedItem(name);
+    if (control && "value" in control) control.value = value;
+  }
+}
 
 /** @param {Partition} partition */
 function pencilsCard(partition) {
@@ -106,19 +126,19 @@ function candidateColumns(fields, choose) {
 /** @type {(form: HTMLFormElement, signal: AbortSignal) => Promise<{partition: Partition, splits: Decomposition[], fields: number}>} */
 async function ask(form, signal) {
   const settings = {
-    gdims: parseSizes(typed(form, "gdims")),
-    ranks: parseNumber(typed(form, "ranks")),
+    gdims: parsed(form, "gdims", parseSizes),
+    ranks: parsed(form, "ranks", parseNumber),
     dtype: typed(form, "dtype") || undefined,
     remainder: typed(form, "remainder"),
     rank_order: typed(form, "rank_order"),
   };
-  const fields = Number(typed(form, "fields") || 1);
+  const fields = Number(parsed(form, "fields", parseNumber) ?? 1);
   if (!Number.isInteger(fields) || fields < 1)
     throw new Problem({ detail: "Give a whole number of fields, at least 1.", param: "fields" });
   /** @type {(pdims: unknown) => Promise<Decomposition>} */
   const totals = (pdims) =>
     api("POST", "decompose", { body: { ...settings, pdims, limit: 0 }, signal });
-  const chosen = await totals(parseSizes(typed(form, "pdims")));
+  const chosen = await totals(parsed(form, "pdims", parseSizes));
   const [partition, splits] = await Promise.all([
     loadPartition(settings, chosen.pdims, signal),
     Promise.all(chosen.candidates.map(totals)),
@@ -152,7 +172,7 @@ const controls = (ranks) => [
 ];
 
 /** @type {View} */
-export function showDecomposition(root, { cluster, signal }) {
+export function showDecomposition(root, { query, cluster, signal }) {
   const form = actionForm(update, ...controls(cluster.ranks));
   /** @param {string} name */
   const entry = (name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
@@ -186,7 +206,8 @@ export function showDecomposition(root, { cluster, signal }) {
     asking.abort();
     asking = new AbortController();
     const current = AbortSignal.any([signal, asking.signal]);
-    Object.assign(remembered, Object.fromEntries(new FormData(form)));
+    if (current.aborted) return;
+    keepPlan(form);
     try {
       const { partition, splits, fields } = await ask(form, current);
       clearProblem(form);
@@ -208,7 +229,8 @@ export function showDecomposition(root, { cluster, signal }) {
     clearTimeout(timer);
     timer = setTimeout(update, TYPING_PAUSE_MS);
   });
-  for (const [name, value] of Object.entries(remembered)) entry(name).value = value;
+  connection.addEventListener("back", update, { signal });
+  restorePlan(form, query);
   results.hidden = true;
   root.append(h("div", { class: "split" }, h("aside", { class: "card" }, form), results));
   return update();

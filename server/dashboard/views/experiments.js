@@ -1,11 +1,11 @@
 // Experiments: the forms beside the latest run. What was typed outlives a visit to another view.
-import { curlCommand } from "../service/api.js";
+import { curlCommand, Problem } from "../service/api.js";
 import { submitJob } from "../service/jobs.js";
 import { autotuneForm, sweepForm } from "../runs/forms.js";
 import { reportRun } from "../runs/report.js";
-import { button, copyButton } from "../widgets/actions.js";
+import { tabbed } from "../widgets/choice.js";
 import { empty, h, row } from "../widgets/dom.js";
-import { actionForm, submitButton } from "../widgets/form.js";
+import { actionForm, curlButton, submitButton } from "../widgets/form.js";
 import { counted } from "../widgets/format.js";
 /** @import {Cluster, View} from "../service/types.js" */
 /** @import {Experiment} from "../runs/forms.js" */
@@ -26,13 +26,13 @@ function experimentForm(operation, { controls, read }) {
     ...controls,
     row(
       run,
-      copyButton("Copy as curl", () => curlCommand(operation, { body: read(form) })),
+      curlButton(() => [operation, { body: read(form) }]),
     ),
     h("details", {}, h("summary", {}, "Show the command"), command),
   );
   form.name = operation;
-  function preview() {
-    const body = read(form);
+  /** @param {Record<string, unknown>} body */
+  function announce(body) {
     const cases = Object.values(body.sweep ?? {}).reduce(
       (product, values) => product * values.length,
       1,
@@ -40,28 +40,30 @@ function experimentForm(operation, { controls, read }) {
     run.textContent = operation === "autotune" ? "Run autotune" : `Run ${counted(cases, "case")}`;
     command.textContent = curlCommand(operation, { body });
   }
+  function preview() {
+    try {
+      announce(read(form));
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      run.textContent = "Run";
+      command.textContent = error.message;
+    }
+  }
   for (const event of ["input", "change"]) form.addEventListener(event, preview);
   preview();
   return form;
 }
 
 /** @param {Cluster} cluster */
-function formPanel(cluster) {
-  const forms = [
-    experimentForm("autotune", autotuneForm(cluster)),
-    experimentForm("benchmark", sweepForm(cluster)),
-  ];
-  const tabs = ["Autotune", "Sweep"].map((label, i) => button(label, () => choose(i)));
-  /** @param {number} chosen */
-  function choose(chosen) {
-    forms.forEach((form, i) => {
-      form.hidden = i !== chosen;
-      tabs[i].ariaPressed = String(i === chosen);
-    });
-  }
-  choose(0);
-  return h("aside", { class: "card" }, h("div", { class: "segments" }, ...tabs), ...forms);
-}
+const formPanel = (cluster) =>
+  h(
+    "aside",
+    { class: "card" },
+    ...tabbed({
+      Autotune: experimentForm("autotune", autotuneForm(cluster)),
+      Sweep: experimentForm("benchmark", sweepForm(cluster)),
+    }),
+  );
 
 /** @type {View} */
 export async function showExperiments(root, { path, cluster, signal }) {
@@ -70,7 +72,7 @@ export async function showExperiments(root, { path, cluster, signal }) {
   latestRun = path[0] || latestRun;
   const results = h("div");
   root.append(h("div", { class: "split" }, panel.element, results));
-  if (latestRun) return reportRun(results, latestRun, signal);
+  if (latestRun) return void reportRun(results, latestRun, signal);
   results.append(
     empty(
       "Nothing has been run from this page yet",

@@ -1,139 +1,179 @@
-// Fields: upload one, transpose it, look at it, download it, delete it.
-import { api, curlCommand, send } from "../service/api.js";
-import { fieldPath } from "../fields/plane.js";
+// Fields: make one, look at it, plot it, take it out, delete it. The view follows the service, so it
+// also shows what scripts and other tabs do.
+import { runJob } from "../service/jobs.js";
+import { catalog, deleteField, deleteGrid } from "../fields/catalog.js";
+import { computeForm } from "../fields/compute.js";
+import { downloadCard, paraViewCard } from "../fields/export.js";
+import { NO_DATA_DIR } from "../fields/folder.js";
+import { loadForm } from "../fields/load.js";
+import { plotsCard } from "../fields/plots.js";
 import { sliceCard } from "../fields/slice.js";
-import { spectrumCard } from "../fields/spectrum.js";
 import { uploadForm } from "../fields/upload.js";
 import { AXES } from "../pencils/partition.js";
-import { button, copyButton, reporting, saveAs, statusLine } from "../widgets/actions.js";
-import { card, empty, h, note, row, stack } from "../widgets/dom.js";
+import { button, keepFresh, reporting, statusLine } from "../widgets/actions.js";
+import { tabbed } from "../widgets/choice.js";
+import { card, empty, fill, h, note, row, stack } from "../widgets/dom.js";
 import { bytesText, durationText, figure, sizesText } from "../widgets/format.js";
-/** @import {Field, View} from "../service/types.js" */
+/** @import {Cluster, Errand, Field, Grid, View} from "../service/types.js" */
 
-/** A browser holds the whole of a download before it saves it. */
-const MOST_DOWNLOAD_BYTES = 2 ** 31;
+const LOOK_MS = 1500;
 
 /**
  * Loads the view anew, if it is still the one in sight.
  * @param {string} name
  */
-function reopen(name) {
+async function reopen(name) {
   if (!location.hash.startsWith("#/fields")) return;
   history.replaceState(null, "", `#/fields/${name}`);
   dispatchEvent(new Event("hashchange"));
 }
 
-const uploader = uploadForm(reopen);
+// These last as long as the page, so that an upload goes on in other views, and what was typed stays.
+const loader = loadForm(reopen);
+const noLoader = note(NO_DATA_DIR);
+const maker = card(
+  "New field",
+  ...tabbed({
+    Upload: uploadForm(reopen),
+    Load: stack(loader, noLoader),
+    Compute: computeForm(reopen),
+  }),
+);
 
 /** @param {Field} field */
 const facts = ({ gdims, dtype, bytes }) => `${sizesText(gdims)} · ${dtype} · ${bytesText(bytes)}`;
 
-/** @param {Field} field */
-async function download({ name, bytes }) {
-  if (bytes > MOST_DOWNLOAD_BYTES)
-    throw new Error(
-      `More than ${bytesText(MOST_DOWNLOAD_BYTES)} is too much for a browser; use “Copy as curl”.`,
-    );
-  await saveAs(await send("GET", `${fieldPath(name)}/data`), `${name}.npy`);
+/** @type {(name: string, to: string, errand: Errand) => Promise<string>} */
+async function transpose(name, to, errand) {
+  const { result } = await runJob("transpose", { field: name, to }, errand);
+  await catalog.refresh();
+  return `Transposed from ${result.from} to ${result.to} by ${result.backend} in ${durationText(result.ms)}, at ${figure(result.gb_per_s)} GB/s.`;
 }
 
 /**
- * An upload makes a grid of the field's name. Left behind, it would refuse a file of another shape.
- * @type {(field: Field, fields: Field[]) => Promise<void>}
+ * All that is shown of a field, for as long as its size and type stay.
+ * @type {(field: Field, cluster: Cluster, signal: AbortSignal) => {element: HTMLElement, show: (latest: Field) => void}}
  */
-async function remove({ name, grid }, fields) {
-  const withGrid =
-    grid === name && fields.every((other) => other.name === name || other.grid !== grid);
-  if (
-    !confirm(`Delete the field ${name}${withGrid ? " and its grid" : ""}? This cannot be undone.`)
-  )
-    return;
-  await send("DELETE", fieldPath(name));
-  if (withGrid) await send("DELETE", `grids/${grid}`);
-  reopen("");
-}
-
-/** @type {(field: Field, fields: Field[], signal: AbortSignal) => HTMLElement} */
-function details(field, fields, signal) {
+function details(field, cluster, signal) {
   const { name } = field;
   const status = statusLine();
   const slice = sliceCard(field, signal);
   const pencils = AXES.map((to) =>
     button(
       `${to.toUpperCase()} pencils`,
-      reporting(status, "Transposing…", () => transpose(to)),
+      reporting(status, "Transposing…", (errand) => transpose(name, to, errand)),
     ),
   );
-  /** @param {Field} latest */
-  function show(latest) {
-    pencils.forEach((choice, axis) => (choice.ariaPressed = String(AXES[axis] === latest.axis)));
-    return slice.show(latest);
-  }
-  /** @param {string} to */
-  async function transpose(to) {
-    const { result } = await api("POST", "transpose", { body: { field: name, to }, signal });
-    await show(await api("GET", fieldPath(name), { signal }));
-    return `Transposed from ${result.from} to ${result.to} by ${result.backend} in ${durationText(result.ms)}, at ${figure(result.gb_per_s)} GB/s.`;
-  }
-  show(field);
-  return stack(
+  const remove = reporting(status, "Deleting…", async (errand) => {
+    if ((await deleteField(field, errand)) && location.hash === `#/fields/${name}`) reopen("");
+  });
+  const element = stack(
     h(
       "section",
       { class: "card", "aria-label": "Field" },
       row(
         h("h2", {}, name),
         h("span", { class: "note grow" }, `${facts(field)} · on grid ${field.grid}`),
-        button(
-          "Download",
-          reporting(status, "Downloading…", () => download(field)),
-        ),
-        copyButton("Copy as curl", () =>
-          curlCommand(`${fieldPath(name)}/data`, { output: `${name}.npy` }),
-        ),
-        button(
-          "Delete",
-          reporting(status, "", () => remove(field, fields)),
-          { class: "danger" },
-        ),
+        "Transpose to",
+        h("div", { class: "segments" }, ...pencils),
+        button("Delete", remove, { class: "danger" }),
       ),
-      row("Transpose to", h("div", { class: "segments" }, ...pencils), status),
+      status,
     ),
-    h("div", { class: "columns" }, slice.element, spectrumCard(field, signal)),
+    h("div", { class: "columns" }, slice.element, plotsCard(field, signal)),
+    h("div", { class: "columns" }, downloadCard(field), paraViewCard(field, cluster)),
+  );
+  /** @param {Field} latest */
+  function show(latest) {
+    pencils.forEach((choice, axis) => (choice.ariaPressed = String(AXES[axis] === latest.axis)));
+    slice.show(latest);
+  }
+  return { element, show };
+}
+
+/** @param {string} [name] */
+const nothingToShow = (name) =>
+  empty(
+    name ? `There is no field ${name}` : "No fields yet",
+    "Save an array with ",
+    h("code", {}, 'numpy.save("u.npy", u)'),
+    " and upload it, or load a file from the data folder. It is spread over the ranks, and stays until you delete it or the service stops.",
+  );
+
+/** @type {(field: Field, isChosen: boolean) => HTMLElement} */
+const fieldLink = (field, isChosen) =>
+  h(
+    "a",
+    { href: `#/fields/${field.name}`, "aria-current": isChosen && "true", "data-key": field.name },
+    h("strong", {}, field.name),
+    note(facts(field)),
+  );
+
+/** @type {(grid: Grid, status: HTMLElement) => HTMLElement} */
+function gridRow({ name, gdims, pdims }, status) {
+  const remove = reporting(status, "Deleting…", async (errand) => {
+    if (confirm(`Delete the grid ${name}?`)) await deleteGrid(name, errand);
+  });
+  return row(
+    h(
+      "div",
+      { class: "grow" },
+      h("strong", {}, name),
+      note(`${sizesText(gdims)} on ${sizesText(pdims)}`),
+    ),
+    button("Delete grid", remove, { class: "danger", "data-key": `delete ${name}` }),
   );
 }
 
+function listCards() {
+  const [fields, grids] = [h("div", { class: "list" }), h("div", { class: "list stack" })];
+  const status = statusLine();
+  const cards = [card("Fields", fields), card("Grids without fields", grids, status)];
+  /** @param {Field} [chosen] */
+  function show(chosen) {
+    const unused = catalog.unusedGrids();
+    cards[0].hidden = catalog.fields.length === 0;
+    cards[1].hidden = unused.length === 0;
+    fill(fields, ...catalog.fields.map((field) => fieldLink(field, field === chosen)));
+    fill(grids, ...unused.map((grid) => gridRow(grid, status)));
+  }
+  return { cards, show };
+}
+
 /** @type {View} */
-export async function showFields(root, { path, signal }) {
-  /** @type {{fields: Field[]}} */
-  const { fields } = await api("GET", "fields", { signal });
-  const chosen = path[0] ? fields.find((field) => field.name === path[0]) : fields[0];
-  const links = fields.map((field) =>
-    h(
-      "a",
-      { href: `#/fields/${field.name}`, "aria-current": field === chosen && "true" },
-      h("strong", {}, field.name),
-      note(facts(field)),
-    ),
-  );
-  const missing = path[0] ? `There is no field ${path[0]}` : "No fields yet";
-  root.append(
-    h(
-      "div",
-      { class: "split" },
-      h(
-        "aside",
-        { class: "stack" },
-        card("Upload", uploader),
-        links.length > 0 && card("Fields", h("div", { class: "list" }, ...links)),
-      ),
-      chosen
-        ? details(chosen, fields, signal)
-        : empty(
-            missing,
-            "Save an array with ",
-            h("code", {}, 'numpy.save("u.npy", u)'),
-            " and upload it. It is spread over the ranks, and stays until you delete it or the service stops.",
-          ),
-    ),
-  );
+export async function showFields(root, { path, cluster, signal }) {
+  await catalog.refresh(signal);
+  const lists = listCards();
+  const [status, main] = [statusLine(), h("div")];
+  let name = path[0];
+  let life = new AbortController();
+  /** @type {string | undefined} */
+  let drawn;
+  /** @type {ReturnType<typeof details> | undefined} */
+  let shown;
+  function draw() {
+    if (!name && catalog.fields.length > 0) {
+      // Or a new field that sorts earlier would take its place.
+      name = catalog.fields[0].name;
+      history.replaceState(null, "", `#/fields/${name}`);
+    }
+    const field = catalog.field(name);
+    const kind = field ? `${facts(field)} ${field.grid}` : "";
+    if (kind !== drawn) {
+      drawn = kind;
+      life.abort();
+      life = new AbortController();
+      shown = field && details(field, cluster, AbortSignal.any([signal, life.signal]));
+      fill(main, shown?.element ?? nothingToShow(name));
+    }
+    if (field) shown?.show(field);
+    lists.show(field);
+  }
+  loader.hidden = !cluster.has_data_dir;
+  noLoader.hidden = cluster.has_data_dir;
+  const aside = h("aside", { class: "stack" }, maker, ...lists.cards);
+  root.append(h("div", { class: "split wide" }, aside, stack(status, main)));
+  draw();
+  catalog.addEventListener("change", draw, { signal });
+  keepFresh(status, () => catalog.refresh(signal), LOOK_MS, signal);
 }

@@ -1,4 +1,6 @@
 // Builds elements. Strings become text nodes and are never parsed, so users' text stays text.
+import { Problem } from "../service/api.js";
+import { reworded } from "./wording.js";
 
 /** @typedef {Node | string | number | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | undefined | ((event: any) => unknown)>} Attributes */
@@ -49,12 +51,30 @@ export function styled(element, style) {
 /** @param {string} selector of something that index.html has */
 export const find = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
 
+// A click is lost if its button is replaced, or moves, between the press and the release. So while
+// one is held down, redrawing waits.
+/** @type {Map<Element, Child[]>} */
+const postponed = new Map();
+let isPressing = false;
+
+addEventListener("pointerdown", ({ target, button }) => {
+  isPressing = button === 0 && target instanceof Element && !!target.closest("a, button, td input");
+});
+function release() {
+  isPressing = false;
+  // The click comes first.
+  setTimeout(() => [...postponed].forEach(([parent, children]) => fill(parent, ...children)));
+}
+for (const event of ["pointerup", "pointercancel", "blur"]) addEventListener(event, release);
+
 /**
  * Replaces the children. The keyboard's focus passes to the new element with the same data-key.
  * @param {Element} parent
  * @param {Child[]} children
  */
 export function fill(parent, ...children) {
+  postponed.delete(parent);
+  if (isPressing && parent.isConnected) return void postponed.set(parent, children);
   const key = parent.querySelector(":focus")?.getAttribute("data-key");
   parent.replaceChildren(...nodes(children));
   const heir = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
@@ -100,15 +120,20 @@ export const badge = (state) => h("span", { class: `badge ${state}` }, state);
 /** @param {number} fraction */
 export const percentOf = (fraction) => `${100 * Math.min(1, fraction)}%`;
 
+/** @param {string} text */
+export const caution = (text) => h("p", { class: "caution" }, reworded(text));
+
 /**
  * An error's message; nothing for a request that the page itself gave up.
  * @param {unknown} error
+ * @param {Map<string, string>} [labels] of the form that it is about, by key
  */
-export function notice(error) {
+export function notice(error, labels) {
   if (error instanceof Error && error.name === "AbortError") return "";
+  const isOutage = error instanceof Problem && error.isOutage;
   return h(
     "p",
-    { class: "problem", role: "alert" },
-    error instanceof Error ? error.message : String(error),
+    { class: isOutage ? "problem outage" : "problem", role: "alert" },
+    reworded(error instanceof Error ? error.message : String(error), labels),
   );
 }

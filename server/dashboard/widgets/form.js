@@ -1,7 +1,8 @@
 // Forms whose inputs are named after the API's keys, so that a problem's `param` finds its input.
-// The service judges the values: what cannot be read here is sent as typed, for it to explain.
-import { Problem } from "../service/api.js";
-import { h, notice } from "./dom.js";
+import { curlCommand, Problem } from "../service/api.js";
+import { copyButton, errandIn, statusLine } from "./actions.js";
+import { fill, h, notice } from "./dom.js";
+/** @import {Errand} from "../service/types.js" */
 /** @import {Attributes, Child} from "./dom.js" */
 
 let serial = 0;
@@ -38,39 +39,53 @@ export function clearProblem(form) {
   for (const element of form.querySelectorAll("[aria-invalid]")) element.ariaInvalid = null;
 }
 
+/** @param {HTMLFormElement} form */
+const labelsOf = (form) =>
+  new Map(
+    [...form.querySelectorAll(".control [name]")].map((control) => [
+      control.getAttribute("name") ?? "",
+      control.closest(".control")?.querySelector("label, legend")?.textContent ?? "",
+    ]),
+  );
+
 /**
- * Puts the message under the input at fault, or else at the end of the form.
+ * Puts the message under the input at fault, which hears of it by a "problem" event, or else at the
+ * end of the form.
  * @param {HTMLFormElement} form
  * @param {unknown} error
  */
 export function showProblem(form, error) {
   clearProblem(form);
   const param = (error instanceof Problem && error.param) || "";
-  const culprit = /** @type {HTMLElement | null} */ (
+  const named = /** @type {HTMLElement | null} */ (
     form.querySelector(`[name="${CSS.escape(param)}"]`)
   );
-  const message = notice(error);
+  const culprit = named?.closest("[hidden]:not(form)") ? null : named;
+  const message = notice(error, labelsOf(form));
   (culprit?.closest(".control") ?? form).append(message);
   if (culprit) culprit.ariaInvalid = "true";
+  culprit?.dispatchEvent(new CustomEvent("problem", { detail: error }));
   if (message) message.scrollIntoView({ block: "nearest" });
   return culprit;
 }
 
 /**
- * A form that runs one submission at a time, and shows its failure.
- * @param {(form: HTMLFormElement) => unknown} onSubmit
+ * A form that runs one submission at a time, and shows its course and its outcome.
+ * @param {(form: HTMLFormElement, errand: Errand) => unknown} onSubmit may give a message
  * @param {Child[]} children
  */
 export function actionForm(onSubmit, ...children) {
-  const form = h("form", { novalidate: true }, ...children);
+  const status = statusLine();
+  const form = h("form", { novalidate: true }, ...children, status);
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (form.ariaBusy) return;
     form.ariaBusy = "true";
     clearProblem(form);
     try {
-      await onSubmit(form);
+      fill(status, /** @type {Child} */ (await onSubmit(form, errandIn(status, ""))));
     } catch (error) {
+      fill(status);
       showProblem(form, error)?.focus();
     }
     form.ariaBusy = null;
@@ -78,29 +93,33 @@ export function actionForm(onSubmit, ...children) {
   return form;
 }
 
+/**
+ * A button for inside a form, which copies the form's request or else shows why it has none.
+ * @param {(form: HTMLFormElement) => Parameters<typeof curlCommand>} read
+ */
+export function curlButton(read) {
+  const element = copyButton("Copy as curl", () => {
+    const form = /** @type {HTMLFormElement} */ (element.form);
+    try {
+      return curlCommand(...read(form));
+    } catch (error) {
+      showProblem(form, error);
+    }
+  });
+  return element;
+}
+
 /** @type {(form: HTMLFormElement, name: string) => string} */
-export const typed = (form, name) => new FormData(form).getAll(name).join(",").trim();
-
-/** @param {string} text */
-export function parseNumber(text) {
-  if (text === "") return undefined;
-  return Number.isFinite(Number(text)) ? Number(text) : text;
-}
+export const typed = (form, name) => new FormData(form).getAll(name).join(", ").trim();
 
 /**
- * Reads 64, 64^3, 64x64x32, 64 × 64 × 32, 64 64 32 or [64, 64, 32].
- * @param {string} text
+ * What was typed there, parsed. A parser's complaint becomes a problem with that input.
+ * @type {<T>(form: HTMLFormElement, name: string, parse: (text: string) => T) => T}
  */
-export function parseSizes(text) {
-  const bare = text.replace(/^[[(]|[\])]$|\s*(\^3|³)$/g, "").trim();
-  if (!/^-?\d+(\s*[x×*,\s]\s*-?\d+)*$/i.test(bare)) return text || undefined;
-  const sizes = bare.split(/[x×*,\s]+/i).map(Number);
-  return sizes.length === 1 ? sizes[0] : sizes;
+export function parsed(form, name, parse) {
+  try {
+    return parse(typed(form, name));
+  } catch (error) {
+    throw error instanceof RangeError ? new Problem({ detail: error.message, param: name }) : error;
+  }
 }
-
-/**
- * Splits at commas, semicolons and spaces, but not inside brackets or around a multiplication sign.
- * @param {string} text
- */
-export const splitList = (text) =>
-  text.replace(/(?<=\d)\s*[x×*]\s*(?=\d)/gi, "x").match(/\[[^\]]*\]|\([^)]*\)|[^,;\s]+/g) ?? [];

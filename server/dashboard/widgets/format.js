@@ -1,6 +1,8 @@
 // Numbers and settings as text. Memory is in powers of 1024, and bandwidth in powers of 1000.
+import { nameOf } from "./wording.js";
 /** @import {Machine} from "../service/types.js" */
 
+const LONGEST_REQUEST = 400;
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 
 /**
@@ -21,7 +23,17 @@ export function figure(value) {
 export function withinRange(value, width) {
   if (!Number.isFinite(value) || Number.isSafeInteger(value)) return String(value);
   const digits = 3 + Math.max(0, Math.ceil(Math.log10(Math.abs(value) / width)));
-  return String(Number(value.toPrecision(Math.min(digits, 15))));
+  return tickText(Number(value.toPrecision(width > 0 ? Math.min(digits, 15) : 7)));
+}
+
+/**
+ * A round number for an axis, as short as it can be written.
+ * @param {number} value
+ */
+export function tickText(value) {
+  const size = Math.abs(value);
+  const isPlain = size === 0 || (size >= 1e-3 && size < 1e6);
+  return isPlain ? String(value) : value.toExponential().replace("+", "");
 }
 
 /** @param {number} bytes */
@@ -50,7 +62,8 @@ export const machineText = ({ ranks, nodes, device }) =>
 /** @type {(value: unknown) => string} */
 export function valueText(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (!Array.isArray(value)) return String(value ?? "default");
+  if (value === null || typeof value !== "object") return String(value ?? "default");
+  if (!Array.isArray(value)) return `(${requestText({ ...value })})`;
   return value.map(valueText).join(typeof value[0] === "number" ? "×" : " ");
 }
 
@@ -59,9 +72,13 @@ export function valueText(value) {
  * @param {Record<string, unknown>} request
  */
 export function requestText({ sweep, ...fixed }) {
-  const swept = Object.entries(sweep ?? {}).map(
-    ([key, values]) => `${key} ${[values].flat().map(valueText).join(", ")}`,
-  );
-  const others = Object.entries(fixed).map(([key, value]) => `${key} ${valueText(value)}`);
-  return [...swept, ...others].join(" · ");
+  const swept = Object.entries(sweep ?? {}).map(([key, values]) => [
+    key,
+    [values].flat().map(valueText).join(", "),
+  ]);
+  const others = Object.entries(fixed).map(([key, value]) => [key, valueText(value)]);
+  const text = [...swept, ...others]
+    .map(([key, value]) => `${nameOf(key).toLowerCase()} ${value}`)
+    .join(" · ");
+  return text.length > LONGEST_REQUEST ? `${text.slice(0, LONGEST_REQUEST)}…` : text;
 }

@@ -1,0 +1,64 @@
+// The service words its messages for programs' authors. These are the page's words for the same.
+
+/** What the page calls the API's keys. @type {Record<string, string>} */
+const NAMES = {
+  gdims: "Grid",
+  dtype: "Type",
+  pdims: "Process grid",
+  mem_order: "Memory order",
+  axis_contiguous: "Axis-contiguous",
+  gdims_dist: "Split as",
+  transpose_op_weights: "Weights",
+  warmup: "Warm-up",
+  time_limit_s: "Time limit (s)",
+  save_as: "Save as grid",
+  preset: "Solver",
+  refresh: "Measure again",
+  index_order: "Indexed as",
+  expr: "Expression",
+};
+
+/** Keys that no sentence holds as ordinary words. */
+const JARGON = /_|^([gp]dims|dtype|warmup|expr|preset)$/;
+
+/** @param {string} order such as czyx */
+export const indexText = (order) => `a[${[...order].join(", ")}]`;
+
+/** Remedies that need a shell or the API, and what to do here instead. @type {[RegExp, any][]} */
+const REMEDIES = [
+  [/; [^;]*\bcurl\b[^;]*$/, "; choose a whole file that numpy.save wrote"],
+  [/(, or )?create it with PUT .*/, ""],
+  [/ is no field and is not in let/, " is no field"],
+  [/give one in boundary.*/, "choose one under “Beyond the edges”"],
+  [
+    /(?<=give index_order (?:[^;]* lanes, or )?)(c?)([xyz]{3})\b/g,
+    (/** @type {string} */ order, /** @type {string} */ first) =>
+      indexText(first ? order : `${order}c`),
+  ],
+  [/^the body\b/, "the file"],
+  [/\/v1\/cluster/, "the Cluster view"],
+  [/(the grid "[^"]*" exists [^;]*; delete it)/, "$1 in the Fields view"],
+];
+
+/** @param {string} key */
+export const nameOf = (key) =>
+  Object.hasOwn(NAMES, key)
+    ? NAMES[key]
+    : key.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
+
+/**
+ * A message of the service, with the labels on the screen in place of keys. Users' text, which the
+ * service quotes, is left alone.
+ * @param {string} message
+ * @param {Map<string, string>} labels by key, of the form that it is about
+ */
+export function reworded(message, labels = new Map()) {
+  return REMEDIES.reduce((text, [from, to]) => text.replace(from, to), message).replace(
+    /"(?:[^"\\]|\\.)*"|(the )?([\w./-]*\w)/g,
+    (whole, _, word, at) => {
+      const label = labels.get(word) ?? (Object.hasOwn(NAMES, word) && NAMES[word]);
+      const opensTheMessage = at === 0 && whole === word;
+      return label && (JARGON.test(word) || opensTheMessage) ? `“${label}”` : whole;
+    },
+  );
+}
