@@ -25,7 +25,7 @@ OUTLINES = """
 
 def upload(page, path):
     page.control("NumPy file").send_keys(str(path))
-    page.click("Upload")
+    page.click("Upload file")
 
 
 def pixels(page, plane):

@@ -109,7 +109,7 @@ export function uploadForm(onMade) {
     labelled("Name", nameBox),
     incomingIndexing().element,
     row(
-      submitButton("Upload"),
+      submitButton("Upload file"),
       curlButton((form) => [read(form).path, { input: read(form).file.name }]),
     ),
     progress.element,
