@@ -190,6 +190,11 @@ paths:
     get:
       operationId: listFields
       summary: All fields, by name
+      parameters:
+        - name: etags
+          in: query
+          description: Give each field's `etag`, to see which have changed without waiting for jobs.
+          schema: {$ref: "#/components/schemas/Flag", default: false}
       responses:
         "200":
           description: The fields.
@@ -1651,6 +1656,7 @@ components:
           $ref: "#/components/schemas/Count"
           description: Of the real field whose transform this is.
         pencils: {type: array, items: {$ref: "#/components/schemas/Pencil", required: [rank, pitch]}}
+        etag: {type: string, description: "In a listing with `etags`, the `ETag` of its download."}
         warning: {type: string, description: After an upload whose shape may have been misread.}
     Folder:
       type: object

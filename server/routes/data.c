@@ -43,14 +43,6 @@ static void close_download(void *download) {
     download_close(download);
 }
 
-/* Versions are counted anew at each start, so the tag names the service too. */
-static Phrase entity_tag(const Exchange *exchange, const Download *download) {
-    Phrase tag = {""};
-    phrase_append(&tag, "\"%08" PRIx32 "-%" PRIx64 "\"",
-                  database_service(exchange->service->history), download_version(download));
-    return tag;
-}
-
 static pencil_status refuse_range(Exchange *exchange, int64_t length) {
     record_failure((pencil_status)RANGE_BEYOND_END, "Range", "the array has only %" PRId64 " bytes",
                    length);
@@ -64,7 +56,7 @@ static pencil_status refuse_range(Exchange *exchange, int64_t length) {
 /* The exchange owns the download once that is its source. */
 static pencil_status reply_download(Exchange *exchange, Download *download) {
     int64_t length = download_length(download);
-    Phrase tag = entity_tag(exchange, download), sent = {""};
+    Phrase tag = entity_tag(exchange, download_version(download)), sent = {""};
     const char *condition = exchange_header(exchange, "If-Range");
     ByteRange range = {0, length, false};
     bool is_partial = (!condition || strcmp(condition, tag.text) == 0) &&

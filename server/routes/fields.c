@@ -13,7 +13,16 @@ typedef struct {
     bool created;
 } FieldCreation;
 
-static pencil_status print_field(FILE *out, const Field *field, const char *warning) {
+/* Versions are counted anew at each start, so the tag names the service too. */
+Phrase entity_tag(const Exchange *exchange, uint64_t version) {
+    Phrase tag = {""};
+    phrase_append(&tag, "\"%08" PRIx32 "-%" PRIx64 "\"",
+                  database_service(exchange->service->history), version);
+    return tag;
+}
+
+/* With one more member, unless its text is empty. */
+static pencil_status print_field(FILE *out, const Field *field, const char *key, const char *text) {
     const pencil_grid_settings *grid = &field->grid.settings;
     json_int_t bytes = volume(grid->gdims) * dtype_bytes(field->settings.dtype);
     json_t *members =
@@ -21,8 +30,8 @@ static pencil_status print_field(FILE *out, const Field *field, const char *warn
                   triple_json(grid->gdims), "bytes", bytes);
     json_object_update_new(members, field_settings_json(&field->settings));
     json_object_update_new(members, basis_json(field->basis));
-    if (warning[0])
-        json_object_set_new(members, "warning", json_string(warning));
+    if (text[0])
+        json_object_set_new(members, key, json_string(text));
     TRY(print_before_pencils(out, members));
     for (int rank = 0; rank < grid_ranks(grid); rank++) {
         fprintf(out, "%s{\"rank\":%d,", rank > 0 ? "," : "", rank);
@@ -41,7 +50,7 @@ typedef struct {
 
 static pencil_status print_one_field(FILE *out, const void *subject) {
     const FieldReply *reply = subject;
-    TRY(print_field(out, reply->field, reply->warning));
+    TRY(print_field(out, reply->field, "warning", reply->warning));
     fputc('\n', out);
     return PENCIL_OK;
 }
@@ -52,20 +61,33 @@ pencil_status reply_field(Exchange *exchange, const Field *field, bool created,
                          &(FieldReply){field, warning});
 }
 
-static pencil_status print_all_fields(FILE *out, const void *exchange) {
-    Catalog *fields = &((const Exchange *)exchange)->service->dispatcher.fields;
+typedef struct {
+    const Exchange *exchange;
+    bool has_etags;
+} FieldListing;
+
+static pencil_status print_all_fields(FILE *out, const void *subject) {
+    const FieldListing *listing = subject;
+    Dispatcher *dispatcher = &listing->exchange->service->dispatcher;
     fputs("{\"fields\":[", out);
     Field field = {0};
-    for (int i = 0; catalog_next(fields, field.name.text, &field); i++) {
+    for (int i = 0; catalog_next(&dispatcher->fields, field.name.text, &field); i++) {
+        Phrase tag = {""};
+        if (listing->has_etags)
+            tag = entity_tag(listing->exchange, worker_field_version(dispatcher->worker, field.id));
         fputs(i > 0 ? "," : "", out);
-        TRY(print_field(out, &field, ""));
+        TRY(print_field(out, &field, "etag", tag.text));
     }
     fputs("]}\n", out);
     return PENCIL_OK;
 }
 
 pencil_status list_fields(Exchange *exchange) {
-    return reply_printed(exchange, 200, JSON_TYPE, print_all_fields, exchange);
+    FieldListing listing = {.exchange = exchange};
+    Reader reader = exchange_query(exchange);
+    read_key(&reader, "etags", BOOLEAN, &listing.has_etags);
+    TRY(reader_finish(&reader));
+    return reply_printed(exchange, 200, JSON_TYPE, print_all_fields, &listing);
 }
 
 pencil_status get_field(Exchange *exchange) {

@@ -27,6 +27,9 @@ pencil_status list_fields(Exchange *exchange);
 pencil_status get_field(Exchange *exchange);
 pencil_status put_field(Exchange *exchange);
 pencil_status delete_field(Exchange *exchange);
+/* The ETag of a field with this version of its values. */
+Phrase entity_tag(const Exchange *exchange, uint64_t version);
+
 pencil_status reply_field(Exchange *exchange, const Field *field, bool created,
                           const char *warning);
 

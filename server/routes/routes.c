@@ -25,7 +25,7 @@ const Route ROUTES[] = {
     {"PUT", "/v1/grids/{name}", put_grid, .takes_json = true},
     {"DELETE", "/v1/grids/{name}", .handle = delete_grid},
 
-    {"GET", "/v1/fields", list_fields, .is_polled = true},
+    {"GET", "/v1/fields", list_fields, .takes_query = true, .is_polled = true},
     {"GET", "/v1/fields/{name}", .handle = get_field},
     {"PUT", "/v1/fields/{name}", put_field, .takes_json = true},
     {"DELETE", "/v1/fields/{name}", .handle = delete_field},

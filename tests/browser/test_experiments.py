@@ -10,6 +10,7 @@ import pytest
 from harness import model
 
 CASES = "[aria-label=Cases]"
+LINES = ".u-series:not(:first-child) .u-label"
 VIRIDIS_ENDS = {"fast": "rgba(253, 231, 37, 1)", "slow": "rgba(68, 1, 84, 1)"}
 
 
@@ -229,7 +230,7 @@ def test_shapes_and_halo_widths_have_lines_and_bars_of_their_own(api, page):
     page.until(lambda: len(page.visible(".u-legend")) == 2, "a figure for each workload")
     lines = [f"direct · halo {w}×{w}×{w} · shape {s}" for s in ("1:1:1", "8:1:1") for w in (1, 2)]
     # Only the transposes have the copy of the field as their limit.
-    assert page.texts(".u-label") == [*lines, "copy limit", *lines]
+    assert page.texts(LINES) == [*lines, "copy limit", *lines]
     assert {row["Of a copy"] for row in page.table(CASES) if row["Workload"] == "halo"} == {"–"}
 
     sweep = {"gdims": [[16, 16, 8], [32, 8, 8]], "axis_contiguous": [False, True]}
@@ -257,7 +258,7 @@ def test_many_lines_have_distinct_keys_and_too_many_are_parted(api, page):
 
     job = api.post("benchmark", trials=1, warmup=0, sweep={**sweep, "padding": [0, 1]}).json
     page.go(f"runs/{job['id']}")
-    page.until(lambda: page.texts(".u-label") == [*sweep["backend"], "copy limit"], "one part")
+    page.until(lambda: page.texts(LINES) == [*sweep["backend"], "copy limit"], "one part")
     assert len(page.script("return [...document.querySelectorAll('[aria-label=Bandwidth] option')]")) == 8
 
 

@@ -1,5 +1,14 @@
 """Uploads, slices and downloads, against NumPy."""
 
+import contextlib
+import json
+import re
+import select
+import socket
+import socketserver
+import threading
+import urllib.parse
+
 import numpy as np
 import pytest
 
@@ -82,7 +91,7 @@ def test_a_field_is_uploaded_sliced_transposed_downloaded_and_deleted(api, page,
 
     np.testing.assert_array_equal(np.load(page.download("Download", "my_flow_1_.npy")), array)
     page.click("Delete")
-    page.driver.switch_to.alert.accept()
+    page.confirm("Delete the field my_flow_1_ and its grid?")
     page.see(".empty", "No fields yet")
     assert api.get("/v1/grids") == {"grids": []}
 
@@ -105,7 +114,7 @@ def test_every_kind_of_element_is_read(api, page, rng):
         api.upload(name, array)
     page.sign_in(api.service, "Fields")
     for name in arrays:
-        page.script("location.hash = arguments[0]", f"#/fields/{name}")
+        page.go(f"fields/{name}")
         page.find(f"[aria-label$=' of {name}']")
         assert_colours(pixels(page, "z = 0"), levels[..., 0])
     page.enter({"Value": "lane 2"})
@@ -127,20 +136,8 @@ def test_a_file_that_is_no_array_is_refused_beside_its_input(api, page, tmp_path
     (tmp_path / "u.npy").write_bytes(content)
     page.sign_in(api.service, "Fields")
     upload(page, tmp_path / "u.npy")
-    assert page.message_beside("NumPy file") == api.put_array("u", content).refused(400)["detail"]
+    assert page.message_beside("NumPy file").endswith("choose a whole file that numpy.save wrote")
     page.expect_failed_requests("status of 400")
-
-
-def test_the_spectrum_of_two_waves_is_plotted(api, page):
-    x, y, _ = np.meshgrid(*[np.arange(16) * 2 * np.pi / 16] * 3, indexing="ij")
-    api.upload("u", 6 * np.sin(x) + 2 * np.cos(4 * y))  # a wave of amplitude a holds a^2 / 4
-    page.sign_in(api.service, "Fields")
-    page.click("Plot spectrum")
-    page.see(".status", "Total energy 10.0")
-    for place, energy, k in ((0.01, "9.00", "1"), (0.5, "1.00", "4")):  # k runs from 1 to 16
-        page.point_at(page.find(".u-over"), place, 0.5)
-        page.see(".u-legend", energy)
-        assert page.texts(".u-legend .u-value") == [k, energy]
 
 
 def test_a_slow_upload_shows_its_progress_and_can_be_stopped(api, page, tmp_path):
@@ -156,3 +153,113 @@ def test_a_slow_upload_shows_its_progress_and_can_be_stopped(api, page, tmp_path
     page.until(lambda: not page.visible("progress"), "the upload to end")
     assert not page.texts(".problem")
     assert api.get("/v1/fields") == {"fields": []}
+
+
+@pytest.mark.parametrize("order", ["zyx", "czyx"])
+def test_an_array_comes_back_indexed_as_it_was_given(api, page, rng, tmp_path, order):
+    array = rng.normal(size=(3, 5, 6, 7)[-len(order) :])
+    (tmp_path / "given").mkdir()
+    np.save(tmp_path / "given/u.npy", array)
+    indexed = f"a[{', '.join(order)}]"
+    page.sign_in(api.service, "Fields")
+    page.enter({"Indexed as": indexed})
+    upload(page, tmp_path / "given/u.npy")
+    page.find(".frame")
+    np.testing.assert_array_equal(api.download("u"), array.T)
+    page.driver.refresh()
+    saved = page.download("Download", "u.npy")
+    np.testing.assert_array_equal(np.load(saved), array)
+    page.see(".status", f"u.npy is indexed {indexed}")
+    saved.unlink()
+    page.run_copied_command(api.service, "Download for NumPy")
+    np.testing.assert_array_equal(np.load(saved), array)
+
+
+def test_the_view_follows_what_a_script_does(api, page, rng):
+    def shows(levels):
+        return np.allclose(pixels(page, "z = 1")[..., :3], VIRIDIS[levels[..., 1]], atol=2)
+
+    first, second, third = rng.integers(0, 5, (3, 10, 8, 2))
+    page.sign_in(api.service, "Fields")
+    page.see(".empty", "No fields yet")
+    api.upload("u", first.astype("f4"))
+    page.until(lambda: shows(first), "the new field")
+    api.upload("u", second.astype("f4"))
+    page.until(lambda: shows(second), "its new values")
+    api.run("transpose", field="u", to="y")
+    page.see("[aria-pressed=true]", "Y pencils")
+    page.until(lambda: page.script(OUTLINES)[0][3] < 1, "its new owners")
+    assert_outlines(page, api.get("/v1/grids/u"), "y", 1)
+
+    # The slice is asked for before the page has heard of the new type.
+    api.delete("/v1/fields/u")
+    api.upload("u", third.astype("f8"))
+    page.enter({"Colours": "about zero"})
+    page.see("[aria-label=Field]", "f64")
+    page.until(lambda: shows(third), "the field of another type")
+    api.delete("/v1/fields/u")
+    page.see(".empty", "There is no field u")
+
+
+def test_a_large_plane_is_shown_whole_with_a_stride(api, page, rng):
+    levels = rng.integers(0, 5, (2500, 9, 1))
+    api.upload("u", levels.astype("f4"))
+    page.sign_in(api.service, "Fields")
+    assert_colours(pixels(page, "z = 0"), levels[::3, :, 0])
+    page.see(".note", "one point in 3 along x")
+    assert_outlines(page, api.get("/v1/grids/u"), "x", 0)
+    page.point_at(page.find(".frame"), 0.9, 0.5)
+    point, value = re.match(r"(.*) = (\d)", page.see(".readout", "on rank")).groups()
+    x, y, z = json.loads(point)
+    assert (x % 3, x, int(value)) == (0, pytest.approx(2250, abs=15), levels[x, y, z])
+    page.run_copied_command(api.service, "Slice")
+    np.testing.assert_array_equal(np.load(page.downloads / "u-slice.npy"), levels[::3])
+
+
+def test_a_leftover_grid_is_deleted_by_hand_or_when_it_is_in_the_way(api, page, tmp_path):
+    for name in ("u", "spare"):
+        api.create_grid(name, gdims=8)
+    np.save(tmp_path / "u.npy", np.ones((4, 5, 6)))
+    page.sign_in(api.service, "Fields")
+    page.find("[data-key='delete spare']").click()
+    page.confirm("Delete the grid spare?")
+    upload(page, tmp_path / "u.npy")
+    page.confirm("it has another size, 8×8×8")
+    page.see("[aria-label=Field]", "4×5×6")
+    assert [(g["name"], g["gdims"]) for g in api.get("/v1/grids")["grids"]] == [("u", [4, 5, 6])]
+    page.expect_failed_requests("status of 422")
+
+
+@pytest.fixture
+def lossy_tunnel(api):
+    """Passes everything on, except that a connection breaks where the reply to a PUT would come."""
+    upstream = urllib.parse.urlsplit(api.service.url)
+
+    class Tunnel(socketserver.BaseRequestHandler):
+        def handle(self):
+            address, is_put = (upstream.hostname, upstream.port), False
+            with socket.create_connection(address) as service, contextlib.suppress(OSError):
+                while True:
+                    source = select.select([self.request, service], [], [])[0][0]
+                    data = source.recv(1 << 16)
+                    is_put |= data.startswith(b"PUT ")
+                    if not data or (is_put and source is service):
+                        return
+                    (self.request if source is service else service).sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_address[1]}"
+        server.shutdown()
+
+
+def test_an_upload_whose_reply_is_lost_is_not_called_undone(api, lossy_tunnel, page, tmp_path):
+    api.upload("u", np.zeros((4, 5, 6)))
+    np.save(tmp_path / "u.npy", np.ones((4, 5, 6)))
+    page.sign_in(api.service, "Fields", url=lossy_tunnel)
+    upload(page, tmp_path / "u.npy")
+    page.confirm("Replace the values of u?")
+    page.see(".caution", "seems to have arrived")
+    assert api.download("u").all()
+    page.expect_failed_requests("net::ERR_")

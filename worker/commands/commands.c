@@ -39,7 +39,7 @@ static pencil_status make_zeroed(const Call *call, pencil_field **field) {
 }
 
 static pencil_status make_snapshot(const Call *call, pencil_field **field) {
-    *VALUES(call, uint64_t) = object_version(call->worker, call->command->inputs[0]);
+    *VALUES(call, uint64_t) = worker_field_version(call->worker, call->command->inputs[0]);
     return pencil_field_snapshot(call->inputs[0], field);
 }
 

@@ -16,13 +16,19 @@ pencil_field *find_field(Worker *worker, ObjectId id) {
 }
 
 void note_write(Worker *worker, ObjectId id) {
+    pthread_mutex_lock(&worker->objects_lock);
     Object *object = *find_link(worker, id);
     if (object)
         object->version = ++worker->writes;
+    pthread_mutex_unlock(&worker->objects_lock);
 }
 
-uint64_t object_version(Worker *worker, ObjectId id) {
-    return (*find_link(worker, id))->version;
+uint64_t worker_field_version(Worker *worker, ObjectId id) {
+    pthread_mutex_lock(&worker->objects_lock);
+    const Object *object = *find_link(worker, id);
+    uint64_t version = object ? object->version : 0;
+    pthread_mutex_unlock(&worker->objects_lock);
+    return version;
 }
 
 pencil_status add_object(Worker *worker, ObjectId id, Object **object) {
@@ -30,7 +36,9 @@ pencil_status add_object(Worker *worker, ObjectId id, Object **object) {
     *object = team_calloc(&worker->context->team, 1, sizeof **object, &status);
     if (*object) {
         (*object)->id = id;
+        pthread_mutex_lock(&worker->objects_lock);
         *find_link(worker, id) = *object;
+        pthread_mutex_unlock(&worker->objects_lock);
     }
     return status;
 }
@@ -39,7 +47,9 @@ void remove_object(Worker *worker, ObjectId id) {
     Object **link = find_link(worker, id), *object = *link;
     if (!object)
         return;
+    pthread_mutex_lock(&worker->objects_lock);
     *link = object->next;
+    pthread_mutex_unlock(&worker->objects_lock);
     pencil_field_destroy(object->field);
     free(object);
 }

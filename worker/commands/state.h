@@ -20,6 +20,7 @@ enum { OBJECT_BUCKETS = 256 };
 struct Worker {
     pencil_context *context;
     Object *objects[OBJECT_BUCKETS];
+    pthread_mutex_t objects_lock; /* held to change them, and by other threads to read versions */
     uint64_t writes;
     Buffer *arena;   /* on rank 0 */
     Buffer *staging; /* with CUDA: one piece on rank 0's GPU */
@@ -40,9 +41,8 @@ struct Worker {
 /* Local. NULL if there is none. */
 pencil_field *find_field(Worker *worker, ObjectId id);
 
-/* Local. The first accepts an id that is not there. */
+/* Local. Accepts an id that is not there. */
 void note_write(Worker *worker, ObjectId id);
-uint64_t object_version(Worker *worker, ObjectId id);
 
 /* Collective. The object is added empty. Removing one that is not there does nothing. */
 pencil_status add_object(Worker *worker, ObjectId id, Object **object);

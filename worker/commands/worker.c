@@ -78,6 +78,7 @@ static pencil_status open_with(const WorkerOptions *options, Worker **worker) {
     opened->context = context;
     memcpy(opened->data_dir, options->data_dir, sizeof opened->data_dir);
     pthread_mutex_init(&opened->memory_lock, NULL);
+    pthread_mutex_init(&opened->objects_lock, NULL);
     status = open_arena(opened);
     if (status == PENCIL_OK)
         status = survey_cluster(opened);
@@ -126,6 +127,7 @@ void worker_close(Worker *worker) {
     watchdog_stop(&worker->watchdog);
     pencil_context_destroy(worker->context);
     pthread_mutex_destroy(&worker->memory_lock);
+    pthread_mutex_destroy(&worker->objects_lock);
     free(worker->facts);
     free(worker->memory);
     free(worker);

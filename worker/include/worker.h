@@ -102,6 +102,7 @@ const ClusterFacts *worker_cluster(const Worker *worker);
 const char *worker_data_dir(const Worker *worker);
 RankMemory worker_memory(const Worker *worker, int rank); /* as of the latest command */
 WorkerCounters worker_counters(const Worker *worker);
+uint64_t worker_field_version(Worker *worker, ObjectId id); /* as COMMAND_SNAPSHOT; 0 if gone */
 
 /* Host memory of ARENA_BYTES, pinned with CUDA, which the caller divides among its transfers. */
 char *worker_arena(const Worker *worker);

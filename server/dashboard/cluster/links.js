@@ -48,19 +48,20 @@ export function linksCard({ ranks, links }) {
       ...groups.map((_, to) => cell(cells.get(String([from, to])), fastest || 1)),
     ),
   );
+  const table = h(
+    "table",
+    { class: "heat-map links" },
+    h("thead", {}, h("tr", {}, ...headings)),
+    h("tbody", {}, ...lines),
+  );
   return card(
     TITLE,
     h(
       "div",
-      { class: "scroller" },
-      h(
-        "table",
-        { class: "heat-map links" },
-        h("thead", {}, h("tr", {}, ...headings)),
-        h("tbody", {}, ...lines),
-      ),
+      { class: "links-map" },
+      h("div", { class: "scroller" }, table),
+      colorBar(SCALES.sequential, "0", `${figure(fastest)} GB/s`),
     ),
-    colorBar(SCALES.sequential, "0", `${figure(fastest)} GB/s`),
     h("p", {}, `Slowest: ${linkText(slowest(links))}.`),
     note(
       "Measured as the service started, with all ranks receiving at once. Empty cells were not measured.",

@@ -17,7 +17,7 @@ class Catalog extends EventTarget {
   async refresh(signal) {
     const number = ++this.#asked;
     const [{ fields }, { grids }] = await Promise.all(
-      ["fields", "grids"].map((kind) => api("GET", kind, { signal })),
+      ["fields?etags=true", "grids"].map((path) => api("GET", path, { signal })),
     );
     if (number < this.#heard) return;
     this.#heard = number;

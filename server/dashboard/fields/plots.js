@@ -161,7 +161,7 @@ function inputVersions({ fields = [], expr = "" }) {
   const inputs = catalog.fields.filter(
     ({ name }) => fields.includes(name) || words.has(spelling(name)),
   );
-  return String(inputs.map(({ version }) => version));
+  return String(inputs.map(({ etag }) => etag));
 }
 
 /** @type {(label: string, plot: Plot, signal: AbortSignal) => HTMLElement} */

@@ -26,15 +26,15 @@ function read(form) {
 
 /**
  * An upload may have taken effect although no reply came. Only the service knows.
- * @type {(name: string, versionBefore: string | undefined) => Promise<boolean>}
+ * @type {(name: string, etagBefore: string | undefined) => Promise<boolean>}
  */
-async function tookEffect(name, versionBefore) {
+async function tookEffect(name, etagBefore) {
   await catalog.refresh().catch(() => {
     throw new Error(
       `The upload got no reply. Whether it took effect is not known; look at ${name} once the service answers.`,
     );
   });
-  return ![undefined, versionBefore].includes(catalog.field(name)?.version);
+  return ![undefined, etagBefore].includes(catalog.field(name)?.etag);
 }
 
 function progressRow() {
@@ -80,7 +80,7 @@ export function uploadForm(onMade) {
 
   /** @type {(request: ReturnType<typeof read>, errand: Errand) => Promise<string | undefined>} a warning */
   async function send({ file, name, path }, errand) {
-    const before = catalog.field(name)?.version;
+    const before = catalog.field(name)?.etag;
     try {
       return (await progress.send(path, file, errand)).warning;
     } catch (error) {

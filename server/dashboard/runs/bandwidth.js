@@ -11,6 +11,7 @@ import {
   casesOf,
   contestKeys,
   copyBandwidth,
+  fastest,
   fieldBytes,
   groupCases,
   hasCopyLimit,
@@ -21,8 +22,8 @@ import {
 const COPY = "copy limit";
 const MOST_LINES = 16;
 
-/** @type {(cases: Case[], measure: (timed: Case) => number) => number} NaN for none */
-const highest = (cases, measure) => (cases.length > 0 ? Math.max(...cases.map(measure)) : NaN);
+/** @type {(rivals: Case[] | undefined, job: Job) => number} NaN for none */
+const bestRate = (rivals, job) => (rivals ? bandwidth(fastest(rivals, job)) : NaN);
 
 /** @type {(a: number, b: number) => number} */
 const commonDivisor = (a, b) => (b === 0 ? a : commonDivisor(b, a % b));
@@ -42,17 +43,16 @@ function groupByShape(cases, keys) {
 }
 
 /** @type {(cases: Case[], size: number) => number} */
-const copyLimit = (cases, size) =>
-  highest(
-    cases.filter((timed) => hasCopyLimit(timed) && fieldBytes(timed) === size),
-    copyBandwidth,
-  );
+function copyLimit(cases, size) {
+  const copied = cases.filter((timed) => hasCopyLimit(timed) && fieldBytes(timed) === size);
+  return copied.length > 0 ? Math.max(...copied.map(copyBandwidth)) : NaN;
+}
 
-/** @type {(cases: Case[], keys: string[]) => HTMLElement} */
-function bars(cases, keys) {
+/** @type {(cases: Case[], keys: string[], job: Job) => HTMLElement} */
+function bars(cases, keys, job) {
   const rows = [...groupCases(cases, keys)].map(([label, some], i) => ({
     label,
-    rate: highest(some, bandwidth),
+    rate: bestRate(some, job),
     limit: copyLimit(cases, fieldBytes(some[0])),
     color: categoryColor(i),
   }));
@@ -80,13 +80,13 @@ function bars(cases, keys) {
   return h("table", { class: "bars" }, ...rows.map(line));
 }
 
-/** @type {(cases: Case[], groups: Map<string, Case[]>) => Figure} */
-function againstSize(cases, groups) {
+/** @type {(cases: Case[], groups: Map<string, Case[]>, job: Job) => Figure} */
+function againstSize(cases, groups, job) {
   const xs = [...new Set(cases.map(fieldBytes))].sort((a, b) => a - b);
   /** @type {Line[]} */
   const lines = [...groups].map(([label, some]) => {
     const sized = Map.groupBy(some, fieldBytes);
-    const values = xs.map((size) => highest(sized.get(size) ?? [], bandwidth));
+    const values = xs.map((size) => bestRate(sized.get(size), job));
     return { label, values, joinsGaps: true };
   });
   const limits = xs.map((size) => copyLimit(cases, size));
@@ -151,8 +151,8 @@ export function bandwidthCard(signal) {
       barred.hidden = hasLines;
       fill(caption, label);
       fill(remark, explanation(cases));
-      if (hasLines) chart.show(againstSize(cases, groups));
-      else fill(barred, bars(cases, barKeys));
+      if (hasLines) chart.show(againstSize(cases, groups, job));
+      else fill(barred, bars(cases, barKeys, job));
     });
   }
   return {

@@ -14,6 +14,9 @@ const SETTINGS = [
 
 /** @type {(timed: Case, key: string) => string} */
 export function setting(timed, key) {
+  if (key === "transpose_op_weights") return valueText(timed[key] ?? [1, 1, 1, 1]);
+  if (key === "in_place" && typeof timed[key] === "boolean")
+    return timed[key] ? "in place" : "out of place";
   const followsGrid = key === "gdims_dist" && String(timed.gdims_dist) === String(timed.gdims);
   return followsGrid ? "the grid" : valueText(timed[key]);
 }
@@ -22,7 +25,7 @@ export function setting(timed, key) {
 export const varying = (cases, keys = SETTINGS) =>
   keys.filter((key) => cases.some((timed) => setting(timed, key) !== setting(cases[0], key)));
 
-const SPEAK_FOR_THEMSELVES = ["workload", "gdims", "dtype", "backend", "mem_order"];
+const SPEAK_FOR_THEMSELVES = ["workload", "gdims", "dtype", "backend", "mem_order", "in_place"];
 
 /** @type {(timed: Case, keys: string[]) => string} */
 export const caseLabel = (timed, keys) =>
@@ -109,7 +112,8 @@ const COST = numberColumn(
 /** @type {(job: Job) => Column<Case>[]} */
 export function caseColumns(job) {
   const cases = casesOf(job);
-  const shown = new Set(["gdims", "pdims", "backend", ...varying(cases)]);
+  const keys = job.op === "autotune" ? ["workload", "transpose_op_weights", "trials"] : SETTINGS;
+  const shown = new Set(["gdims", "pdims", "backend", ...varying(cases, keys)]);
   const steps = new Set(cases.flatMap((timed) => timed.steps.map((step) => step.name)));
   /** @param {number} value */
   const percent = (value) => `${value.toFixed(0)}%`;

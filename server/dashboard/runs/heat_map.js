@@ -35,7 +35,7 @@ function timedCell(ms, [best, worst], wins) {
     "td",
     { class: wins ? "timed winner" : "timed" },
     h("b", {}, figure(ms)),
-    h("small", {}, wins ? "★ fastest" : `${(ms / best).toFixed(2)}×`),
+    h("small", {}, wins ? "★ fastest" : worst > best && `${(ms / best).toFixed(2)}×`),
   );
   return styled(cell, { background: `rgb(${color.join()})`, color: inkOn(color) });
 }
@@ -62,7 +62,7 @@ function heatMap(label, cases, job) {
     const reason = skips.find(isHere)?.reason;
     if (here.length === 0)
       return h("td", { title: reason && reworded(reason) }, reason ? "skipped" : "");
-    return timedCell(time(fastest(here, job)), range, here.includes(winner));
+    return timedCell(time(fastest(here, job)), range, cases.length > 1 && here.includes(winner));
   };
   const table = h(
     "table",

@@ -17,7 +17,7 @@
  *   workspace: {transpose: number}, candidates: number[][],
  *   pencils: Record<string, Box>[]}} Decomposition
  * @typedef {{name: string, grid: string, gdims: number[], bytes: number, dtype: string,
- *   axis: string, version: string, basis?: string[], pencils: (Box & {rank: number})[]}} Field
+ *   axis: string, etag: string, pencils: (Box & {rank: number})[]}} Field
  * @typedef {{name: string, gdims: number[], pdims: number[]}} Grid
  *
  * @typedef {{name: string, kind: string, bytes?: number}} Entry

@@ -108,7 +108,7 @@ function bestAgainstBest(a, b, keys, shown) {
   /** @param {Job} job */
   const bests = (job) =>
     [...groupCases(casesOf(job), keys).values()].map((rivals) => fastest(rivals, job));
-  const pairs = pairUp(bests(a), bests(b), keys);
+  const pairs = pairUp(bests(a), bests(b), keys).filter((pair) => pair.speedUp);
   const ratios = speedUps(pairs);
   if (ratios.length === 0) return [];
   const [ranksA, ranksB] = [a, b].map((job) => job.machine?.ranks);
@@ -118,7 +118,7 @@ function bestAgainstBest(a, b, keys, shown) {
   /** @type {Parameters<typeof tiles>[0]} */
   const figures = [
     [
-      "Best of B over best of A",
+      "Speed-up of B's best over A's",
       times(geometricMean(ratios)),
       ratios.length > 1 ? "geometric mean" : "",
     ],

@@ -111,3 +111,17 @@ def test_a_download_that_broke_off_is_resumed(api, name):
         return reply.status == 206 and reply.body
 
     assert start + api.service.machine.wait_until(rest, "the cut to be noticed") == npy_bytes(u)
+
+
+def test_a_listing_has_each_fields_etag_on_request_and_at_once(api):
+    def tags():
+        return {each["name"]: each["etag"] for each in api.get("/v1/fields", etags="true")["fields"]}
+
+    for name in "uv":
+        api.upload(name, np.ones((4, 5, 6)))
+    before = tags()
+    assert before == {name: api.get_array(name).headers["ETag"] for name in "uv"}
+    api.run("fill", field="u", value=2)
+    with busy(api):
+        assert [tags()[name] == before[name] for name in "uv"] == [False, True]
+    assert "etag" not in api.get("/v1/fields")["fields"][0]
