@@ -82,6 +82,11 @@ class Page:
     def control(self, label):
         return self.find(f"//*[@id = //label[. = '{label}']/@for]", By.XPATH)
 
+    def type(self, control, text):
+        """All at once, so that the page never acts on what is half typed."""
+        self.script("arguments[0].focus(); arguments[0].select()", control)
+        self.driver.execute_cdp_cmd("Input.insertText", {"text": text})
+
     def enter(self, values):
         """Fills in controls by their labels. A newline at the end presses Enter."""
         for label, value in values.items():
@@ -89,10 +94,8 @@ class Page:
             if control.tag_name == "select":
                 Select(control).select_by_visible_text(value)
                 continue
-            # All at once, so that the page never acts on what is half typed.
             text, newline, _ = str(value).partition("\n")
-            self.script("arguments[0].focus(); arguments[0].select()", control)
-            self.driver.execute_cdp_cmd("Input.insertText", {"text": text})
+            self.type(control, text)
             if newline:
                 control.send_keys(Keys.ENTER)
 

@@ -8,12 +8,19 @@ import pytest
 # Whether anything but the grid is drawn at that share of the chart's width.
 IS_DRAWN = """
     const canvas = document.querySelector(".chart:not([hidden]) canvas");
-    const [over, whole] = [canvas.parentNode.querySelector(".u-over"), canvas].map(each => each.getBoundingClientRect());
+    const over = canvas.parentNode.querySelector(".u-over").getBoundingClientRect();
+    const whole = canvas.getBoundingClientRect();
     const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
     copy.drawImage(canvas, 0, 0);
     const x = over.left - whole.left + arguments[0] * over.width;
     const {data} = copy.getImageData(x, over.top - whole.top, 1, over.height);
     return data.some((value, i) => i % 4 === 3 && value > 200);
+"""
+# The text before the mark, in it and after it, and the caret's place.
+MARKED = """
+    const {textContent, previousSibling, nextSibling} = document.querySelector("mark");
+    const caret = document.activeElement.selectionStart;
+    return [previousSibling.data, textContent, nextSibling.data, caret];
 """
 
 
@@ -24,6 +31,10 @@ def waves(*sizes):
 def plot(page, kind):
     page.click(kind)
     page.click(f"Plot {kind.lower()}")
+
+
+def copied_result(page, api):
+    return json.loads(page.run_copied_command(api.service, "Plots"))["result"]
 
 
 def test_the_spectrum_of_two_waves_is_two_dots(api, page):
@@ -47,4 +58,103 @@ def test_a_faint_vortex_has_its_peak_and_no_rounding_error(api, page, dtype, amp
     plot(page, "Spectrum")
     page.see(".note", f"left out: {shells - 1} shells")
     shown = page.legend(np.log(2) / np.log(shells))
-    assert (shown["at"], float(shown["E(k)"])) == ("2", pytest.approx(amplitude**2 / 16, rel=0.005, abs=0))
+    assert (shown["at"], float(shown["E(k)"])) == (
+        "2",
+        pytest.approx(amplitude**2 / 16, rel=0.005, abs=0),
+    )
+
+
+def test_a_spectrum_with_nothing_to_plot_says_why(api, page):
+    cases = {"zero": (0.0, "nothing to plot"), "level": (3.0, "4.50 at k = 0")}
+    cases["broken"] = (np.nan, "not finite")
+    for name, (value, _) in cases.items():
+        api.upload(name, np.full((8, 8, 8), value))
+    page.sign_in(api.service)
+    for name, (_, words) in cases.items():
+        page.go(f"fields/{name}")
+        page.see("h2", name)
+        plot(page, "Spectrum")
+        page.see("[aria-label=Plots] .note", words)
+        assert not page.visible(".chart")
+    assert copied_result(page, api)["total"] == "nan"
+
+
+def test_an_expression_becomes_a_field(api, page, rng):
+    u, old = rng.normal(size=(2, 9, 8, 7))
+    api.upload("u", u)
+    api.upload("u.old", old)
+    page.sign_in(api.service, "Fields")
+    page.click("Compute")
+    page.enter({"Expression": "dt = 0.5; (u[1,0,0] - u_old) / dt", "Name": "rate\n"})
+    assert "choose one under “Beyond the edges”" in page.see("aside .problem")
+    page.enter({"along x": "periodic"})
+    page.click("Compute field")
+    page.see("[aria-label=Field] h2", "rate")
+    expected = (np.roll(u, -1, 0) - old) / 0.5
+    np.testing.assert_array_equal(api.download("rate"), expected)
+    api.delete("/v1/fields/rate")
+    page.run_copied_command(api.service, "New field")
+    np.testing.assert_array_equal(api.download("rate"), expected)
+
+    page.enter({"Name": "u\n"})
+    page.confirm("Replace the values of u?", False)
+    page.find("aside form:not([aria-busy]) .editor")
+    np.testing.assert_array_equal(api.download("u"), u)
+
+
+def test_a_mistake_is_marked_where_it_is(api, page):
+    api.upload("speed", np.ones((4, 5, 6)))
+    page.sign_in(api.service, "Fields")
+    page.click("Compute")
+    mistakes = [
+        ("  sqrt(", "sped", ") + 1", 'is no field; the nearest name is "speed"'),
+        ("a = speed # größe <b>\na ", "^", " 2", "line 2, column 3"),
+        ("(speed + 1", "", "", "found the end"),
+        ("", "mean", "(speed)", "plot a profile"),
+    ]
+    for before, culprit, after, words in mistakes:
+        page.type(page.control("Expression"), before + culprit + after)
+        assert not page.visible("mark")
+        page.click("Compute field")
+        assert page.see("aside .problem", words).startswith("“Expression”, line")
+        assert page.script(MARKED) == [before, culprit, after, len(before)]
+    assert [field["name"] for field in api.get("/v1/fields")["fields"]] == ["speed"]
+
+
+def test_a_profile_is_plotted_and_tells_when_it_is_outdated(api, page, rng):
+    u = rng.normal(size=(6, 7, 5))
+    api.upload("u", u)
+    page.sign_in(api.service, "Fields")
+    plot(page, "Profile")
+    page.see(".note", "The mean over x and y.")
+    shown = [float(page.legend(0.01 + 0.98 * z / 4)["mean"]) for z in range(5)]
+    np.testing.assert_allclose(shown, u.mean(axis=(0, 1)), rtol=0.005)
+
+    page.enter({"Along": "x", "Of each plane, the": "maximum"})
+    page.enter({"Quantity": "where(index(x) == 2, nan, u**2)\n"})
+    page.see(".note", "left out: 1 plane.")
+    expected = (u**2).max(axis=(1, 2))
+    assert float(page.legend(0.99)["maximum"]) == pytest.approx(expected[5], rel=0.005)
+    assert [page.script(IS_DRAWN, share) for share in (0.1, 0.4, 0.7)] == [True, False, True]
+    expected[2] = np.nan
+    np.testing.assert_array_equal(np.array(copied_result(page, api)["value"], float), expected)
+    assert not page.visible(".caution")
+    api.run("fill", field="u", value=1)
+    page.see(".caution", "may have changed")
+
+
+def test_a_histogram_has_numpys_counts(api, page, rng):
+    velocity = rng.normal(size=(12, 10, 8, 3))
+    velocity[0, 0, :2, 0] = np.nan, np.inf
+    api.upload("v", velocity)
+    first = velocity[..., 0]
+    counts, _ = np.histogram(first[np.isfinite(first)], 5)
+    page.sign_in(api.service, "Fields")
+    page.click("Histogram")
+    page.enter({"Bins": "5\n"})
+    page.see(".note", "958 points in 5 bins. Not finite, and left out: 2 points.")
+    assert [int(page.legend((i + 0.5) / 5)["points"]) for i in range(5)] == list(counts)
+    assert copied_result(page, api)["counts"] == list(counts)
+    page.enter({"Counts": "logarithmic", "Quantity": "0 * lane(v, 1)\n"})
+    page.see(".note", "960 points in 5 bins.")
+    assert [page.script(IS_DRAWN, share) for share in (0.1, 0.5, 0.9)] == [False, True, False]

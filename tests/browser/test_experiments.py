@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 import statistics
 
 import pytest
@@ -12,6 +13,13 @@ from harness import model
 CASES = "[aria-label=Cases]"
 LINES = ".u-series:not(:first-child) .u-label"
 VIRIDIS_ENDS = {"fast": "rgba(253, 231, 37, 1)", "slow": "rgba(68, 1, 84, 1)"}
+# Keeps the page at the last moment of a run, which is otherwise too short to look at.
+WITHHOLD_THE_END = """
+    const {text} = Response.prototype;
+    Response.prototype.text = async function () {
+        return (await text.call(this)).replace(/^.*"event": ?"end".*$/m, "");
+    };
+"""
 
 
 def times(sizes):
@@ -103,8 +111,11 @@ def test_a_sweep_is_charted_sorted_and_saved(api, page):
         [c["cycle_ms"] for c in cases]
     )
     page.click("GB/s")
-    shown = [float(row["GB/s"]) for row in page.table(CASES)]
-    assert shown == three_digits(sorted(float(row["gb_per_s"]) for row in saved))
+    saved.sort(key=lambda row: float(row["gb_per_s"]))
+    for shown, row in zip(page.table(CASES), saved, strict=True):
+        assert float(shown["GB/s"]) == three_digits(float(row["gb_per_s"]))
+        spread = 100 * float(row["cycle_std_ms"]) / float(row["cycle_ms"])
+        assert float(shown["±"].removesuffix("%")) == pytest.approx(spread, abs=0.51)
     assert not [cell for row in saved for cell in row.values() if cell.startswith(tuple("=+-@"))]
 
 
@@ -179,6 +190,20 @@ def test_a_solvers_snippet_is_shown_and_copied(api, page):
     snippet = shown_job(page, api)["result"]["snippet"]
     assert shown.strip() == snippet.strip()
     assert page.copy("Copy snippet") == snippet
+
+
+def test_a_cans_run_counts_its_halo_candidates_too(api, page):
+    ahead = api.submit("benchmark", gdims=8, trials=1000000)
+    job = api.submit("autotune", gdims=16, preset="cans", trials=1, warmup=0, refresh=True)
+    page.sign_in(api.service)
+    page.go(job.replace("/v1/jobs", "runs"))
+    page.see("[aria-label=Run]", "Waiting for its turn")
+    page.script(WITHHOLD_THE_END)
+    api.request("DELETE", ahead)
+    count = len(api.get(job, wait=60)["result"]["cases"])
+    page.until(lambda: len(page.table(CASES)) == count, "every case")
+    assert {row["Workload"] for row in page.table(CASES)} == {"transpose", "halo"}
+    assert re.search(r"\d+ of \d+", page.see("[aria-label=Run]"))[0] == f"{count} of {count}"
 
 
 def test_an_autotune_that_was_cut_short_claims_no_best(api, page):
@@ -259,7 +284,10 @@ def test_many_lines_have_distinct_keys_and_too_many_are_parted(api, page):
     job = api.post("benchmark", trials=1, warmup=0, sweep={**sweep, "padding": [0, 1]}).json
     page.go(f"runs/{job['id']}")
     page.until(lambda: page.texts(LINES) == [*sweep["backend"], "copy limit"], "one part")
-    assert len(page.script("return [...document.querySelectorAll('[aria-label=Bandwidth] option')]")) == 8
+    assert (
+        len(page.script("return [...document.querySelectorAll('[aria-label=Bandwidth] option')]"))
+        == 8
+    )
 
 
 def test_runs_on_other_rank_counts_are_compared_best_against_best(launch, page, tmp_path):
@@ -274,7 +302,10 @@ def test_runs_on_other_rank_counts_are_compared_best_against_best(launch, page, 
     rows = page.table("[aria-label='Best against best']")
     for row, size in zip(rows, (8, 16), strict=True):
         a, b = (
-            min((c for c in job["result"]["cases"] if c["gdims"][0] == size), key=lambda c: c["cycle_ms"])
+            min(
+                (c for c in job["result"]["cases"] if c["gdims"][0] == size),
+                key=lambda c: c["cycle_ms"],
+            )
             for job in jobs
         )
         assert row["Best in A"] == f"{times(a['pdims'])} {a['backend']}"

@@ -174,6 +174,12 @@ def test_an_array_comes_back_indexed_as_it_was_given(api, page, rng, tmp_path, o
     page.run_copied_command(api.service, "Download for NumPy")
     np.testing.assert_array_equal(np.load(saved), array)
 
+    page.enter({"Indexed as": indexed})
+    page.control("NumPy file").send_keys(str(saved))
+    api.delete("/v1/fields/u")
+    page.run_copied_command(api.service, "New field")
+    np.testing.assert_array_equal(api.download("u"), array.T)
+
 
 def test_the_view_follows_what_a_script_does(api, page, rng):
     def shows(levels):

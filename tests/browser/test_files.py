@@ -41,8 +41,12 @@ def test_a_dataset_and_a_raw_checkpoint_are_found_and_loaded(api, page, folder):
 
     v = np.fromfile(folder / "run #1 <b>/fld_v.bin")
     open_entry(page, "fld_v.bin")
-    page.enter({"Points": "24x16x20", "Name": "v\n"})
-    assert "trailer" not in page.see("aside .problem")
+    page.enter({"Name": "v\n"})
+    assert page.see("aside .problem").endswith("give “Points”")
+    page.enter({"Points": "24x16x20\n"})
+    refusal = page.message_beside("Path")
+    assert f"{8 * 24 * 16 * 20} for [24,16,20] points of f64, and 0 after it" in refusal
+    assert "“Bytes after”" in refusal
     page.enter({"Bytes after": 16, "Stride": "2\n"})
     page.see(".status", f"After the array come the numbers {v[-2]}, 200.")
     expected = v[:-2].reshape(20, 16, 24).T[::2, ::2, ::2]

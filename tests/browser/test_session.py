@@ -177,7 +177,9 @@ def test_the_bandwidth_between_ranks_is_mapped(api, page):
     shown = {(a, b): row[str(b)] for a, row in enumerate(rows) for b in range(api.ranks)}
     assert len(links) == api.ranks * (api.ranks - 1)
     for link in links:
-        assert float(shown.pop((link["from"], link["to"]))) == pytest.approx(link["gb_per_s"], rel=0.0051)
+        assert float(shown.pop((link["from"], link["to"]))) == pytest.approx(
+            link["gb_per_s"], rel=0.0051
+        )
     assert set(shown.values()) == {""}
     slowest = min(links, key=lambda link: link["gb_per_s"])
     page.see("p", f"Slowest: from rank {slowest['from']} to rank {slowest['to']},")

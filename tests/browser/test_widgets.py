@@ -22,7 +22,8 @@ CHART = """
         document.body.append(chart.element);
         drawn.push([]);
         const lines = [{label: "line", values: values.map(Number)}];
-        chart.show({x: {label: "x", log: 2}, y: {label: "y", log}, xs: values.map((_, i) => i + 1), lines});
+        const xs = values.map((_, i) => i + 1);
+        chart.show({x: {label: "x", log: 2}, y: {label: "y", log}, xs, lines});
         await Promise.resolve();
         life.abort();
     }
@@ -34,7 +35,9 @@ def test_a_chart_takes_any_values_and_its_labels_stay_apart(api, page, rng):
     largest = np.finfo(float).max
     series = [[], [0], [0, 0], [math.nan, math.inf], [7, 7], [1e-23, 1e-40], [5e-324, 1e-323]]
     series += [[5e-324, largest], [-largest, largest], [1, 1 + 2**-52], [-3, 0, 1e-300]]
-    series += [rng.normal(size=9) * 10.0 ** rng.integers(-300, 300, rng.choice([1, 9])) for _ in range(30)]
+    series += [
+        rng.normal(size=9) * 10.0 ** rng.integers(-300, 300, rng.choice([1, 9])) for _ in range(30)
+    ]
     figures = [([str(float(v)) for v in values], log) for values in series for log in (None, 10)]
     page.sign_in(api.service)
     drawn = page.script(f"return (async () => {{{CHART}}})()", figures)

@@ -115,7 +115,9 @@ def test_a_download_that_broke_off_is_resumed(api, name):
 
 def test_a_listing_has_each_fields_etag_on_request_and_at_once(api):
     def tags():
-        return {each["name"]: each["etag"] for each in api.get("/v1/fields", etags="true")["fields"]}
+        return {
+            each["name"]: each["etag"] for each in api.get("/v1/fields", etags="true")["fields"]
+        }
 
     for name in "uv":
         api.upload(name, np.ones((4, 5, 6)))

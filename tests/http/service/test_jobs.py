@@ -165,7 +165,9 @@ def test_the_events_so_far_are_given_without_waiting_for_the_end(api):
     behind = api.submit("barrier")
 
     def so_far(path, seen=0):
-        return api.request("GET", f"{path}/events?wait=0", headers={"Last-Event-ID": str(seen)}).events
+        return api.request(
+            "GET", f"{path}/events?wait=0", headers={"Last-Event-ID": str(seen)}
+        ).events
 
     def kinds(seen=0):
         return [event["event"] for event in so_far(job, seen)]
