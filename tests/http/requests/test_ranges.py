@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from harness.arrays import npy_bytes, random_bits
+from harness.scenarios import busy
 
 
 @pytest.fixture
