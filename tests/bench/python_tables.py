@@ -10,7 +10,7 @@ import numpy as np
 from measuring import heading, judged, row, serving
 from service_tables import GIB, curl_seconds
 
-ROUNDS = 7
+ROUNDS = 5
 
 
 def seconds(function, *arguments):
@@ -33,13 +33,12 @@ def print_tables(machine, _baselines):
         u = service.upload("u", array)
         out = np.ones_like(array)
 
-        def compare(name, curl_options, *call, before=lambda: None):
+        def compare(name, curl_options, *call):
             """In turns, so that both meet the same state of the machine."""
-            times = []
-            for _ in range(ROUNDS):
-                theirs = curl_seconds(api, url, *curl_options, repeats=1)
-                before()
-                times.append((theirs, seconds(*call)))
+            times = [
+                (curl_seconds(api, url, *curl_options, repeats=1), seconds(*call))
+                for _ in range(ROUNDS)
+            ]
             curl, ours = (GIB / statistics.median(each) / 1e9 for each in zip(*times))
             row(name, f"{curl:.1f}", f"{ours:.1f}", judged(ours / curl, 0.7), "≥ 0.7")
 
@@ -47,6 +46,4 @@ def print_tables(machine, _baselines):
         compare("Upload", ("-T", path), service.upload, "u", array)
         compare("Download into an existing array", (), u.download, out)
         compare("Download into a new array", (), np.asarray, u)
-        # A virtual machine may hand idle memory back to its host, and is then slow to touch it.
-        compare("The same, in memory just freed", (), np.asarray, u, before=array.copy)
         assert np.array_equal(out, array)

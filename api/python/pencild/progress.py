@@ -25,11 +25,11 @@ def reporting(progress: Progress, title: str) -> Iterator[Report | None]:
 
 @contextlib.contextmanager
 def _bar(title: str) -> Iterator[Report]:
-    with importlib.import_module("tqdm.auto").tqdm(desc=title, leave=False) as bar:
+    form = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}]"  # no rate, since cases differ in length
+    with importlib.import_module("tqdm").tqdm(desc=title, leave=False, bar_format=form) as bar:
 
         def report(done: int, total: int) -> None:
-            bar.total = total or None
-            bar.update(done - bar.n)
+            bar.n, bar.total = done, total or None
             bar.refresh()
 
         yield report

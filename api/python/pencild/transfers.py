@@ -1,10 +1,14 @@
 """Arrays up and down as .npy files, which exist only on the wire."""
 
+import contextlib
 import http.client
 import io
+import itertools
+import mmap
 import select
 import socket
-from collections.abc import Iterator
+import threading
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import httpx
@@ -19,6 +23,7 @@ Array = NDArray[Any]
 
 UPLOAD_PIECE_BYTES = 1 << 18  # stays in the cache between NumPy's copy and the kernel's
 LONG_BODY_BYTES = 1 << 22  # from here on, reading the socket directly is worth a new connection
+STRETCH_BYTES = 1 << 23
 NPY_PREFIX_BYTES = 10  # the magic, the version, and in the last two the length of the header
 
 
@@ -127,8 +132,14 @@ class _Arrival:
             # httpx copies each byte four times, which halves the rate. It has handed over all that
             # it has read, so the rest can go from its socket straight into the array.
             connection = response.extensions["network_stream"].get_extra_info("socket")
-            while self.missing and (count := connection.recv_into(self.missing)):
-                self.missing = self.missing[count:]
+            # `out` may be a file's mapping, whose pages would be written to the disk twice.
+            ahead = _paged_in(self.missing) if self.out is None else (m for m in [self.missing])
+            with contextlib.closing(ahead) as stretches:
+                for stretch in stretches:
+                    while stretch:
+                        if not (count := connection.recv_into(stretch)):
+                            raise ConnectionError("the download broke off")
+                        stretch, self.missing = stretch[count:], self.missing[count:]
         if self.missing:
             raise ConnectionError("the download broke off")
 
@@ -157,6 +168,30 @@ class _Arrival:
         self.file_bytes = file.tell() + self.array.nbytes
         self.etag = response.headers.get("ETag", "")
         return file.read()
+
+
+def _paged_in(memory: memoryview) -> Generator[memoryview, None, None]:
+    """Its stretches in turn, each once another thread has written to all of its pages.
+
+    The first write to a page can take as long as its bytes take to come. This overlaps the two.
+    """
+    stretches = [memory[at : at + STRETCH_BYTES] for at in range(0, len(memory), STRETCH_BYTES)]
+    ready, stop = threading.Semaphore(0), threading.Event()
+
+    def touch() -> None:
+        for stretch in itertools.takewhile(lambda _: not stop.is_set(), stretches):
+            np.frombuffer(stretch, np.uint8)[:: mmap.PAGESIZE] = 0
+            ready.release()
+
+    toucher = threading.Thread(target=touch)
+    toucher.start()
+    try:
+        for stretch in stretches:
+            ready.acquire()
+            yield stretch
+    finally:
+        stop.set()
+        toucher.join()  # or its zeros could land on bytes that a later attempt has stored
 
 
 def _next(chunks: Iterator[bytes]) -> bytes:
