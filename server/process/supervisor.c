@@ -67,10 +67,11 @@ static void give_up_on(Service *service, int64_t command) {
     if (rank >= 0)
         phrase_append(&culprit, "rank %d on %s", rank,
                       service->dispatcher.cluster->workers[rank].host);
-    else if (service->dispatcher.cluster->nodes > 1)
-        phrase_append(&culprit, "a rank, or the network between the nodes,");
     else
         phrase_append(&culprit, "a rank");
+    /* A rank that waits for the network in a blocking call of MPI looks stuck too. */
+    if (service->dispatcher.cluster->nodes > 1)
+        phrase_append(&culprit, ", or the network between the nodes,");
     record_failure((pencil_status)OP_TIMEOUT, "",
                    "%s made no progress for %g seconds, so the service is ending and its fields "
                    "are lost; if the work was only slow, raise --op-timeout",

@@ -1,6 +1,7 @@
 #include "groups.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -56,6 +57,8 @@ TEST(a_stale_handle_maps_nothing) {
 }
 
 TEST(only_a_sparse_allocation_starts_without_pages) {
+    if (madvise(NULL, 0, -1) == 0)
+        skip(); /* qemu accepts any advice, and follows none */
     for (AllocationKind kind = ALLOCATE_DEVICE; kind <= ALLOCATE_PINNED; kind++) {
         ShareHandle handle;
         char *data;
