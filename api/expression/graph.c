@@ -141,7 +141,7 @@ static int note_users(const Graph *graph, Note *notes) {
 
 /* Past MAX_NUMBERS a number becomes a literal, which is as right, and compiles again. */
 static ProgramStep constant_step(const Node *node, Program *program) {
-    ProgramStep step = {.op = OP_LITERAL, .slot = program->slot_count++};
+    ProgramStep step = {.op = OP_LITERAL};
     if (node->dependence == ON_LITERALS || program->number_count == MAX_NUMBERS) {
         step.literal = node->value;
         return step;
@@ -152,7 +152,7 @@ static ProgramStep constant_step(const Node *node, Program *program) {
     return step;
 }
 
-/* A constant keeps its slot for good, and no step shares a slot with its own operands. */
+/* No step shares a slot with its own operands. */
 static void write_steps(const Graph *graph, Note *notes, Program *program) {
     int free_slots = 0;
     for (NodeId id = 0; id < graph->count; id++) {
@@ -176,6 +176,10 @@ static void write_steps(const Graph *graph, Note *notes, Program *program) {
             }
         }
     }
+    program->first_constant_slot = program->slot_count;
+    for (ProgramStep *step = program->steps; step < program->steps + program->step_count; step++)
+        if (step->op == OP_LITERAL || step->op == OP_NUMBER)
+            step->slot = program->slot_count++;
 }
 
 pencil_status graph_emit(const Graph *graph, const NodeId *results, int count, Program *program) {

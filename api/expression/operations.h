@@ -1,6 +1,7 @@
 /* The arithmetic of a program: a name, the number of operands, and a formula in the real numbers
    a, b and c. Constant folding, the host's loops and the GPU's kernels all expand this one table.
-   C reads it with <tgmath.h>, and NVRTC as it is, so it includes nothing. */
+   C reads it with <tgmath.h>, and NVRTC as it is, so it includes nothing. Those from SQRT on are
+   functions of the maths library. */
 #ifndef PENCIL_EXPRESSION_OPERATIONS_H
 #define PENCIL_EXPRESSION_OPERATIONS_H
 
@@ -16,8 +17,8 @@
     X(EQUAL, 2, a == b ? 1.0F : 0.0F)                                                              \
     X(NOT_EQUAL, 2, a != b ? 1.0F : 0.0F)                                                          \
     X(WHERE, 3, a != 0 ? b : c)                                                                    \
-    X(MINIMUM, 2, (a < b) | (a != a) ? a : b)                                                      \
-    X(MAXIMUM, 2, (a > b) | (a != a) ? a : b)                                                      \
+    X(MINIMUM, 2, ((a < b) | (a != a)) ? a : b)                                                    \
+    X(MAXIMUM, 2, ((a > b) | (a != a)) ? a : b)                                                    \
     X(ABS, 1, fabs(a))                                                                             \
     X(COPYSIGN, 2, copysign(a, b))                                                                 \
     X(FLOOR, 1, floor(a))                                                                          \

@@ -44,7 +44,8 @@ typedef struct {
 typedef struct {
     ProgramStep *steps;
     int step_count, slot_count;
-    bool is_single; /* the arithmetic is in f32 */
+    int first_constant_slot; /* the literals and numbers have the last ones, each for good */
+    bool is_single;          /* the arithmetic is in f32 */
     int results[MAX_RESULTS], result_count;
     /* The values that may change without changing the steps, and so without compiling again. */
     double numbers[MAX_NUMBERS];

@@ -18,6 +18,8 @@ struct Scratch {
 
 struct CudaDevice : Device {
     CUcontext context;
+    int architecture;            /* 90 for sm_90 */
+    struct KernelCache *kernels; /* of expressions; NULL until the first */
     Scratch *scratch;
     cudaEvent_t partials_free; /* makes reductions on different streams take turns */
     decltype(&cuPointerGetAttributes) query_pointer;
@@ -44,6 +46,7 @@ pencil_status cuda_reduce(Device *device, Stream stream, const Cells *cells, pen
 
 extern const FourierOps CUDA_FOURIER;
 extern const ExpressionOps CUDA_EXPRESSIONS;
+void compiled_kernels_clear(CudaDevice *gpu);
 
 pencil_status preload_row_kernel();
 pencil_status preload_tile_kernel();

@@ -145,6 +145,7 @@ static void close_device(Device *device) {
     if (!gpu)
         return;
     fft_plans_clear(gpu);
+    compiled_kernels_clear(gpu);
     destroy_event(gpu, gpu->partials_free);
     if (gpu->scratch)
         cuda_discard(cudaFree(gpu->scratch));
@@ -181,12 +182,13 @@ static const DeviceOps CUDA_OPS = {
     .reduce = cuda_reduce,
 };
 
-static pencil_status describe(Device *device, int ordinal) {
+static pencil_status describe(CudaDevice *device, int ordinal) {
     cudaDeviceProp properties;
     int runtime, driver;
     CUDA_TRY(cudaGetDeviceProperties, &properties, ordinal);
     CUDA_TRY(cudaRuntimeGetVersion, &runtime);
     CUDA_TRY(cudaDriverGetVersion, &driver);
+    device->architecture = 10 * properties.major + properties.minor;
     snprintf(device->name, sizeof device->name, "%.95s", properties.name);
     snprintf(device->version, sizeof device->version, "runtime %d.%d, driver %d.%d", runtime / 1000,
              runtime % 1000 / 10, driver / 1000, driver % 1000 / 10);

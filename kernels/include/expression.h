@@ -66,6 +66,9 @@ typedef struct {
     char *scratch; /* device memory */
 } Evaluation;
 
+/* A GPU keeps this many, and then drops the one that has gone unused for longest. */
+enum { MOST_COMPILED_PROGRAMS = 128 };
+
 struct ExpressionOps {
     const char *library;
 

@@ -8,6 +8,7 @@ import os
 from pathlib import Path
 
 import cpu_tables
+import expression_tables
 import file_tables
 import gpu_tables
 import idle_tables
@@ -20,11 +21,13 @@ TABLES = {
     "gpu": (gpu_tables, "cuda"),
     "gpu-service": (service_tables, "cuda"),
     "gpu-science": (science_tables, "cuda"),
+    "gpu-expressions": (expression_tables, "cuda"),
     "gpu-idle": (idle_tables, "cuda"),
     "cpu-idle": (idle_tables, "cpu"),
     "cpu": (cpu_tables, "cpu"),
     "cpu-service": (service_tables, "cpu"),
     "cpu-python": (python_tables, "cpu"),
+    "cpu-expressions": (expression_tables, "cpu"),
     "cpu-files": (file_tables, "cpu"),
     "cpu-science": (science_tables, "cpu"),
 }

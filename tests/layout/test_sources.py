@@ -18,7 +18,7 @@ SEARCHED = (
     "kernels/include",
     "worker/include",
 )
-GENERATED = {"assets.inc"}
+GENERATED = {"assets.inc", "kernel_headers.inc"}
 
 # The planner is pure. It lies under the transports, and the rest of its folder over them.
 PLANNER = {Path("worker/movement/plan"), Path("worker/movement/movement")}
