@@ -62,6 +62,22 @@ class Case:
         yield (reply := self.api.post("reduce", field="u", op="sum", axes=["x", "z"]))
         assert reply.json["result"]["value"] == self.array.sum((0, 2)).tolist()
 
+    def compute(self, out):
+        let = {"k": 2, "h": {"axis": "z", "values": [1] * self.gdims[2]}}
+        yield self.api.post(
+            "compute", expr="k * u[0,1,0] + h", let=let, boundary="periodic", out=out
+        )
+        assert_same_bits(self.api.download(out), 2 * np.roll(self.array, -1, 1) + 1)
+
+    def norm(self):
+        """Its squares overflow, so it is taken again."""
+        yield (reply := self.api.post("reduce", expr="u * 2**600", op="norm2"))
+        assert reply.json["result"]["value"] == pytest.approx(np.linalg.norm(self.array) * 2.0**600)
+
+    def histogram(self):
+        yield (reply := self.api.post("histogram", field="u", bins=3))
+        assert reply.json["result"]["counts"] == np.histogram(self.array, 3)[0].tolist()
+
     def fft(self):
         yield self.api.post("fft", field="u")
         assert_close(self.api.download("u"), np.fft.rfftn(self.array, axes=(2, 1, 0)))
@@ -97,6 +113,7 @@ REQUESTS = [
     *("transpose mpi_p2p_pl v", "transpose mpi_a2a v"),
     *("halo direct", "halo mpi"),
     "reduce",
+    *("compute u", "compute new", "norm", "histogram"),
     *("fft", "spectrum"),
     *("save", "load"),
     "autotune",

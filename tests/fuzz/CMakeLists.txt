@@ -3,7 +3,7 @@ if(NOT PENCIL_SANITIZE MATCHES fuzzer-no-link)
   return()
 endif()
 
-foreach(target request npy)
+foreach(target request npy expression)
   add_executable(fuzz_${target} ${target}.c)
   target_link_libraries(fuzz_${target} PRIVATE pencil_server)
   target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)

@@ -31,6 +31,10 @@ void wrapped_fields_transform_on_a_stream(void);
 void created_fields_give_spectra_and_potentials(void);
 void one_ranks_bad_transform_is_refused_on_all(void);
 
+void expressions_run_on_a_stream_in_the_callers_memory(void);
+void expressions_give_profiles_and_histograms(void);
+void one_ranks_bad_expression_is_refused_on_all(void);
+
 void files_of_every_format_load_into_wrapped_fields(void);
 void a_files_failure_is_the_same_on_all_ranks(void);
 

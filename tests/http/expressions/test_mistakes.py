@@ -1,5 +1,9 @@
 """A mistake is a 422 that points at it, and changes nothing."""
 
+import os
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -156,3 +160,22 @@ def test_a_likely_slip_gets_a_warning(api, keys, words):
     api.upload("u", np.ones(SHAPE))
     assert words in api.post("reduce", **keys).json["warning"]
     assert "warning" not in api.post("reduce", expr="u + u", boundaries={"u": 0}).json
+
+
+@pytest.mark.ranks(1)
+def test_without_nvrtc_the_cluster_and_the_refusal_say_so(launch, ranks, machine, tmp_path):
+    """A library of NVRTC's name that has none of its functions hides the real one."""
+    if machine.device != "cuda":
+        pytest.skip("only a GPU needs NVRTC")
+    maps = Path("/proc/self/maps").read_text()
+    for major in (12, 13):
+        (tmp_path / f"libnvrtc.so.{major}").symlink_to(re.search(r"/\S+/libm\.so\S*", maps)[0])
+    path = f"{tmp_path}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    api = launch(ranks, environment={"LD_LIBRARY_PATH": path}).client()
+    part = api.service.cluster["expressions"]
+    assert (part["name"], part["available"]) == ("nvrtc", False)
+    assert "libnvrtc" in part["reason"]
+    api.upload("u", np.ones(SHAPE))
+    for operation, keys in [("compute", {"out": "u"}), ("reduce", {}), ("histogram", {})]:
+        api.post(operation, expr="u", **keys).refused(422, mentions=["nvrtc", part["reason"]])
+    assert api.run("reduce", field="u")["value"] == 120

@@ -51,5 +51,6 @@ int run_copy_tests(void);
 int run_pattern_tests(void);
 int run_convert_tests(void);
 int run_reduce_tests(void);
+int run_expression_tests(void);
 
 #endif

@@ -49,7 +49,8 @@ int main(int argc, char **argv) {
     printf("Testing %s\n", device->name);
     bool is_cuda = device->is_cuda;
     int failures = is_cuda ? run_copy_tests() : 0;
-    failures += run_memory_tests() + run_pattern_tests() + run_convert_tests() + run_reduce_tests();
+    failures += run_memory_tests() + run_pattern_tests() + run_convert_tests() +
+                run_reduce_tests() + run_expression_tests();
     fixture_close();
     if (!is_cuda)
         failures += test_copies_at("portable") + test_copies_at("avx2") + test_copies_at("avx512");
