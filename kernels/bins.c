@@ -13,5 +13,6 @@ Bins bins_of_edges(const double *edges, int64_t count, const double *on_device) 
         bins.margin = fmax(bins.margin, miss < (double)count ? miss : (double)count);
     }
     bins.margin = fmin(bins.margin + 0x1p-40, (double)count); /* for the rounding of the test */
+    bins.certainty = bins.margin < 0.5 ? (0.5 - bins.margin) * (0.5 - bins.margin) : 0;
     return bins;
 }

@@ -7,6 +7,7 @@ typedef struct {
     const double *edges; /* count + 1, in the device's memory */
     double low, high, scale;
     double margin; /* no edge's own guess is further than this from its number; at most `count` */
+    double certainty; /* the square of what the margin leaves of half a bin, or 0 */
     int count;
 } Bins;
 
@@ -15,12 +16,17 @@ static inline double bins_guess(const Bins *bins, double value) {
     return (value - bins->low) * bins->scale;
 }
 
+/* Whether the guess lies well inside `bin`, and so its value does too. */
+static inline int bins_are_certain(const Bins *bins, double guess, int bin) {
+    double off_centre = guess - bin - 0.5;
+    return off_centre * off_centre < bins->certainty;
+}
+
 /* For a value from `low` to `high`. */
 static inline int bins_find(const Bins *bins, double value) {
     double guess = bins_guess(bins, value);
     int bin = guess < bins->count ? (int)guess : bins->count - 1;
-    double fraction = guess - bin;
-    if (fraction > bins->margin && 1 - fraction > bins->margin)
+    if (bins_are_certain(bins, guess, bin))
         return bin;
     int reach = (int)bins->margin + 2, first = bin > reach ? bin - reach : 0;
     int last = bin + reach < bins->count ? bin + reach : bins->count - 1;

@@ -1,3 +1,3 @@
 #include "loop_bodies.h"
 
-const Loops AVX512_LOOPS = {apply, copy, join};
+const Loops AVX512_LOOPS = {apply, copy, join, guess_bins};

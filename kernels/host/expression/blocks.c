@@ -1,6 +1,6 @@
 /* The host interprets a program over blocks: pieces of a row, short enough for all the steps'
    values to stay in the first cache. An input that has the program's type is read where it lies,
-   and the last step writes straight into the field. */
+   and the last step writes straight into a field that is small enough for the caches. */
 #include "host/host.h"
 #include "loops.h"
 
@@ -9,11 +9,16 @@
 
 #include <math.h>
 #include <stddef.h>
+#include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 enum {
-    LONGEST_BLOCK = 512,
+
     SHORTEST_BLOCK = 16,
-    SLOTS_BYTES = 32 << 10, /* what all slots should take, at most */
+    SLOTS_BYTES = 32 << 10,     /* what all slots should take, at most */
+    SHORTEST_STREAMED_ROW = 64, /* a shorter one is mostly parts of cache lines */
     LINE_BYTES = 64
 };
 
@@ -29,6 +34,7 @@ typedef struct {
     int along; /* the axis of the rows */
     int64_t start[3];
     int count;
+    bool streams; /* the results go past the caches */
 } Block;
 
 static int64_t real_bytes(const Program *program) {
@@ -90,6 +96,13 @@ static int64_t clamp(int64_t value, int64_t most) {
     return max64(0, min64(value, most));
 }
 
+/* Most likely the next block lies right behind this one. Memory then works while the steps do. */
+static void prefetch_next(uintptr_t first, int64_t stride, int count) {
+    int64_t bytes = stride <= LINE_BYTES ? stride * count : 0;
+    for (int64_t at = 0; at < bytes; at += LINE_BYTES)
+        __builtin_prefetch((const char *)(first + bytes + at), 0, 2);
+}
+
 static const char *load(const Block *block, const ProgramStep *step) {
     const Reading *reading = &block->evaluation->readings[step->which];
     const View *view = &block->zone->views[step->which];
@@ -105,6 +118,7 @@ static const char *load(const Block *block, const ProgramStep *step) {
     int64_t below = reading->folds[along][0] ? clamp(-first, block->count) : 0;
     int64_t above =
         reading->folds[along][1] ? clamp(first + block->count - points[along], block->count) : 0;
+    prefetch_next(row + first * stride, stride, block->count);
     if (below + above == 0 && reading->scalar == block->real && stride == block->real_bytes)
         return (const char *)(row + first * stride);
     char *slot = slot_of(block, step);
@@ -139,25 +153,59 @@ static const char *locate(const Block *block, const ProgramStep *step) {
     return slot;
 }
 
-static void count_block(const Block *block, const char *counts, int64_t stride) {
-    const Sink sink = block->evaluation->sink;
-    const Program *program = block->program;
-    const char *first = block->values[program->results[0]];
-    const char *second = block->values[program->results[sink.dimensions - 1]];
-    const char *weights = block->values[program->results[program->result_count - 1]];
-    const Bins *rows = &sink.bins[0], *columns = &sink.bins[sink.dimensions - 1];
-    for (int i = 0; i < block->count; i++) {
-        double x = get(block, first, i), y = get(block, second, i);
-        if (!(x >= rows->low && x <= rows->high && y >= columns->low && y <= columns->high)) {
-            sink.strays[isnan(x) || isnan(y)]++;
-            continue;
-        }
-        int bin = bins_find(rows, x);
-        if (sink.dimensions == 2)
-            bin = bin * columns->count + bins_find(columns, y);
-        ((double *)(counts + i * stride))[bin] +=
-            program->result_count > sink.dimensions ? get(block, weights, i) : 1;
+/* The bin of point `i`, from the edges; -1 if it has none, and then it is counted as a stray. */
+static int look_up_bin(const Block *block, int i) {
+    const Sink *sink = &block->evaluation->sink;
+    const int *results = block->program->results;
+    double x = get(block, block->values[results[0]], i);
+    double y = get(block, block->values[results[sink->dimensions - 1]], i);
+    const Bins *rows = &sink->bins[0], *columns = &sink->bins[sink->dimensions - 1];
+    if (!(x >= rows->low && x <= rows->high && y >= columns->low && y <= columns->high)) {
+        sink->strays[isnan(x) || isnan(y)]++;
+        return -1;
     }
+    int bin = bins_find(rows, x);
+    return sink->dimensions == 2 ? bin * columns->count + bins_find(columns, y) : bin;
+}
+
+static void count_block(const Block *block, char *counts, int64_t stride) {
+    const Sink *sink = &block->evaluation->sink;
+    const Program *program = block->program;
+    int found[2][LONGEST_BLOCK], count = block->count;
+    for (int i = 0; i < sink->dimensions; i++)
+        block->loops->guess_bins(&sink->bins[i], program->is_single, count,
+                                 block->values[program->results[i]], found[i]);
+    for (int i = 0; sink->dimensions == 2 && i < count; i++)
+        found[0][i] = found[1][i] < 0 ? -1 : found[0][i] * sink->bins[1].count + found[1][i];
+    const char *weights = program->result_count > sink->dimensions
+                              ? block->values[program->results[sink->dimensions]]
+                              : NULL;
+    for (int i = 0; i < count; i++, counts += stride) {
+        int bin = found[0][i];
+        if (bin >= 0 || (bin = look_up_bin(block, i)) >= 0)
+            ((double *)counts)[bin] += weights ? get(block, weights, i) : 1;
+    }
+}
+
+/* Both ends are multiples of 4 bytes. */
+static void stream_out(char *to, const char *from, int64_t bytes) {
+#ifdef __SSE2__
+    int64_t at = 0;
+    for (; at < bytes && (uintptr_t)(to + at) % 16 != 0; at += 4)
+        _mm_stream_si32((int *)(to + at), *(const int *)(from + at));
+    for (; at + 16 <= bytes; at += 16)
+        _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i *)(from + at)));
+    for (; at < bytes; at += 4)
+        _mm_stream_si32((int *)(to + at), *(const int *)(from + at));
+#else
+    memmove(to, from, bytes);
+#endif
+}
+
+static bool is_stored_as_it_is(const Block *block) {
+    const Sink *sink = &block->evaluation->sink;
+    return sink->kind == SINK_STORE && sink->dtype.scalar == block->real &&
+           sink->to.stride[block->along] == block->real_bytes;
 }
 
 static void hand_over(const Block *block, char *to, int64_t stride) {
@@ -176,7 +224,9 @@ static void hand_over(const Block *block, char *to, int64_t stride) {
             from = (Strip){(char *)block->values[program->results[lane]], block->real_bytes,
                            block->real};
         Strip out = {to + lane * scalar_bytes(sink->dtype.scalar), stride, sink->dtype.scalar};
-        if (from.data != out.data || from.scalar != out.scalar)
+        if (block->streams)
+            stream_out(out.data, from.data, block->count * block->real_bytes);
+        else if (from.data != out.data || from.scalar != out.scalar)
             convert(block, from, out, block->count);
     }
 }
@@ -188,8 +238,7 @@ static void run_block(const Block *block) {
     for (int dim = 0; dim < 3; dim++)
         to += block->start[dim] * sink->to.stride[dim];
     int64_t stride = sink->to.stride[block->along];
-    bool stores_last = sink->kind == SINK_STORE && sink->dtype.scalar == block->real &&
-                       stride == block->real_bytes;
+    bool stores_last = is_stored_as_it_is(block) && !block->streams;
     for (int i = 0; i < program->step_count; i++) {
         const ProgramStep *step = &program->steps[i];
         if (step->op == OP_LOAD) {
@@ -209,7 +258,7 @@ static void run_block(const Block *block) {
     hand_over(block, (char *)to, stride);
 }
 
-static void run_zone(Block *block) {
+static void run_zone(Block *block, int64_t streaming_bytes) {
     const Box *box = &block->zone->box;
     const int *order = block->evaluation->order;
     int fastest = 0; /* but rows of a few points cost more than a stride does */
@@ -218,6 +267,8 @@ static void run_zone(Block *block) {
             fastest = i;
     int along = order[fastest], inner = order[fastest == 0], outer = 3 - along - inner;
     block->along = along;
+    block->streams = is_stored_as_it_is(block) && box->count[along] >= SHORTEST_STREAMED_ROW &&
+                     volume(box->count) * block->real_bytes >= streaming_bytes;
     for (int64_t k = 0; k < box->count[outer]; k++)
         for (int64_t j = 0; j < box->count[inner]; j++)
             for (int64_t i = 0; i < box->count[along]; i += block->longest) {
@@ -263,8 +314,11 @@ static pencil_status run(Device *device, UNUSED Stream stream, const Evaluation 
     }
     for (int i = 0; i < evaluation->zone_count; i++) {
         block.zone = &evaluation->zones[i];
-        run_zone(&block);
+        run_zone(&block, ((const HostDevice *)device)->streaming_bytes);
     }
+#ifdef __SSE2__
+    _mm_sfence(); /* streaming stores could otherwise arrive after a peer is told of them */
+#endif
     return PENCIL_OK;
 }
 

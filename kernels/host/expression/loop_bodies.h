@@ -127,3 +127,26 @@ static void join(const Sink *sink, bool is_single, int count, const void *values
         break;
     }
 }
+
+/* Two loops, because GCC turns one into branches. The first and last edges are never certain. */
+ALWAYS_INLINE void guess_each(Bins bins, bool is_single, int count, const void *values,
+                              int *found) {
+    double guesses[LONGEST_BLOCK];
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        double guess = bins_guess(&bins, value_at(is_single, values, i));
+        guess = guess > 0 ? guess : 0;
+        guesses[i] = guess < bins.count ? guess : bins.count;
+    }
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        found[i] = bins_are_certain(&bins, guesses[i], (int)guesses[i]) ? (int)guesses[i] : -1;
+}
+
+static void guess_bins(const Bins *bins, bool is_single, int count, const void *values,
+                       int *found) {
+    if (is_single)
+        guess_each(*bins, true, count, values, found);
+    else
+        guess_each(*bins, false, count, values, found);
+}

@@ -5,6 +5,8 @@
 
 #include "expression.h"
 
+enum { LONGEST_BLOCK = 512 };
+
 typedef struct {
     /* `to` is apart from each operand, or exactly the same. */
     void (*apply)(Op op, bool is_single, int count, void *to, const void *const operands[3]);
@@ -16,6 +18,9 @@ typedef struct {
     /* Joins each value to its total, or with a stride of 0 all to the one. */
     void (*join)(const Sink *sink, bool is_single, int count, const void *values, char *totals,
                  int64_t stride);
+
+    /* Each value's bin where that is certain without reading edges, and otherwise -1. */
+    void (*guess_bins)(const Bins *bins, bool is_single, int count, const void *values, int *found);
 } Loops;
 
 extern const Loops PORTABLE_LOOPS, AVX2_LOOPS, AVX512_LOOPS;

@@ -1,3 +1,3 @@
 #include "loop_bodies.h"
 
-const Loops PORTABLE_LOOPS = {apply, copy, join};
+const Loops PORTABLE_LOOPS = {apply, copy, join, guess_bins};

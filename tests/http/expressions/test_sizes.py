@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from harness import model
+from harness.signals import noise
 
 ALL_AXES = [dims for count in (1, 2, 3) for dims in itertools.combinations(range(3), count)]
 
@@ -33,6 +34,21 @@ def test_every_point_counts_once(api, rng, shape):
                 counts = api.run("histogram", **keys, axes=dims, bins=[0, 4, 9, 20])["counts"]
                 expected = [(np.digitize(values, [4, 9]) == i).sum(dims) for i in range(3)]
                 assert counts == np.stack(expected, -1).tolist(), dims
+
+
+@pytest.mark.prefers_ranks(1)
+@pytest.mark.parametrize("dtype", ["f32", "f64"])
+def test_a_result_too_large_for_the_caches_keeps_to_its_cells(api, rng, dtype):
+    grid = {"gdims": [601, 43, 41], "pdims": [1, api.ranks]}
+    api.create_grid("g", **grid)
+    api.create_field("u", grid="g", dtype=dtype, halo=1)
+    u = noise(rng, grid["gdims"], dtype)
+    field = model.Field(grid, u, halo=1)
+    field.scramble(rng, dtype, api, "u")
+    api.upload("u", u)
+    api.run("compute", expr="u * u", out="u")
+    field.set_owned(u * u)
+    field.assert_held_by(api, "u")
 
 
 def test_the_same_input_gives_the_same_bits(api, rng):
