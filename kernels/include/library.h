@@ -1,4 +1,4 @@
-/* NCCL, NVSHMEM, cuFFT and FFTW are loaded at run time, not linked, so that one binary also starts
+/* NCCL, NVSHMEM, cuFFT, NVRTC and FFTW are loaded at run time, not linked, so that one binary also starts
    on machines that lack them. */
 #ifndef PENCIL_LIBRARY_H
 #define PENCIL_LIBRARY_H

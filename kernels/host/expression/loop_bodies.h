@@ -26,8 +26,10 @@ enum { PARTIAL_TOTALS = 32 }; /* enough vectors to hide the latency of an additi
         }                                                                                          \
     }
 
+// NOLINTBEGIN(bugprone-branch-clone): it does not look inside the pragma's loops
 DEFINE_APPLY(apply_to_floats, float)
 DEFINE_APPLY(apply_to_doubles, double)
+// NOLINTEND(bugprone-branch-clone)
 
 static void apply(Op op, bool is_single, int count, void *to, const void *const operands[3]) {
     (is_single ? apply_to_floats : apply_to_doubles)(op, count, to, operands);
