@@ -1,5 +1,5 @@
-/* NCCL, NVSHMEM, cuFFT, NVRTC and FFTW are loaded at run time, not linked, so that one binary also starts
-   on machines that lack them. */
+/* NCCL, NVSHMEM, cuFFT, NVRTC and FFTW are loaded at run time, not linked, so that one binary also
+   starts on machines that lack them. */
 #ifndef PENCIL_LIBRARY_H
 #define PENCIL_LIBRARY_H
 

@@ -172,7 +172,8 @@ static void count_block(const Block *block, char *counts, int64_t stride) {
     const Sink *sink = &block->evaluation->sink;
     const Program *program = block->program;
     int found[2][LONGEST_BLOCK], count = block->count;
-    for (int i = 0; i < (sink->dimensions == 2 ? 2 : 1); i++) block->loops->guess_bins(&sink->bins[i], program->is_single, count,
+    for (int i = 0; i < (sink->dimensions == 2 ? 2 : 1); i++)
+        block->loops->guess_bins(&sink->bins[i], program->is_single, count,
                                  block->values[program->results[i]], found[i]);
     for (int i = 0; sink->dimensions == 2 && i < count; i++)
         found[0][i] = found[1][i] < 0 ? -1 : found[0][i] * sink->bins[1].count + found[1][i];
