@@ -56,7 +56,7 @@ def test_a_faint_vortex_has_its_peak_and_no_rounding_error(api, page, dtype, amp
     shells = api.run("spectrum", fields="u")["k"][-1]
     page.sign_in(api.service, "Fields")
     plot(page, "Spectrum")
-    page.see(".note", f"left out: {shells - 1} shells")
+    assert "none at k = 0" in page.see(".note", f"left out: {shells - 1} shells")
     shown = page.legend(np.log(2) / np.log(shells))
     assert (shown["at"], float(shown["E(k)"])) == (
         "2",

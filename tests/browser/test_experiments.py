@@ -256,6 +256,7 @@ def test_shapes_and_halo_widths_have_lines_and_bars_of_their_own(api, page):
     lines = [f"direct · halo {w}×{w}×{w} · shape {s}" for s in ("1:1:1", "8:1:1") for w in (1, 2)]
     # Only the transposes have the copy of the field as their limit.
     assert page.texts(LINES) == [*lines, "copy limit", *lines]
+    assert {row["±"] for row in page.table(CASES)} == {"–"}  # of one trial
     assert {row["Of a copy"] for row in page.table(CASES) if row["Workload"] == "halo"} == {"–"}
 
     sweep = {"gdims": [[16, 16, 8], [32, 8, 8]], "axis_contiguous": [False, True]}
@@ -312,6 +313,12 @@ def test_runs_on_other_rank_counts_are_compared_best_against_best(launch, page, 
         assert row["Best in B"] == f"{times(b['pdims'])} {b['backend']}"
         assert row["Speed-up"] == f"{a['cycle_ms'] / b['cycle_ms']:.2f}×"
         assert row["Efficiency"] == f"{a['cycle_ms'] / b['cycle_ms'] / 2:.0%}"
+    assert "only in" not in page.see("main")
+
+    with service.client() as client:
+        other = client.post("benchmark", trials=1, gdims=12).json
+    page.go(f"compare/{jobs[0]['id']}/{other['id']}")
+    page.see(".empty", "No case of A is like one of B in all of: grid.")
 
 
 def test_ticks_outlast_a_change_of_workload_and_one_is_needed(api, page):

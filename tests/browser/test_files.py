@@ -74,13 +74,14 @@ def test_a_long_folder_is_paged_and_a_path_can_be_typed(api, page, folder):
 def test_a_field_is_saved_for_paraview_and_nothing_is_replaced_unasked(api, page, folder, rng):
     array = rng.normal(size=(5, 6, 7))
     api.upload("u", array)
-    (folder / "u.h5").write_text("precious")
+    for name in ("u.h5", "u.xmf"):
+        (folder / name).write_text("precious")
     page.sign_in(api.service, "Fields")
     page.click("Save")
-    page.confirm("Replace the whole of u.h5?", False)
+    page.confirm("Replace the whole of u.h5 and u.xmf?", False)
     page.enter({"File in the data folder": "new.h5\n"})
     page.see(".status", "In ParaView, open new.xmf")
-    assert (folder / "u.h5").read_text() == "precious"
+    assert (folder / "u.h5").read_text() == (folder / "u.xmf").read_text() == "precious"
     items = ElementTree.parse(folder / "new.xmf").iterfind(".//Attribute/DataItem")
     ((name, dataset),) = [item.text.strip().split(":") for item in items]
     with h5py.File(folder / name) as file:
@@ -88,6 +89,10 @@ def test_a_field_is_saved_for_paraview_and_nothing_is_replaced_unasked(api, page
     (folder / name).unlink()
     page.run_copied_command(api.service, "Save for ParaView")
     assert h5py.is_hdf5(folder / name)
+    page.enter({"File in the data folder": "u.h5\n"})
+    page.confirm("Replace the whole of u.h5")
+    page.see(".status", "open u.xmf")
+    assert h5py.is_hdf5(folder / "u.h5")
 
 
 def test_without_a_data_folder_the_page_says_how_to_get_one(connect, ranks, page):

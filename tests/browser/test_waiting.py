@@ -24,6 +24,7 @@ def test_no_job_slides_under_the_pointer_in_the_queue(api, page):
     page.sign_in(api.service)
     place = page.aim_at("[data-key^=cancel]")
     page.click_at(place)
+    page.click_at(place, count=2)
     page.until(lambda: page.texts(".queue .badge") == ["ended", "running", "queued"], "the cancel")
     page.click_at(place)
     page.aim_at(".brand")
@@ -89,7 +90,7 @@ def test_many_waiting_tabs_leave_a_connection_for_cancel(api, page):
 
 
 def test_another_services_job_is_marked_and_has_no_cancel(launch, page, tmp_path):
-    own, other = (launch(1, "--state-dir", tmp_path / "state") for _ in range(2))
+    own, other = (launch(2, "--state-dir", tmp_path / "state") for _ in range(2))
     with other.client() as client:
         job = client.submit("benchmark", gdims=8, sweep={"trials": [1, *[1000000] * 500]})
         try:

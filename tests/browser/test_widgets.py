@@ -44,6 +44,7 @@ def test_a_chart_takes_any_values_and_its_labels_stay_apart(api, page, rng):
     for (values, log), labels in zip(figures, drawn, strict=True):
         ticks, heights = np.array(labels, float).T
         assert np.isfinite(ticks).all()
+        assert len({"e" in text for text, _ in labels if text != "0"}) <= 1, labels
         assert (np.diff(ticks / 2 if ticks.max() > 1 else ticks) > 0).all(), (values, log)
         assert (np.diff(heights) <= -14).all(), (values, log)
         finite = [v for v in map(float, values) if math.isfinite(v)]

@@ -55,10 +55,12 @@ export function paraViewCard({ name }, cluster) {
     controls: [labelled("File in the data folder", input("path", { value }))],
     read: (filled) => ({ field: name, path: typed(filled, "path"), xdmf: true }),
     async act({ path }, run) {
-      const exists = await fileExists(path);
-      if (exists && !confirm(`Replace the whole of ${path}?`)) return;
-      const { bytes } = await run(exists ? { overwrite: true } : {});
-      return `Saved ${bytesText(bytes)}. In ParaView, open ${path.replace(/(\.[^./]*)?$/, ".xmf")}.`;
+      const index = path.replace(/(\.[^./]*)?$/, ".xmf");
+      const taken = [];
+      for (const file of [path, index]) if (await fileExists(file)) taken.push(file);
+      if (taken.length > 0 && !confirm(`Replace the whole of ${taken.join(" and ")}?`)) return;
+      const { bytes } = await run(taken.includes(path) ? { overwrite: true } : {});
+      return `Saved ${bytesText(bytes)}. In ParaView, open ${index}.`;
     },
   });
   return card(title, form);

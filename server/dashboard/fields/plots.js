@@ -134,11 +134,11 @@ const spectrum = ({ name, dtype }) => ({
       return {
         caption: "The spectrum is not finite: the field holds NaN, infinite or huge values.",
       };
-    const values = energy
-      .slice(1)
-      .map((shell) => (shell > noiseFloor(dtype) * total ? shell : NaN));
+    const [mean, ...values] = energy.map((shell) =>
+      shell > noiseFloor(dtype) * total ? shell : NaN,
+    );
     const gaps = values.filter(Number.isNaN).length;
-    const totals = `Total energy ${figure(total)}, with ${figure(energy[0])} at k = 0.`;
+    const totals = `Total energy ${figure(total)}, with ${mean ? figure(mean) : "none"} at k = 0.`;
     if (gaps === values.length) return { caption: `${totals} There is nothing to plot beyond it.` };
     return {
       figure: {

@@ -97,9 +97,12 @@ function stepColumn(name) {
   return numberColumn(`${name} (ms)`, median, undefined, "The median of this step's trials");
 }
 
-/** @param {Case} timed */
-const scatter = (timed) =>
-  (100 * Math.hypot(...timed.steps.map((step) => step.ms.std))) / timed.cycle_ms;
+/**
+ * A single trial has none, which is not the same as 0.
+ * @param {Case} timed
+ */
+const scatter = ({ trials, steps, cycle_ms: cycle }) =>
+  trials === 1 ? undefined : (100 * Math.hypot(...steps.map((step) => step.ms.std))) / cycle;
 
 /** @type {Column<Case>} */
 const COST = numberColumn(

@@ -138,9 +138,8 @@ function bestAgainstBest(a, b, keys, shown) {
 function caseByCase(a, b, keys, shown) {
   const pairs = pairUp(casesOf(a), casesOf(b), keys);
   const ratios = speedUps(pairs);
+  if (ratios.length === 0) return [];
   const table = new Table().show([...settingColumns(shown), ...timeColumns(pairs)], pairs);
-  if (ratios.length === 0)
-    return [card("Case by case", note("No case has the same settings in both runs."), table)];
   return [
     tiles([
       ["Speed-up of B over A", times(geometricMean(ratios)), "geometric mean of the cases"],
@@ -183,10 +182,17 @@ function comparison(a, b) {
   );
   // Without rivals each case is its own best, which only adds something if the ranks differ.
   const hasBest = rivals.length > 0 || a.machine?.ranks !== b.machine?.ranks;
-  return stack(
-    changed.length > 0 && h("p", { class: "differences" }, differences.join(" ")),
+  const parts = [
     ...(hasBest ? bestAgainstBest(a, b, contests, shown(["gdims", ...contests])) : []),
     ...caseByCase(a, b, matched, shown(["gdims", "pdims", "backend", ...matched])),
+  ];
+  if (parts.length === 0) {
+    const names = contests.map((key) => nameOf(key).toLowerCase()).join(", ");
+    return empty("Nothing to compare", `No case of A is like one of B in all of: ${names}.`);
+  }
+  return stack(
+    changed.length > 0 && h("p", { class: "differences" }, differences.join(" ")),
+    ...parts,
   );
 }
 

@@ -42,15 +42,9 @@ function scaleOf({ log, includes = [], isWhole }, values, isRounded) {
 function dashOf({ kind }, index) {
   const round = Math.floor(index / CATEGORIES.length);
   if (kind === "limit") return [6, 5];
-  return round < 2
-    ? [[], [2, 3]][round]
-    : [
-        8,
-        3,
-        ...Array(round - 1)
-          .fill([2, 3])
-          .flat(),
-      ];
+  if (round === 0) return [];
+  const dots = Array(Math.max(1, round - 1)).fill([2, 3]);
+  return [...(round > 1 ? [8, 3] : []), ...dots.flat()];
 }
 
 /** @type {(line: Line, index: number) => SVGElement} */
@@ -110,7 +104,9 @@ export class Chart {
     const scale = this.#scales[name];
     /** @param {number} most */
     const labelled = (most) =>
-      scale.ticks(most).map((tick) => ({ at: scale.position(tick), text: format(tick) }));
+      scale
+        .ticks(most)
+        .map((tick, _, all) => ({ at: scale.position(tick), text: format(tick, all) }));
     if (name === "y") return labelled(7);
     const letters = Math.max(4, ...labelled(10).map(({ text }) => text.length));
     const room = (this.element.clientWidth - 100) / (LETTER_PX * (letters + 3));
@@ -145,7 +141,7 @@ export class Chart {
       points: {
         show: false,
         filter: (plot) => (line.kind ? null : dotted(plot.data[index + 1])),
-        size: 6,
+        size: 7,
         fill: color,
       },
       value: (_, position, __, at) =>

@@ -26,15 +26,15 @@ export function withinRange(value, width) {
   return tickText(Number(value.toPrecision(width > 0 ? Math.min(digits, 15) : 7)));
 }
 
+/** @param {number} value */
+const isPlain = (value) => value === 0 || (Math.abs(value) >= 1e-3 && Math.abs(value) < 1e6);
+
 /**
- * A round number for an axis, as short as it can be written.
- * @param {number} value
+ * A round number, as short as it can be written in the notation that suits all of its axis.
+ * @type {(value: number, all?: number[]) => string}
  */
-export function tickText(value) {
-  const size = Math.abs(value);
-  const isPlain = size === 0 || (size >= 1e-3 && size < 1e6);
-  return isPlain ? String(value) : value.toExponential().replace("+", "");
-}
+export const tickText = (value, all = [value]) =>
+  value === 0 || all.every(isPlain) ? String(value) : value.toExponential().replace("+", "");
 
 /** @param {number} bytes */
 export function bytesText(bytes) {

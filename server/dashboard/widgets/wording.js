@@ -36,6 +36,8 @@ const REMEDIES = [
   [/give file_gdims or grid, .*/, "give file_gdims"],
   [/: offset (\d+), then (.*), then trailer (\d+)/, ": $1 before the array, $2, and $3 after it"],
   [/a trailer of "any" accepts/, "the word any in “Bytes after” accepts"],
+  [/copy it to a field of f32 or f64 first/, "first compute a real field from it, such as abs(u)"],
+  [/, to which copy converts/, "; computing 1.0 * u gives such a field"],
   [/leave dtype out, and convert with copy/, "use a new name"],
   [/give one in boundary.*/, "choose one under “Beyond the edges”"],
   [
