@@ -18,14 +18,20 @@ FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     *("--disable-dev-shm-usage", "--lang=en-US", "--window-size=1366,900"),
 ]
+FINDERS = {
+    By.CSS_SELECTOR: "[...document.querySelectorAll(arguments[0])]",
+    By.XPATH: """(found => [...Array(found.snapshotLength).keys()].map(i => found.snapshotItem(i)))(
+        document.evaluate(arguments[0], document, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE))""",
+}
 
 
 def start_chromium(profile):
     options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
+    options.binary_location = shutil.which("chromium-headless-shell")
     for flag in (*FLAGS, f"--user-data-dir={profile}", *["--no-sandbox"] * (os.geteuid() == 0)):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    options.set_capability("browserName", "chrome-headless-shell")
     return webdriver.Chrome(options=options, service=Service(shutil.which("chromedriver")))
 
 
@@ -54,8 +60,7 @@ class Page:
         return self.machine.wait_until(attempt, what)
 
     def visible(self, selector, by=By.CSS_SELECTOR):
-        found = self.driver.find_elements(by, selector)
-        return self.script("return arguments[0].filter(each => each.checkVisibility())", found)
+        return self.script(f"return {FINDERS[by]}.filter(each => each.checkVisibility())", selector)
 
     def find(self, selector, by=By.CSS_SELECTOR):
         return self.until(lambda: self.visible(selector, by), selector)[0]

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-MISSING = [name for name in ("chromium", "chromedriver") if not shutil.which(name)]
+MISSING = [name for name in ("chromium-headless-shell", "chromedriver") if not shutil.which(name)]
 MISSING += [] if importlib.util.find_spec("selenium") else ["Python's selenium"]
 
 

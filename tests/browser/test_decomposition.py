@@ -23,6 +23,8 @@ def test_pointing_at_a_pencil_gives_its_box(api, page):
     page.sign_in(api.service, "Decomposition")
     page.enter({"Leftover points go to": "the last ranks (2DECOMP&FFT)"})
     page.enter({"Ranks count along": "columns", "Grid": "31 × 26 × 23", "Ranks": 6})
+    page.click("3×2")
+    page.see("h2", "3×2 process grid")
     page.click("2×3")
     page.see("h2", "31×26×23 points on a 2×3 process grid")
     labels = page.visible(".block .rank")
