@@ -104,27 +104,68 @@ LANE_FUNCTION Mode mode_updated(const ModeTask *task, ModeOp op, pencil_dtype dt
     return op == MODES_GATHER ? mode_gathered(task, dtype, at) : mode_subtracted(task, dtype, at);
 }
 
-/* MODES_BIN. A row is the cells that differ in at[0] only. */
+/* MODES_BIN. Finding a shell costs more than reading
+   a mode, so an axis that mirrors can be folded: only its lower half is visited, and each cell
+   there brings its image. */
 
-typedef struct {
-    int64_t shell;
-    double energy, modes;
-} ShellShare;
-
-LANE_FUNCTION ShellEntry shell_row(const ModeTask *task, const int64_t at[3]) {
-    ShellEntry y = MODE_ENTRY(ShellEntry, task, 1, at[1]),
-               z = MODE_ENTRY(ShellEntry, task, 2, at[2]);
-    ShellEntry row = {y.square + z.square, task->factor * y.weight * z.weight, y.count * z.count};
-    return row;
+LANE_FUNCTION int64_t folded_count(const ModeTask *task, int dim) {
+    int64_t count = task->cells.box.count[dim];
+    return task->bin.mirrors[dim] && count > 0 ? count / 2 + 1 : count;
 }
 
-LANE_FUNCTION ShellShare shell_share(const ModeTask *task, ShellEntry row, ShellEntry x,
-                                     Mode mode) {
+/* The bytes from a cell to its image, or 0 if it has none. */
+LANE_FUNCTION int64_t image_offset(const ModeTask *task, int dim, int64_t index) {
+    return task->bin.mirrors[dim] && index > 0
+               ? (task->cells.box.count[dim] - 2 * index) * task->cells.stride[dim]
+               : 0;
+}
+
+/* A cell and its images along two axes, with zeros for those that it lacks. */
+typedef struct {
+    Mode modes[4];
+    int count;
+} Images;
+
+LANE_FUNCTION Images images_load(const char *cell, pencil_dtype dtype, int64_t a, int64_t b) {
+    const Mode none = {0, 0};
+    Images images = {{mode_load(cell, dtype), a ? mode_load(cell + a, dtype) : none,
+                      b ? mode_load(cell + b, dtype) : none,
+                      a && b ? mode_load(cell + a + b, dtype) : none},
+                     (a ? 2 : 1) * (b ? 2 : 1)};
+    return images;
+}
+
+/* The sum of their squared magnitudes. */
+typedef struct {
+    double power;
+    int count;
+} Folded;
+
+LANE_FUNCTION Folded images_fold(Images images) {
+    Folded folded = {0, images.count};
+    for (int i = 0; i < 4; i++)
+        folded.power +=
+            images.modes[i].re * images.modes[i].re + images.modes[i].im * images.modes[i].im;
+    return folded;
+}
+
+typedef struct {
+    int shell, modes;
+    double energy;
+} ShellShare;
+
+/* What the cells of a line have in common, from their entries along the other two axes. */
+LANE_FUNCTION ShellEntry shell_line(const ModeTask *task, ShellEntry a, ShellEntry b) {
+    ShellEntry line = {a.square + b.square, task->factor * a.weight * b.weight, a.count * b.count};
+    return line;
+}
+
+LANE_FUNCTION ShellShare shell_share(const ModeTask *task, ShellEntry line, ShellEntry cell,
+                                     Folded folded) {
     /* The shells were counted from the same squares, but perhaps added in another order. */
-    int64_t shell = (int64_t)shell_of(x.square + row.square), last = task->bin.shells - 1;
-    ShellShare share = {shell < last ? shell : last,
-                        row.weight * x.weight * (mode.re * mode.re + mode.im * mode.im),
-                        row.count * x.count};
+    int shell = (int)shell_of(cell.square + line.square), last = (int)task->bin.shells - 1;
+    ShellShare share = {shell < last ? shell : last, line.count * cell.count * folded.count,
+                        line.weight * cell.weight * folded.power};
     return share;
 }
 

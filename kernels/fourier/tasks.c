@@ -33,6 +33,7 @@ ModeTask mode_task_in_order(const ModeTask *task) {
         ordered.table[i] = task->table[dim];
         ordered.bin.step[i] = task->bin.step[dim];
         ordered.bin.peak[i] = task->bin.peak[dim];
+        ordered.bin.mirrors[i] = task->bin.mirrors[dim];
         ordered.source.stride[i] = task->source.stride[dim];
         if (dim == task->axis)
             ordered.axis = i;

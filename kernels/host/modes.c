@@ -19,13 +19,16 @@ ALWAYS_INLINE void update(const ModeTask *task, ModeOp op, pencil_dtype dtype) {
 
 ALWAYS_INLINE void bin(const ModeTask *task, pencil_dtype dtype) {
     const int64_t *count = task->cells.box.count;
-    for (int64_t k = 0; k < count[2]; k++)
-        for (int64_t j = 0; j < count[1]; j++) {
-            ShellEntry row = shell_row(task, (const int64_t[3]){0, j, k});
+    for (int64_t k = 0; k < folded_count(task, 2); k++)
+        for (int64_t j = 0; j < folded_count(task, 1); j++) {
+            ShellEntry row = shell_line(task, MODE_ENTRY(ShellEntry, task, 1, j),
+                                        MODE_ENTRY(ShellEntry, task, 2, k));
+            int64_t a = image_offset(task, 1, j), b = image_offset(task, 2, k);
             for (int64_t i = 0; i < count[0]; i++) {
                 const int64_t at[3] = {i, j, k};
-                ShellShare share = shell_share(task, row, MODE_ENTRY(ShellEntry, task, 0, i),
-                                               mode_load(mode_address(&task->cells, at), dtype));
+                Images images = images_load(mode_address(&task->cells, at), dtype, a, b);
+                ShellShare share =
+                    shell_share(task, row, MODE_ENTRY(ShellEntry, task, 0, i), images_fold(images));
                 task->bin.energy[shell_base(task, at) + share.shell] += share.energy;
                 task->bin.modes[share.shell] += share.modes;
             }

@@ -53,7 +53,8 @@ typedef enum {
 /* A mode lies in the shell of the sum of its three squares. It adds to that shell's energy factor *
    |mode|^2 times its three weights, and to its modes the product of its three counts. */
 typedef struct {
-    double square, weight, count;
+    double square, weight;
+    int count;
 } ShellEntry;
 
 typedef struct {
@@ -75,6 +76,7 @@ typedef struct {
         int64_t shells, spectra;
         int64_t step[3]; /* spectra from one global index to the next; 0 unless the axis is kept */
         int64_t peak[3]; /* the squares do not fall up to this global index, nor rise after it */
+        bool mirrors[3]; /* the box's entries i and count - i are equal, and the axis is not kept */
     } bin;
 
     struct {

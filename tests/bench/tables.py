@@ -15,6 +15,7 @@ import idle_tables
 import python_tables
 import science_tables
 import service_tables
+import wall_tables
 from harness.service import Machine
 
 TABLES = {
@@ -22,6 +23,7 @@ TABLES = {
     "gpu-service": (service_tables, "cuda"),
     "gpu-science": (science_tables, "cuda"),
     "gpu-expressions": (expression_tables, "cuda"),
+    "gpu-walls": (wall_tables, "cuda"),
     "gpu-idle": (idle_tables, "cuda"),
     "cpu-idle": (idle_tables, "cpu"),
     "cpu": (cpu_tables, "cpu"),
@@ -30,6 +32,7 @@ TABLES = {
     "cpu-expressions": (expression_tables, "cpu"),
     "cpu-files": (file_tables, "cpu"),
     "cpu-science": (science_tables, "cpu"),
+    "cpu-walls": (wall_tables, "cpu"),
 }
 
 

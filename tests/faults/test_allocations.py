@@ -11,12 +11,14 @@ import struct
 import h5py
 import numpy as np
 import pytest
+import scipy.signal
 
 from harness import model
 from harness.arrays import assert_same_bits, index_pattern
 from harness.processes import descriptor_count, mapped_files
 from harness.scenarios import await_memory, snapshot
 from harness.signals import assert_close
+from harness.walls import second_difference, transformed
 
 RANKS = 2
 CONTROL = struct.Struct("qq24s")  # as in failing_allocations.c
@@ -87,6 +89,32 @@ class Case:
         total = reply.json["result"]["steps"][0]["total"]
         assert total == pytest.approx((self.array**2).mean() / 2)
 
+    def cosines(self):
+        kinds = ["dct2", "fourier", "dst1"]
+        yield self.api.post("fft", field="u", kinds=kinds)
+        assert_close(self.api.download("u"), transformed(self.array, kinds))
+
+    def poisson(self):
+        faces = [np.linspace(0, 2 * np.pi, points + 1) for points in self.gdims]
+        faces[1], boundary = faces[1] ** 2, ["periodic", "neumann", "neumann"]
+        yield (reply := self.api.post("poisson", field="u", boundary=boundary, faces={"y": faces[1]}))
+        x, y, z = map(second_difference, faces, boundary)
+        u = self.api.download("u")
+        laplacian = np.tensordot(x, u, 1) + y @ u + u @ z.T
+        mean = reply.json["result"]["mean_removed"]
+        np.testing.assert_allclose(laplacian + mean, self.array, atol=1e-7)
+
+    def resample(self, method):
+        nx, ny, nz = self.gdims
+        request = {"gdims": [nx, 2 * ny, nz], "method": method}
+        if method == "linear":
+            request["positions"] = {"y": np.arange(2 * ny) // 2}
+            expected = np.repeat(self.array, 2, axis=1)
+        else:
+            expected = scipy.signal.resample(self.array, 2 * ny, axis=1)
+        yield self.api.post("resample", field="u", **request)
+        assert_close(self.api.download("u"), expected)
+
     def save(self):
         (self.folder / "u.npy").unlink(missing_ok=True)
         yield self.api.post("save", field="u", path="u.npy")
@@ -114,7 +142,8 @@ REQUESTS = [
     *("halo direct", "halo mpi"),
     "reduce",
     *("compute u", "compute new", "norm", "histogram"),
-    *("fft", "spectrum"),
+    *("fft", "cosines", "spectrum", "poisson"),
+    *("resample linear", "resample spectral"),
     *("save", "load"),
     "autotune",
 ]

@@ -29,6 +29,9 @@ void peers_wait_for_work_on_the_default_stream(void);
 
 void wrapped_fields_transform_on_a_stream(void);
 void created_fields_give_spectra_and_potentials(void);
+void wrapped_fields_take_cosines_and_walls(void);
+void a_stretched_channel_is_solved_and_has_a_spectrum_in_each_plane(void);
+void wrapped_fields_are_resampled(void);
 void one_ranks_bad_transform_is_refused_on_all(void);
 
 void expressions_run_on_a_stream_in_the_callers_memory(void);

@@ -82,18 +82,27 @@ static pencil_field *wrap(const pencil_description *description, char *data) {
 
 typedef enum { APART, OVERLAPPING, ODD_ADDRESS, ODD_PADDING, HALOS, PLACEMENTS } Placement;
 
-static void there_and_back(pencil_description signal, Placement placement, char *memory) {
+/* A signal, and a field for its transform. */
+static void wrap_both(pencil_description signal, const pencil_fft_options *options,
+                      Placement placement, char *memory, pencil_field **from, pencil_field **to) {
     bool is_odd = world_rank == 1;
     signal.settings.padding[1] = placement == ODD_PADDING && is_odd;
     signal.settings.halo[0] = placement == HALOS;
     char *data = memory + (placement == ODD_ADDRESS && is_odd ? 8 : 0);
-    pencil_field *from = wrap(&signal, data);
+    *from = wrap(&signal, data);
+    pencil_description result;
+    OK(pencil_fft_result(*from, options, &result));
+    *to = wrap(&result, placement == OVERLAPPING ? data + 256 : data + ROOM);
+}
+
+static void there_and_back(pencil_description signal, Placement placement, char *memory) {
+    pencil_field *from, *to;
+    wrap_both(signal, NULL, placement, memory, &from, &to);
     pencil_description result;
     OK(pencil_fft_result(from, NULL, &result));
     bool is_real = signal.settings.dtype.scalar == PENCIL_F64;
     EXPECT(result.grid.gdims[0] == (is_real ? 19 : 37) &&
            result.settings.dtype.scalar == PENCIL_C128);
-    pencil_field *to = wrap(&result, placement == OVERLAPPING ? data + 256 : data + ROOM);
     Formula *wave = is_real ? real_wave : complex_wave;
     visit(to, potential, true, true);
     delay_stream();
@@ -166,6 +175,168 @@ void created_fields_give_spectra_and_potentials(void) {
     stop();
 }
 
+static double centre(const int64_t at[3], int dim) {
+    const double points[3] = {37, 22, 19};
+    return ((double)at[dim] + 0.5) / points[dim];
+}
+
+/* It meets two Neumann walls in x, two Dirichlet walls in y, and one of each in z. */
+static double complex standing_wave(const int64_t at[3]) {
+    return cos(3 * M_PI * centre(at, 0)) * sin(2 * M_PI * centre(at, 1)) *
+           cos(6.5 * M_PI * centre(at, 2));
+}
+
+static double complex standing_modes(const int64_t at[3]) {
+    return at[0] == 3 && at[1] == 1 && at[2] == 6 ? POINTS : 0;
+}
+
+/* In a box whose sides are pi long. */
+static double complex standing_potential(const int64_t at[3]) {
+    return standing_wave(at) / -(3 * 3 + 2 * 2 + 6.5 * 6.5);
+}
+
+void wrapped_fields_take_cosines_and_walls(void) {
+    start((pencil_context_options){0});
+    char *memory = device_alloc(3L * ROOM, false);
+    const pencil_fft_options cosines = {
+        .kinds = {PENCIL_BASIS_DCT2, PENCIL_BASIS_DST2, PENCIL_BASIS_DCT4}};
+    const pencil_poisson_options box = {.lengths = {M_PI, M_PI, M_PI},
+                                        .walls = {{PENCIL_WALL_NEUMANN, PENCIL_WALL_NEUMANN},
+                                                  {PENCIL_WALL_DIRICHLET, PENCIL_WALL_DIRICHLET},
+                                                  {PENCIL_WALL_NEUMANN, PENCIL_WALL_DIRICHLET}}};
+    for (int i = 0; i < 3 * PLACEMENTS; i++) {
+        snprintf(scene, sizeof scene, "in case %d", i);
+        Placement placement = i / 3;
+        pencil_description signal = {.grid = {.gdims = {37, 22, 19}, .pdims = {1 << i % 3, 0}},
+                                     .settings = {.dtype = i % 2 ? F64 : C128, .axis = i % 4 % 3}};
+        pencil_field *from, *to;
+        wrap_both(signal, &cosines, placement, memory, &from, &to);
+        delay_stream();
+        visit(from, standing_wave, true, true);
+        OK(pencil_fft(from, to, &cosines, own_stream()));
+        visit(to, standing_modes, false, false);
+        OK(pencil_fft(to, from, &(pencil_fft_options){.inverse = true}, own_stream()));
+        visit(from, standing_wave, false, placement != OVERLAPPING);
+        double mean[2] = {1, 1};
+        OK(pencil_poisson(from, from, &box, mean));
+        EXPECT(mean[0] == 0 && mean[1] == 0);
+        visit(from, standing_potential, false, placement != OVERLAPPING);
+        pencil_field_destroy(from);
+        pencil_field_destroy(to);
+    }
+    stop();
+    device_free(memory);
+}
+
+static double face(int64_t k) {
+    return (double)(k * (k + 9)) / 100;
+}
+
+static double height(int64_t k) {
+    return (face(k) + face(k + 1)) / 2;
+}
+
+/* Three waves along x, which grow from plane to plane. */
+static double complex channel(const int64_t at[3]) {
+    return height(at[2]) * cos(6 * M_PI * centre(at, 0));
+}
+
+/* The slope along z is the same between any two centres, and 0 at the walls. */
+static double complex channel_source(const int64_t at[3]) {
+    int64_t k = at[2];
+    double along_x = -pow(37 / M_PI * sin(3 * M_PI / 37), 2);
+    double along_z = ((k < 18) - (k > 0)) / (face(k + 1) - face(k)) / height(k);
+    return 4 + (along_x + along_z) * channel(at);
+}
+
+void a_stretched_channel_is_solved_and_has_a_spectrum_in_each_plane(void) {
+    start((pencil_context_options){0});
+    double faces[20], mean[2];
+    for (int k = 0; k < 20; k++)
+        faces[k] = face(k);
+    pencil_field *field;
+    OK(pencil_field_create(grid, &(pencil_field_settings){.dtype = F64, .halo = {1, 1, 1}},
+                           &field));
+    visit(field, channel_source, true, true);
+    finish_all_streams();
+    const pencil_poisson_options walls = {.walls[2] = {PENCIL_WALL_NEUMANN, PENCIL_WALL_NEUMANN},
+                                          .faces[2] = faces};
+    OK(pencil_poisson(field, field, &walls, mean));
+    EXPECT(fabs(mean[0] - 4) < 1e-12);
+    visit(field, channel, false, true);
+
+    enum { SHELLS = 13, WAVES_SHELL = 2 }; /* 18 and 3 waves, in shells that are 1.5 wide */
+    const pencil_spectrum_options by_plane = {.shell_width = 1.5, .skip[1] = true, .keep[2] = true};
+    pencil_shell shells[19][SHELLS];
+    int64_t count;
+    OK(pencil_spectrum_shells(field, &by_plane, &count));
+    EXPECT(count == SHELLS);
+    OK(pencil_spectrum(field, &by_plane, shells[0]));
+    for (int k = 0; k < 19; k++)
+        for (int shell = 0; shell < SHELLS; shell++)
+            EXPECT(fabs(shells[k][shell].energy - (shell == WAVES_SHELL) * pow(height(k), 2) / 4) <
+                   1e-10);
+    pencil_field_destroy(field);
+    stop();
+}
+
+static double complex ramp(const int64_t at[3]) {
+    return (double)(at[0] + 40 * at[1] + 900 * at[2]);
+}
+
+/* At 74 cell centres along x, with `edge` beyond, and at the positions k^2 / 2 along z. */
+static double complex resampled_ramp(const int64_t at[3]) {
+    return fmin(36, fmax(0, (double)at[0] / 2 - 0.25)) + (double)(40 * at[1] + 450 * at[2] * at[2]);
+}
+
+/* real_wave() on 74x22x7 points, where its 6 waves along z are too many. */
+static double complex resampled_wave(const int64_t at[3]) {
+    (void)at;
+    return 5;
+}
+
+/* And on 8x11x19 points, which hold them all. */
+static double complex coarse_wave(const int64_t at[3]) {
+    return 5 + 2 * cos(2 * M_PI *
+                       ((double)(WAVE[0] * at[0]) / 8 + (double)(WAVE[1] * at[1]) / 11 +
+                        (double)(WAVE[2] * at[2]) / 19));
+}
+
+static void expect_resampled(Formula *old, pencil_grid_settings new_grid,
+                             const pencil_resample_options *options, Formula *expected) {
+    char *memory = device_alloc(2L * ROOM, false);
+    for (int offset = 8; offset <= ROOM; offset += ROOM - 8) { /* overlapping, then apart */
+        pencil_field *from = wrap(&(pencil_description){.grid.gdims = {37, 22, 19},
+                                                        .settings = {.dtype = F64, .halo = {1}}},
+                                  memory);
+        pencil_field *to =
+            wrap(&(pencil_description){.grid = new_grid, .settings = {.dtype = F64, .axis = 2}},
+                 memory + offset);
+        visit(from, old, true, true);
+        finish_all_streams();
+        OK(pencil_resample(from, to, options));
+        visit(to, expected, false, false);
+        pencil_field_destroy(from);
+        pencil_field_destroy(to);
+    }
+    device_free(memory);
+}
+
+void wrapped_fields_are_resampled(void) {
+    start((pencil_context_options){0});
+    const double heights[7] = {0, 0.5, 2, 4.5, 8, 12.5, 18};
+    const pencil_resample_options spectral = {.method = PENCIL_RESAMPLE_SPECTRAL};
+    const pencil_resample_options linear = {
+        .positions[2] = heights,
+        .boundary.rules[0] = {{.kind = PENCIL_BEYOND_EDGE}, {.kind = PENCIL_BEYOND_EDGE}}};
+    expect_resampled(ramp, (pencil_grid_settings){.gdims = {74, 22, 7}}, &linear, resampled_ramp);
+    expect_resampled(real_wave, (pencil_grid_settings){.gdims = {74, 22, 7}}, &spectral,
+                     resampled_wave);
+    expect_resampled(real_wave, (pencil_grid_settings){.gdims = {8, 11, 19}}, &spectral,
+                     coarse_wave);
+    stop();
+}
+
 #define REFUSED(call) EXPECT((call) == PENCIL_INVALID)
 
 void one_ranks_bad_transform_is_refused_on_all(void) {
@@ -182,6 +353,16 @@ void one_ranks_bad_transform_is_refused_on_all(void) {
     REFUSED(pencil_fft(field, field, &(pencil_fft_options){.norm = odd ? 9 : 0}, PENCIL_BLOCKING));
     REFUSED(pencil_poisson(field, field, &(pencil_poisson_options){.lengths = {odd}}, NULL));
     REFUSED(pencil_spectrum(field, &(pencil_spectrum_options){.lengths = {-odd}}, NULL));
+    REFUSED(pencil_fft(field, field, &(pencil_fft_options){.kinds[1] = odd ? PENCIL_BASIS_DCT2 : 0},
+                       PENCIL_BLOCKING));
+    const pencil_wall wall = odd ? PENCIL_WALL_NEUMANN : PENCIL_WALL_DIRICHLET;
+    REFUSED(
+        pencil_poisson(field, field, &(pencil_poisson_options){.walls[2] = {wall, wall}}, NULL));
+    REFUSED(pencil_spectrum(field, &(pencil_spectrum_options){.keep[2] = odd}, NULL));
+    REFUSED(pencil_resample(field, odd ? real : field, NULL));
+    REFUSED(pencil_resample(field, odd ? NULL : field, NULL));
+    const double positions[19] = {odd};
+    REFUSED(pencil_resample(field, field, &(pencil_resample_options){.positions[2] = positions}));
     REFUSED(pencil_field_set_basis(real, (pencil_basis[3]){{.kind = PENCIL_BASIS_FOURIER}}));
     REFUSED(pencil_field_set_basis(
         field, (pencil_basis[3]){{.kind = PENCIL_BASIS_HALVED, .real_points = 37}}));

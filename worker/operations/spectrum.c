@@ -23,7 +23,7 @@ static void table_entry(const void *user, int dim, int64_t index, void *entry) {
 }
 
 /* `sums` is the energy of every shell of every spectrum, and then the modes of each shell. */
-static ModeTask binning(const Spectrum *spectrum, double *sums) {
+static ModeTask binning(const Spectrum *spectrum, const pencil_field *modes, double *sums) {
     ModeTask task = {.op = MODES_BIN,
                      .factor = 0.5,
                      .bin = {.shells = spectrum->shells, .spectra = spectrum->spectra}};
@@ -32,9 +32,12 @@ static ModeTask binning(const Spectrum *spectrum, double *sums) {
     int64_t step = 1;
     for (int dim = 0; dim < 3; dim++) {
         int64_t points = spectrum->analysis.points[dim];
-        bool turns = kind_is_periodic(spectrum->analysis.modes.basis[dim].kind) &&
-                     !spectrum->options.skip[dim];
-        task.bin.peak[dim] = turns ? points / 2 : points;
+        pencil_basis_kind kind = spectrum->analysis.modes.basis[dim].kind;
+        bool is_skipped = spectrum->options.skip[dim];
+        task.bin.peak[dim] = kind_is_periodic(kind) && !is_skipped ? points / 2 : points;
+        task.bin.mirrors[dim] = kind_is_periodic(kind) && kind != PENCIL_BASIS_HALVED &&
+                                !spectrum->options.keep[dim] &&
+                                (is_skipped || modes->layout.owned.count[dim] == points);
         task.bin.step[dim] = spectrum->options.keep[dim] ? step : 0;
         step *= spectrum->options.keep[dim] ? points : 1;
     }
@@ -42,14 +45,15 @@ static ModeTask binning(const Spectrum *spectrum, double *sums) {
 }
 
 static pencil_status bin_lane(Spectrum *spectrum, const pencil_field *field, int lane,
-                              ModeTask task) {
+                              double *sums) {
     Analysis *analysis = &spectrum->analysis;
     pencil_field modes = field_lane(field, lane);
     if (analysis_transforms(analysis)) {
         TRY(analysis_forward(analysis, field, lane));
         modes = analysis->modes;
     }
-    return analysis_count(analysis, field_visit_modes(&modes, task, table_entry, spectrum));
+    return analysis_count(analysis, field_visit_modes(&modes, binning(spectrum, &modes, sums),
+                                                      table_entry, spectrum));
 }
 
 static pencil_status bin_lanes(Spectrum *spectrum, const pencil_field *field, double *on_device,
@@ -60,7 +64,7 @@ static pencil_status bin_lanes(Spectrum *spectrum, const pencil_field *field, do
     TRY(team_vote(&context->team, queue_settle(&context->queue), NULL));
     TRY(complete(context, DEVICE_CALL(context, set_bytes, stream, on_device, 0, bytes)));
     for (int lane = 0; lane < field->settings.dtype.lanes; lane++)
-        TRY(bin_lane(spectrum, field, lane, binning(spectrum, on_device)));
+        TRY(bin_lane(spectrum, field, lane, on_device));
     TRY(complete(context, DEVICE_CALL(context, copy_bytes, stream, sums, on_device, bytes)));
     return sum_over_ranks(context, sums, count);
 }

@@ -1,6 +1,8 @@
-/* Cosine transforms on a GPU: which passes a shape takes, and where their arrays lie. One pass
-   serves all three dimensions of the usual kinds, so those cost a real FFT and two copies. */
+/* Cosine transforms on a GPU: which passes a shape takes, and where their arrays lie. Dimensions
+   of the usual lengths take a tiled pass each. The others go through cuFFT, where one pass serves
+   all three for the usual kinds, at the cost of a real FFT and two copies. */
 #include "cosine_pass.cuh"
+#include "cosine_tiles.cuh"
 #include "cufft.cuh"
 #include "items.cuh"
 #include "spectral.cuh"
@@ -19,8 +21,9 @@ struct PlannedPass {
 };
 
 struct CosinePlan {
+    TiledPass tiled[3];
     PlannedPass passes[3];
-    int count;
+    int tiled_count, count;
 };
 
 CosineAxis left_alone(int64_t points) {
@@ -116,8 +119,26 @@ pencil_status add_pass(FftPlan *plan, const FftShape &shape, const bool taken[3]
     return PENCIL_OK;
 }
 
+/* Takes the dimensions that it has planned out of `shape`. */
+pencil_status add_tiled_passes(FftPlan *plan, FftShape &shape) {
+    CosinePlan *cosines = (CosinePlan *)plan->handle;
+    for (int dim = 0; dim < 3; dim++) {
+        TiledPass &pass = cosines->tiled[cosines->tiled_count];
+        bool fits = false;
+        if (shape.cosines[dim])
+            TRY(plan_tiled_pass(shape, dim, &pass, &fits));
+        if (!fits)
+            continue;
+        cosines->tiled_count++;
+        plan->work_bytes = max64(plan->work_bytes, pass.work_bytes);
+        shape.cosines[dim] = PENCIL_BASIS_POINTS;
+    }
+    return PENCIL_OK;
+}
+
 pencil_status add_passes(FftPlan *plan) {
-    const FftShape shape = without_leading_points(plan->shape);
+    FftShape shape = without_leading_points(plan->shape);
+    TRY(add_tiled_passes(plan, shape));
     const bool together[3] = {true, goes_with_first(shape, 1), goes_with_first(shape, 2)};
     if (shape.cosines[0])
         TRY(add_pass(plan, shape, together));
@@ -159,6 +180,11 @@ template <typename Real>
 pencil_status run_passes(Stream stream, const CosinePlan &cosines, FftArrays arrays) {
     decltype(&run_pass<Real, 0>) runners[] = {run_pass<Real, 0>, run_pass<Real, 1>,
                                               run_pass<Real, 2>, run_pass<Real, 3>};
+    for (int i = 0; i < cosines.tiled_count; i++) {
+        TRY(run_tiled_pass(stream, cosines.tiled[i], sizeof(Real) == 8, arrays));
+        arrays.from = arrays.to;
+        arrays.scale = 1;
+    }
     for (int i = 0; i < cosines.count; i++) {
         const CosinePass &pass = cosines.passes[i].pass;
         TRY(runners[pass.is_across ? 0 : pass.rank](stream, cosines.passes[i], arrays));

@@ -1,4 +1,4 @@
-/* The kernels on both sides of the FFT in a cosine transform; fourier/cosine.h has the method.
+/* The kernels on both sides of cuFFT in a cosine transform; fourier/cosine.h has the method.
 
    A pass is placing, one real FFT and turning, or those backwards. It takes dimension 0 together
    with up to two more. Or it works `across`: along dimension 2 alone, with its lines side by side.

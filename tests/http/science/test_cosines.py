@@ -84,6 +84,24 @@ def test_arrays_of_many_tiles(api, rng, shape):
         assert_close(api.download(dtype), u)
 
 
+@pytest.mark.ranks(1)
+@pytest.mark.parametrize("axis", range(3))
+def test_lines_of_every_sort_of_length(api, rng, axis):
+    """A GPU has its own FFT for even lengths up to a limit, with a stage for each of the factors
+    8, 4, 2, 7, 5 and 3. It leaves the others to cuFFT."""
+    for points in [4, 22, 30, 56, 64, 98, 105, 106, 360, 512, 1458, 2048, 2100, 4096, 4116]:
+        for kind in ("dct2", model.pick(rng, COSINES)):
+            u = noise(rng, np.roll([points, 7, 3], axis), model.pick(rng, FLOATS))
+            step = {"field": "u", "axes": axis, "norm": model.pick(rng, NORMS)}
+            api.upload("u", u)
+            api.run("fft", kinds=kind, **step)
+            context = (points, kind, u.dtype, step)
+            assert_close(api.download("u"), transformed(u, [kind] * 3, [axis], step["norm"]), context)
+            api.run("fft", direction="inverse", **step)
+            assert_close(api.download("u"), u, context)
+            api.clear()
+
+
 def test_a_channel_is_transformed_and_comes_back_in_steps(api, rng):
     u = noise(rng, [8, 6, 5], "f64")
     api.upload("u", u)
