@@ -1,8 +1,8 @@
 """Cosine transforms, Poisson solves and spectra: over the real FFT on a GPU, or over FFTW-MPI.
 
-All of these are linear and act along one axis at a time. So a result is verified by weighing all its
-points with a product of three random vectors, and the input with what each axis's matrix makes of
-those.
+All of these are linear and act along one axis at a time. So a result is verified by weighing all
+its points with a product of three random vectors, and the input with what each axis's matrix makes
+of those.
 """
 
 import numpy as np
@@ -31,7 +31,9 @@ class Cube:
         return np.frombuffer(self.api.download_bytes(name, format="raw")).reshape([self.points] * 3)
 
     def weighed(self, array, matrices):
-        x, y, z = (v @ matrices[dim] if dim in matrices else v for dim, v in enumerate(self.vectors))
+        x, y, z = (
+            v @ matrices[dim] if dim in matrices else v for dim, v in enumerate(self.vectors)
+        )
         return array @ x @ y @ z
 
     def timed(self, operation, **body):
@@ -41,7 +43,10 @@ class Cube:
         return median_ms(self.api, "fft", field="u", out="modes")
 
     def cosines(self, axes=(0, 1, 2)):
-        ms, matrix = self.timed("fft", kinds="dct2", axes=axes), cosine(np.eye(self.points), "dct2", 0)
+        ms, matrix = (
+            self.timed("fft", kinds="dct2", axes=axes),
+            cosine(np.eye(self.points), "dct2", 0),
+        )
         expected = self.weighed(self.u, dict.fromkeys(axes, matrix))
         assert self.weighed(self.download("v"), {}) == pytest.approx(expected, rel=1e-9)
         self.api.delete("/v1/fields/v")

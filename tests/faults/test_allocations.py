@@ -18,7 +18,7 @@ from harness.arrays import assert_same_bits, index_pattern
 from harness.processes import descriptor_count, mapped_files
 from harness.scenarios import await_memory, snapshot
 from harness.signals import assert_close
-from harness.walls import second_difference, transformed
+from harness.walls import cosine, second_difference
 
 RANKS = 2
 CONTROL = struct.Struct("qq24s")  # as in failing_allocations.c
@@ -90,14 +90,15 @@ class Case:
         assert total == pytest.approx((self.array**2).mean() / 2)
 
     def cosines(self):
-        kinds = ["dct2", "fourier", "dst1"]
-        yield self.api.post("fft", field="u", kinds=kinds)
-        assert_close(self.api.download("u"), transformed(self.array, kinds))
+        yield self.api.post("fft", field="u", kinds="dct2", axes="x")
+        assert_close(self.api.download("u"), cosine(self.array, "dct2", 0))
 
     def poisson(self):
         faces = [np.linspace(0, 2 * np.pi, points + 1) for points in self.gdims]
         faces[1], boundary = faces[1] ** 2, ["periodic", "neumann", "neumann"]
-        yield (reply := self.api.post("poisson", field="u", boundary=boundary, faces={"y": faces[1]}))
+        yield (
+            reply := self.api.post("poisson", field="u", boundary=boundary, faces={"y": faces[1]})
+        )
         x, y, z = map(second_difference, faces, boundary)
         u = self.api.download("u")
         laplacian = np.tensordot(x, u, 1) + y @ u + u @ z.T

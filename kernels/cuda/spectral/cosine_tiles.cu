@@ -13,8 +13,8 @@
 
 namespace {
 
-/* Small tiles let several blocks take turns at memory. A tile grows beyond that rather than take
-   fewer lines than fill a burst of memory, or all banks. */
+/* Small tiles let several blocks take turns at memory. But fewer than eight lines waste banks
+   and bursts of memory, so for long lines the tile grows. */
 constexpr int WANTED_TILE_BYTES = 32 << 10, MOST_TILE_BYTES = 64 << 10;
 constexpr int WANTED_LINES = 8, FEWEST_LINES = 4;
 constexpr int MOST_SHARED_BYTES = 96 << 10; /* with the padding */

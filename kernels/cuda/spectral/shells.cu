@@ -16,9 +16,9 @@ namespace {
 
 constexpr int WARP = 32, BLOCK_WARPS = BLOCK_THREADS / WARP;
 constexpr unsigned WHOLE_WARP = 0xffffffff;
+/* On each multiprocessor; and about the warps that a large GPU then runs at once. */
 constexpr int RESIDENT_BLOCKS = 3;
-constexpr int64_t WANTED_WARPS =
-    128 * RESIDENT_BLOCKS * BLOCK_WARPS; /* a large GPU runs them at once */
+constexpr int64_t WANTED_WARPS = 128 * RESIDENT_BLOCKS * BLOCK_WARPS;
 constexpr int64_t FEWEST_WARP_CHUNKS = 8, MOST_COPIES_BYTES = 64 << 20;
 constexpr int64_t SHELL_SHARED_BYTES = BLOCK_WARPS * sizeof(double) + sizeof(unsigned);
 constexpr int64_t MOST_SHARED_BYTES = 48 << 10;
@@ -26,7 +26,7 @@ constexpr int64_t MOST_SHARED_BYTES = 48 << 10;
 /* Along axis 0 these count chunks. On each axis either `groups` or `span` is 1. */
 struct Binning {
     ModeTask task;
-    int64_t row;                   /* the cells of one, once folded */
+    int64_t row;                   /* its cells, once it is folded */
     int64_t rising, rising_chunks; /* of a row, up to its peak */
     int64_t groups[3], span[3];    /* a group's extent */
     int along, across;             /* axes 1 and 2, the longer span first */

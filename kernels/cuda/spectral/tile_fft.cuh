@@ -42,7 +42,7 @@ template <typename Real> __device__ Complex<Real> phasor(double angle, double fa
     return {(Real)(factor * cosine), (Real)(-factor * sine)};
 }
 
-constexpr int MOST_STAGES = 8;
+constexpr int MOST_STAGES = 8; /* enough for any line that fits in a tile */
 
 struct TileStage {
     int radix;
@@ -51,7 +51,7 @@ struct TileStage {
 };
 
 struct TileFft {
-    int points, line_bits;
+    int points, line_bits; /* the tile has 2^line_bits lines */
     int stage_count;
     TileStage stages[MOST_STAGES];
 
@@ -60,8 +60,7 @@ struct TileFft {
     int pitch, skew;
 };
 
-/* False if `points` has a prime factor above 7, or too many. Leaves the lines to tile_with_lines().
- */
+/* False if `points` is 1 or has a prime factor above 7. tile_with_lines() completes the plan. */
 inline bool plan_tile_fft(int points, TileFft *fft) {
     *fft = {};
     fft->points = points;

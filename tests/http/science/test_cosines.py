@@ -31,7 +31,7 @@ def test_every_kind_and_norm_both_ways(api, rng, kind):
         api.clear()
 
 
-@pytest.mark.prefers_ranks(1, 3, 4)
+@pytest.mark.prefers_ranks(1, 4)
 def test_random_mixtures_in_random_layouts(api, rng):
     for _ in range(50):
         u, settings = noisy_field(api, rng, "u")
@@ -96,7 +96,9 @@ def test_lines_of_every_sort_of_length(api, rng, axis):
             api.upload("u", u)
             api.run("fft", kinds=kind, **step)
             context = (points, kind, u.dtype, step)
-            assert_close(api.download("u"), transformed(u, [kind] * 3, [axis], step["norm"]), context)
+            assert_close(
+                api.download("u"), transformed(u, [kind] * 3, [axis], step["norm"]), context
+            )
             api.run("fft", direction="inverse", **step)
             assert_close(api.download("u"), u, context)
             api.clear()

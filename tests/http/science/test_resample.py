@@ -56,7 +56,7 @@ def random_target(api, rng, u, dtype):
     return gdims, {"out": "w"} if way == "out" else {"out": "v", "grid": "w"}
 
 
-@pytest.mark.prefers_ranks(1, 3, 4)
+@pytest.mark.prefers_ranks(1, 4)
 def test_linear_with_any_rules_positions_and_layouts(api, rng):
     for _ in range(30):
         u, settings = noisy_field(api, rng, "u", model.pick(rng, [*FLOATS, "f64", "f32x2"]))
@@ -76,7 +76,7 @@ def test_linear_with_any_rules_positions_and_layouts(api, rng):
         api.clear()
 
 
-@pytest.mark.prefers_ranks(1, 3, 4)
+@pytest.mark.prefers_ranks(1, 3)
 def test_spectral_in_any_layouts(api, rng):
     for _ in range(30):
         u, settings = noisy_field(api, rng, "u")

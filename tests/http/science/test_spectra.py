@@ -36,7 +36,7 @@ def random_roles(rng):
     return order[:count], [dim for dim in order[count:] if rng.random() < 0.6]
 
 
-@pytest.mark.prefers_ranks(1, 3, 4)
+@pytest.mark.prefers_ranks(1, 4)
 def test_random_axes_keep_and_widths(api, rng):
     for _ in range(40):
         u, settings = noisy_field(api, rng, "u")

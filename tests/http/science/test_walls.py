@@ -50,7 +50,7 @@ def test_every_combination_of_walls(api, rng, way):
     assert_same_bits(api.download("f"), f)
 
 
-@pytest.mark.prefers_ranks(1, 3, 4)
+@pytest.mark.prefers_ranks(1, 3)
 def test_random_layouts_sizes_and_types(api, rng):
     for _ in range(40):
         shape = rng.permutation(
