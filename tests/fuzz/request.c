@@ -7,6 +7,7 @@
 #include "dtype.h"
 #include "layout.h"
 #include "operations/operation.h"
+#include "request/array_options.h"
 #include "request/document.h"
 #include "request/element.h"
 #include "request/settings.h"
@@ -52,15 +53,18 @@ static pencil_status decode_field(json_t *request) {
 
 static pencil_status decode_download(json_t *query) {
     Reader reader = {.object = query, .is_query = true};
-    ArrayOptions options;
-    read_array_options(&reader, ARRAY_OUTGOING, WHOLE_FIELD, &options);
+    pencil_array_options options = {0};
+    read_body_options(&reader, WHOLE_FIELD, &options);
+    read_slice(&reader, &options.slice);
     TRY(reader_finish(&reader));
     TRY(check_array_options(&options));
     Array array;
-    TRY(array_of_field(&options, &GRID, &(pencil_field_settings){.dtype = {PENCIL_U8, 3}}, &array));
+    TRY(array_of_field(&options, &GRID, &(pencil_field_settings){.dtype = {PENCIL_U8, 3}},
+                       WHOLE_FIELD, &array));
     for (int dim = 0; dim < 3; dim++)
-        REQUIRE(array.box.start[dim] >= 0 && array.box.count[dim] >= 0 &&
-                array.box.start[dim] + array.box.count[dim] <= GRID.gdims[dim]);
+        REQUIRE(array.slice.start[dim] >= 0 && array.slice.count[dim] >= 0 &&
+                array.slice.start[dim] + (array.slice.count[dim] - 1) * array.slice.stride[dim] <
+                    GRID.gdims[dim]);
     return PENCIL_OK;
 }
 
