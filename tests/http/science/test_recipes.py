@@ -50,7 +50,11 @@ def test_the_page_as_written(files, data, rng):
     assert_same_bits(single, velocity[0].astype(np.float32))
     spectrum = np.loadtxt(data / "spectrum.csv", delimiter=",", skiprows=1)
     assert spectrum[:, 1].sum() == pytest.approx((velocity**2).sum(0).mean() / 2, rel=1e-12)
-    assert_close(np.loadtxt(data / "profile.txt"), velocity[0].mean((0, 1)))
+    k = np.meshgrid(*(2 * np.pi * np.fft.fftfreq(n, 0.1) for n in (64, 48, 32)), indexing="ij")
+    gaussian = np.exp(-np.square(k).sum(0) * 0.4**2 / 24)
+    filtered = np.load(data / "filtered.npy")
+    assert filtered.dtype == np.float64
+    assert_close(filtered, np.fft.ifftn(np.fft.fftn(velocity[0]) * gaussian).real)
     padded = np.pad(np.pad(single, [(2, 2), (2, 2), (0, 0)], "wrap"), [(0, 0), (0, 0), (2, 2)])
     for tile in json.loads((data / "tiles.json").read_text())["pencils"]:
         expected = padded[model.box(tile["start"], tile["shape"])]
@@ -61,6 +65,36 @@ def checkpoint(path, shape):
     """The field, and its time and step."""
     numbers = np.fromfile(path)
     return numbers[:-2].reshape(shape, order="F"), numbers[-2:].tolist()
+
+
+@pytest.mark.prefers_ranks(1, 4)
+def test_a_channel_gives_its_statistics_and_an_average(files, data, rng):
+    shutil.copytree(CHANNEL, data / "channel")
+    u, _ = checkpoint(CHANNEL / "fld_u.bin", (24, 16, 20))
+    later = rng.standard_normal((3, *u.shape))
+    for i, snapshot in enumerate(later):
+        (data / f"channel/fld_u {i}.bin").write_bytes(raw_bytes(snapshot) + bytes(16))
+    assert (
+        run(files, data, *commands(lambda heading: re.search("statistics|snapshots", heading))) == 0
+    )
+
+    assert np.loadtxt(data / "bulk.txt") == pytest.approx(1, abs=1e-13)
+    _, _, _, _, uu, _, _, uw = np.loadtxt(CHANNEL / "velstats.out").T  # CaNS's own
+    np.testing.assert_allclose(np.loadtxt(data / "uu.txt"), uu, rtol=1e-10)
+    np.testing.assert_allclose(np.loadtxt(data / "uw.txt"), uw, rtol=1e-10)
+    vorticity = np.fromfile(CHANNEL / "voy.bin").reshape(u.shape, order="F")
+    assert_close(np.load(data / "vorticity.npy"), vorticity)
+
+    _, low, high, density = np.loadtxt(data / "pdf.csv", delimiter=",", skiprows=1).T.reshape(
+        4, 20, 32
+    )
+    fluctuation = u - u.mean((0, 1))
+    edges = np.linspace(fluctuation.min(), fluctuation.max(), 33)
+    assert_close(np.r_[low[0], high[0, -1]], edges)
+    assert_close(
+        density, np.array([np.histogram(plane, edges, density=True)[0] for plane in fluctuation.T])
+    )
+    assert_close(np.load(data / "average.npy"), np.mean([u, *later], axis=0))
 
 
 def midpoints(faces):
