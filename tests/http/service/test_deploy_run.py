@@ -11,6 +11,7 @@ import subprocess
 import pytest
 
 from harness import REPOSITORY
+from harness.manual import json_values, shell_blocks
 from harness.processes import is_alive
 
 pytestmark = pytest.mark.own_service
@@ -68,6 +69,18 @@ def test_it_serves_the_printed_line_until_ctrl_c(deploy, machine, tmp_path):
     assert process.wait(machine.patience) == 0
     assert not is_alive(connection["pid"])
     assert not list(tmp_path.glob("connection*"))
+
+
+def test_the_readmes_example(deploy, machine, tmp_path):
+    process, output = deploy(), tmp_path / "output"
+    machine.wait_until(lambda: "Ctrl-C" in output.read_text() or process.poll(), "the prompt")
+    url = json.loads((tmp_path / "connection.json").read_text())["url"]
+    script = shell_blocks("README.md")[1].replace("localhost:8080", url).replace("build/", "")
+    printed = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, text=True)
+    grid, job, mean_square, best = json_values(printed)
+    assert (grid["gdims"], job["state"]) == ([128] * 3, "done")
+    assert mean_square == pytest.approx(0.5)
+    assert best["pdims"][0] * best["pdims"][1] == grid["pdims"][0] * grid["pdims"][1]
 
 
 def test_sigusr1_stops_it_cleanly_under_a_launcher_that_keeps_signals(deploy, machine, tmp_path):
