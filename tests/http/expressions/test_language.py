@@ -200,3 +200,8 @@ def test_all_three_are_pipeline_steps(api, rng):
     _, total, histogram = api.run("pipeline", steps=steps)["steps"]
     assert total["value"] == (u * u - u).sum()
     assert histogram["counts"] == np.histogram(u * u - u, [0, 1, 3, 7])[0].tolist()
+
+
+def test_text_from_an_editor_or_a_web_page(api, rng):
+    api.upload("u", u := rng.random(SHAPE))
+    np.testing.assert_array_equal(computed(api, "\ufeffa\u00a0=\u00a0u\r\na + a\r\n"), 2 * u)

@@ -11,7 +11,7 @@ import subprocess
 import pytest
 
 from harness import REPOSITORY
-from harness.manual import json_values, shell_blocks
+from harness.manual import shell_blocks
 from harness.processes import is_alive
 
 pytestmark = pytest.mark.own_service
@@ -76,8 +76,8 @@ def test_the_readmes_example(deploy, machine, tmp_path):
     machine.wait_until(lambda: "Ctrl-C" in output.read_text() or process.poll(), "the prompt")
     url = json.loads((tmp_path / "connection.json").read_text())["url"]
     script = shell_blocks("README.md")[1].replace("localhost:8080", url).replace("build/", "")
-    printed = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, text=True)
-    grid, job, mean_square, best = json_values(printed)
+    printed = subprocess.check_output(["bash", "-ec", f"({script}) | jq --slurp"], cwd=tmp_path)
+    grid, job, mean_square, best = json.loads(printed)
     assert (grid["gdims"], job["state"]) == ([128] * 3, "done")
     assert mean_square == pytest.approx(0.5)
     assert best["pdims"][0] * best["pdims"][1] == grid["pdims"][0] * grid["pdims"][1]
