@@ -14,6 +14,7 @@ typedef struct {
     ArrayHeader header;      /* of a Fortran record, only the byte order */
     bool is_encoded;         /* only libhdf5 can read it, and `start` means nothing */
     int64_t chunk[MAX_ARRAY_DIMENSIONS]; /* the shape of what it decodes at once, or zeros */
+    double fill_value; /* unless 0, what NetCDF has put where a value is missing */
     char dataset[MAX_DATASET_BYTES];
     pencil_format resembles; /* what a file that is to be read as raw seems to be */
     int64_t longest_record;  /* where that is Fortran's */

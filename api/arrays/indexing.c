@@ -137,7 +137,7 @@ pencil_status array_of_header(const pencil_array_options *options, const ArrayHe
         return PENCIL_OK;
     return MISMATCH("shape",
                     "the array has shape %s, indexed %s; the dimension at c holds 2, 3, 4, 8 or 16 "
-                    "lanes of a real type",
+                    "lanes of a real type, and a series in time needs an array for each snapshot",
                     phrase_shape(header->dimensions, header->shape).text, indexing->letters);
 }
 

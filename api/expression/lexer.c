@@ -40,9 +40,22 @@ static void begin_line(Lexer *lexer, const char *start) {
     lexer->line_start = start;
 }
 
-static const char *after_blanks(Lexer *lexer, const char *at) {
+/* Also the two that come unseen: a web page's no-break space, and an editor's byte order mark. */
+static const char *after_spaces(const char *at) {
     for (;;) {
         at += strspn(at, " \t\r");
+        if (strncmp(at, "\u00A0", 2) == 0)
+            at += 2;
+        else if (strncmp(at, "\uFEFF", 3) == 0)
+            at += 3;
+        else
+            return at;
+    }
+}
+
+static const char *after_blanks(Lexer *lexer, const char *at) {
+    for (;;) {
+        at = after_spaces(at);
         if (*at == '#')
             at += strcspn(at, "\n");
         const char *line_end = *at == '\\' ? at + 1 + (at[1] == '\r') : at;

@@ -108,6 +108,11 @@ pencil_status load_array(const pencil_file *file, const StoredArray *stored, con
                             &load->warning));
     else
         TRY(take_elements(file, stored, gdims, dtype, load));
+    if (stored->fill_value != 0 && !load->warning.text[0])
+        phrase_append(&load->warning,
+                      "Any missing values were loaded as the file's _FillValue; to make them NaN, "
+                      "compute where(u == %.17g, nan, u).",
+                      stored->fill_value);
     for (int i = 0; i < stored->header.dimensions; i++)
         if (load->indexing.letters[i] != 'c')
             load->grain[load->indexing.letters[i] - 'x'] = max64(1, stored->chunk[i]);

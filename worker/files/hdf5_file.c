@@ -102,6 +102,7 @@ static pencil_status take_description(const DataFile *file, const Hdf5Reply *rep
     memcpy(stored->dataset, reply->dataset, sizeof stored->dataset);
     stored->is_encoded = reply->start == HDF5_ENCODED;
     stored->start = reply->start;
+    stored->fill_value = reply->fill_value;
     stored->bytes = scalar_bytes(reply->scalar);
     bool is_sound = true;
     for (int i = 0; i < reply->dimensions; i++)

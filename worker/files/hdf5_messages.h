@@ -41,6 +41,7 @@ typedef struct {
     int64_t shape[MAX_LISTED_DIMENSIONS], chunk[MAX_LISTED_DIMENSIONS];
     pencil_scalar scalar;
     bool big_endian;
+    double fill_value;  /* as in StoredArray */
     int64_t start;      /* where the elements lie in the file, or HDF5_ENCODED */
     int64_t data_bytes; /* that follow this reply */
 } Hdf5Reply;

@@ -78,15 +78,17 @@ static pencil_status read_packing(Dataset *dataset) {
     bool is_garbled = (scale_bytes == 0 && H5Aexists(dataset->id, "scale_factor") > 0) ||
                       (offset_bytes == 0 && H5Aexists(dataset->id, "add_offset") > 0);
     packing->is_packed = packing->scale != 1 || packing->offset != 0;
-    if (!packing->is_packed && !is_garbled)
+    read_number(dataset->id, "_FillValue", &packing->missing[0]);
+    if (!packing->is_packed && !is_garbled) {
+        facts->fill_value = isnan(packing->missing[0]) ? 0 : packing->missing[0];
         return PENCIL_OK;
+    }
     if (is_garbled || dataset->has_array_type || scalar_kind(facts->scalar) == 'c' ||
         H5Aexists(dataset->id, "_Unsigned") > 0)
         return UNREADABLE(
             "\"%.100s\" has a scale_factor or add_offset that cannot be applied: each "
             "must be one number, for real values without _Unsigned; unpack it first",
             facts->dataset);
-    read_number(dataset->id, "_FillValue", &packing->missing[0]);
     read_number(dataset->id, "missing_value", &packing->missing[1]);
     bool is_single = scale_bytes <= sizeof(float) && offset_bytes <= sizeof(float) &&
                      (scalar_bytes(facts->scalar) <= 2 || facts->scalar == PENCIL_F32);

@@ -152,6 +152,18 @@ def test_netcdf_variables_are_unpacked(files, data, rng, scale, dtype):
     ]
 
 
+@pytest.mark.parametrize("fill", [-999, 9.96921e36])
+def test_a_fill_value_gets_a_warning_whose_remedy_works(files, data, rng, fill):
+    values = np.ma.masked_less(rng.random((3, 4, 5), "f4"), 0.5)
+    with netcdf4().Dataset(data / "u.nc", "w") as file:
+        for name, points in zip("zyx", values.shape):
+            file.createDimension(name, points)
+        file.createVariable("u", "f4", list("zyx"), fill_value=fill)[:] = values
+    warning = files.post("load", field="u", path="u.nc").json["warning"]
+    files.run("compute", expr=warning.partition("compute ")[2].rstrip("."), out="u")
+    assert_same_bits(files.download("u"), values.filled(np.nan).T)
+
+
 def test_what_netcdf_can_write_and_we_cannot_read_is_named(files, data):
     netcdf4().Dataset(data / "old.nc", "w", format="NETCDF3_CLASSIC").close()
     files.post("load", field="u", path="old.nc").refused(422, "path", ["classic", "nccopy"])
