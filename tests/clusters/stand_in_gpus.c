@@ -1,10 +1,11 @@
 /* Linked with --wrap in place of the CUDA device: the host's, dressed as STAND_IN_GPUS GPUs. It
    aborts when used from a thread in which it is not current. STAND_IN_PEERS makes the peers' memory
    `isolated`, as Slurm can; `corrupt` to read, as an IOMMU can; or `slow`. With `stuck`, mapping it
-   never returns. */
+   never returns. STAND_IN_NVRTC=absent leaves it unable to run expressions. */
 #include "stand_in_gpus.h"
 
 #include "device.h"
+#include "expression.h"
 #include "failure.h"
 
 #include <stdio.h>
@@ -137,6 +138,11 @@ static pencil_status copy_boxes(Device *device, Stream stream, const BoxCopy *bo
     return PENCIL_OK;
 }
 
+static pencil_status lack_nvrtc(char version[32]) {
+    version[0] = '\0';
+    return FAIL(PENCIL_UNAVAILABLE, "libnvrtc.so is not on this node");
+}
+
 pencil_status __real_cuda_device_count(int *count);
 pencil_status __real_cuda_device_open(int ordinal, Device **device);
 
@@ -169,6 +175,9 @@ pencil_status __wrap_cuda_device_open(int ordinal, Device **device) {
     dressed.copy_boxes = copy_boxes;
     gpu->ops = &dressed;
     gpu->is_cuda = true;
+    static const ExpressionOps WITHOUT_NVRTC = {.library = "nvrtc", .load = lack_nvrtc};
+    if (getenv("STAND_IN_NVRTC"))
+        gpu->expressions = &WITHOUT_NVRTC;
     snprintf(gpu->name, sizeof gpu->name, "stand-in %d", ordinal);
     snprintf(gpu->identity, sizeof gpu->identity, "%d", peers_are("isolated") ? getpid() : ordinal);
     return PENCIL_OK;

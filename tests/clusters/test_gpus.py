@@ -161,3 +161,15 @@ def test_an_nvshmem_that_hides_its_failure_is_not_used(on_stand_ins, rng):
     for reply in refusals(service, "nvshmem"):
         assert reply.refused(500, mentions=["could not set up its heap"])["rank"] == 1
     service.stop()
+
+
+def test_one_rank_without_nvrtc_has_expressions_refused_with_its_reason(on_stand_ins):
+    service = on_stand_ins(2, STAND_IN_NVRTC=on_rank_1("absent"))
+    assert not service.cluster["expressions"]["available"]
+    assert "libnvrtc.so" in service.cluster["expressions"]["reason"]
+    with service.client() as api:
+        api.create_grid("g", gdims=4)
+        api.create_field("u", grid="g")
+        for operation, keys in [("compute", {"out": "u"}), ("reduce", {}), ("histogram", {})]:
+            api.post(operation, expr="u", **keys).refused(422, mentions=["libnvrtc.so"])
+        assert api.run("reduce", field="u")["value"] == 0

@@ -19,7 +19,6 @@ static void write_constants(FILE *out, const Evaluation *evaluation, const Walk 
     static const char *const SINKS[] = {
         [SINK_STORE] = "STORES", [SINK_REDUCE] = "REDUCES", [SINK_COUNT] = "COUNTS"};
     const Sink *sink = &evaluation->sink;
-
     const int *order = evaluation->order;
     const char *integer = walk->is_huge ? "long long" : "int";
     fprintf(out, "typedef %s Real;\ntypedef %s Index;\ntypedef unsigned %s Wrapping;\n",

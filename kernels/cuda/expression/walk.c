@@ -98,7 +98,6 @@ Walk walk_choose(const Evaluation *evaluation) {
     while (walk.batch > 1 &&
            (walk.batch * loads > LOADS_IN_FLIGHT || walk.batch * steps > MOST_BATCHED_STEPS))
         walk.batch /= 2;
-
     walk.is_huge = is_huge(evaluation);
     walk.is_long = steps > MOST_INLINED_STEPS;
     walk.fetched = walk.is_long ? 0 : (int)min64(loads, MOST_FETCHED);

@@ -15,7 +15,6 @@
 #endif
 
 enum {
-
     SHORTEST_BLOCK = 16,
     SLOTS_BYTES = 32 << 10,     /* what all slots should take, at most */
     SHORTEST_STREAMED_ROW = 64, /* a shorter one is mostly parts of cache lines */

@@ -74,10 +74,10 @@ def test_products_complex_sums_and_a_value_for_each_rank(api, rng):
 def test_only_the_planes_beside_a_cut_take_memory(launch, ranks):
     """Workspaces only grow, so what is pooled afterwards is the most that was ever taken."""
     api = launch(ranks).client()
-    api.create_grid("g", gdims=[64, 256, 256], pdims=[2, 2])
+    api.create_grid("g", gdims=[32, 512, 512], pdims=[2, 2])
     for name in ("u", "w", "out"):
         api.create_field(name, grid="g")
-    plane, pencil = 64 * 128 * 8, 64 * 128 * 128 * 8
+    plane, pencil = 32 * 256 * 8, 32 * 256 * 256 * 8
 
     def extra():
         return max(worker["memory_pooled"] for worker in api.get("/v1/cluster")["workers"])
@@ -87,11 +87,11 @@ def test_only_the_planes_beside_a_cut_take_memory(launch, ranks):
     assert extra() - at_rest < plane
     api.run("compute", expr="u[0,0,1] * w", out="out", **keys)
     assert plane <= extra() - at_rest < 2 * plane
-    for axes in ALL_AXES:
-        expr = "(u[0,1,0] - u[0,-1,0]) * (w[0,0,1] - w[0,0,-1])"
+    expr = "(u + u[0,-1,0]) * (w + w[0,0,-1])"
+    for axes in ["z", ["x", "y"], ["y", "z"], ["x", "y", "z"]]:
         api.run("reduce", expr=expr, axes=axes, op="max", **keys)
     api.run("histogram", expr=expr, **keys)
-    assert extra() - at_rest <= pencil / 10 + 2 * 256 * 256 * 8  # and the result, on both sides
+    assert extra() - at_rest <= pencil / 10
 
 
 @pytest.mark.parametrize("size", [1e200, 1e-200, 8e307, 5e-324, 1e154, 1e-160, 1.0])
