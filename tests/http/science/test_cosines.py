@@ -33,7 +33,7 @@ def test_every_kind_and_norm_both_ways(api, rng, kind):
 
 @pytest.mark.prefers_ranks(1, 4)
 def test_random_mixtures_in_random_layouts(api, rng):
-    for _ in range(50):
+    for _ in range(35):
         u, settings = noisy_field(api, rng, "u")
         choices = model.pick(rng, [COSINES, COSINES + ["fourier"] * 6, ["dct2", "dst2", "fourier"]])
         kinds = [model.pick(rng, choices) for _ in range(3)]

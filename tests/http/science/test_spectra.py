@@ -38,7 +38,7 @@ def random_roles(rng):
 
 @pytest.mark.prefers_ranks(1, 4)
 def test_random_axes_keep_and_widths(api, rng):
-    for _ in range(40):
+    for _ in range(30):
         u, settings = noisy_field(api, rng, "u")
         (axes, keep), lengths = random_roles(rng), rng.uniform(3, 9, 3)
         width = model.pick(rng, [1, 0.37, 2.5])

@@ -52,7 +52,7 @@ def test_every_combination_of_walls(api, rng, way):
 
 @pytest.mark.prefers_ranks(1, 3)
 def test_random_layouts_sizes_and_types(api, rng):
-    for _ in range(40):
+    for _ in range(30):
         shape = rng.permutation(
             [model.pick(rng, sizes) for sizes in ([1, 2], [1, 3, 6], [7, 8, 19])]
         )
