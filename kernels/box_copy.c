@@ -23,8 +23,8 @@ static bool continues(const BoxCopy *head, int last, const BoxCopy *box, int axi
 bool box_copy_normalize(const BoxCopy *box, int element_bytes, NormalCopy *normal) {
     if (volume(box->count) == 0)
         return false;
-    BoxCopy merged = {box->from,       box->to,         {1, 1, 1},
-                      {element_bytes}, {element_bytes}, box->is_remote};
+    BoxCopy merged = {box->from,       box->to,        {1, 1, 1},          {element_bytes},
+                      {element_bytes}, box->is_remote, box->is_one_of_many};
     int order[3], axes = 0;
     axes_by_stride(box->count, box->to_stride, order);
     for (int i = 0; i < 3 && box->count[order[i]] > 1; i++) {

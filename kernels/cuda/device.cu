@@ -180,6 +180,7 @@ static const DeviceOps CUDA_OPS = {
     .fill = cuda_fill,
     .verify = cuda_verify,
     .reduce = cuda_reduce,
+    .finish_totals = cuda_finish_totals,
 };
 
 static pencil_status describe(CudaDevice *device, int ordinal) {

@@ -8,7 +8,7 @@
 
 #include <cuda_runtime.h>
 
-constexpr int BLOCK_THREADS = 256;
+constexpr int BLOCK_THREADS = 256, WARP_THREADS = 32;
 constexpr int MAX_PARAMETER_BYTES = 4096;
 
 /* Records a failure of `call`, and leaves no last error for the caller's own CUDA code to find. */

@@ -7,7 +7,10 @@ namespace {
 
 constexpr int THREAD_HANDFULS = 4; /* fewer are not worth another thread */
 constexpr int WANTED_BLOCKS = 4096;
-constexpr int WARP_THREADS = 32;
+constexpr int SHORTEST_READ_WORDS = 4; /* that neighbouring threads load together */
+constexpr int ROW_STRETCHES = 8;       /* that a short row is cut into, if it can be */
+constexpr int LONG_ROW_HANDFULS = 128; /* keep a whole warp busy */
+constexpr int MANY_WORDS = 1 << 15;    /* of totals: enough for a few hundred wide blocks */
 
 /* The axes of `cells` that are kept, or those that are not, merged and by rising stride. Their
    other side has the strides `paired`. */
@@ -28,47 +31,93 @@ BoxCopy select_axes(const Cells &cells, const bool keep[3], bool kept, const int
     return box;
 }
 
-void pack_words(ReduceTask &task, BoxCopy &folded) {
-    int64_t bytes = lane_bytes(task.scalar);
-    uint64_t bits = (uintptr_t)task.kept.from | folded.count[0] * bytes | folded.from_stride[1] |
-                    folded.from_stride[2];
-    for (int axis = 0; axis < 3; axis++)
-        bits |= task.kept.from_stride[axis];
-    task.word_lanes = 1;
-    if (task.lanes == 1 && folded.from_stride[0] == bytes)
-        task.word_lanes = common_alignment(bits, sizeof(uint64_t)) / bytes;
-    folded.count[0] /= task.word_lanes;
-    folded.from_stride[0] *= task.word_lanes;
+/* Divides the totals into runs, and those into words. Returns how many words are neighbours. */
+int64_t pack_totals(ReduceTask &task, bool kept_fastest) {
+    int bytes = lane_bytes(task.scalar);
+    bool cells_abut = task.kept.from_stride[0] == task.lanes * bytes;
+    task.totals = volume(task.kept.count) * task.lanes;
+    task.run_totals = task.lanes * (cells_abut ? task.kept.count[0] : 1);
+    task.run_words = ceil_div(task.run_totals * bytes, WORD_BYTES);
+    task.word_totals = (int)min64(task.run_totals, WORD_BYTES / bytes);
+    task.words = task.totals / task.run_totals * task.run_words;
+    return task.run_words * (kept_fastest && !cells_abut ? task.kept.count[0] : 1);
 }
 
-Terms cut_into_handfuls(const BoxCopy &folded) {
+/* Where terms lie side by side, counts the aligned words that cover a row of them. Returns the
+   bytes of such a row, or 0. */
+int64_t pack_terms(const ReduceTask &task, BoxCopy &folded) {
+    if (task.run_totals > 1 || folded.from_stride[0] != lane_bytes(task.scalar))
+        return 0;
+    int64_t row_bytes = folded.count[0] * folded.from_stride[0];
+    uint64_t starts = (uintptr_t)task.kept.from | folded.from_stride[1] | folded.from_stride[2];
+    for (int64_t stride : task.kept.from_stride)
+        starts |= stride;
+    int longest_lead = WORD_BYTES - common_alignment(starts, WORD_BYTES);
+    folded.count[0] = row_bytes > 0 ? ceil_div(longest_lead + row_bytes, WORD_BYTES) : 0;
+    folded.from_stride[0] = WORD_BYTES;
+    return row_bytes;
+}
+
+uint64_t neutral_word(pencil_reduce_op op, pencil_scalar scalar) {
+    uint64_t lane = lane_convert(PENCIL_F64, scalar, reduction_identity(op, PENCIL_F64));
+    return lane * (UINT64_MAX / lane_mask(scalar));
+}
+
+/* The words in a piece where axis 0 is cut into several stretches, or else 0. Short pieces let a
+   few threads read a stretch of a short row whole. Between rows, those of 4 words keep the
+   alignment. */
+int64_t short_piece(const ReduceTask &task, const BoxCopy &folded, int64_t row_bytes) {
+    int64_t handfuls = ceil_div(folded.count[0], IN_FLIGHT);
+    if (row_bytes == 0)
+        return task.word_totals > 1 && folded.from_stride[0] % 4 != 0 && handfuls >= 8 ? 4 : 0;
+    if (longest_axis(folded.count) != 0 || handfuls <= SHORTEST_READ_WORDS ||
+        handfuls >= LONG_ROW_HANDFULS)
+        return 0;
+    return max64(floor_power_of_two(ceil_div(handfuls, ROW_STRETCHES)), SHORTEST_READ_WORDS);
+}
+
+Terms cut_into_handfuls(const ReduceTask &task, const BoxCopy &folded, int64_t row_bytes) {
     Terms terms = {};
     if (volume(folded.count) == 0)
         return terms;
     memcpy(terms.count, folded.count, sizeof terms.count);
     memcpy(terms.stride, folded.from_stride, sizeof terms.stride);
-    terms.cut_axis = longest_axis(terms.count);
-    int64_t length = terms.count[terms.cut_axis], piece = ceil_div(length, IN_FLIGHT);
-    terms.count[terms.cut_axis] = piece;
+    terms.row_bytes = row_bytes;
+    terms.word_bytes = task.word_totals * lane_bytes(task.scalar);
+    int64_t piece = short_piece(task, folded, row_bytes);
+    terms.stretch_mask = -piece;
+    terms.cut_axis = piece > 0 ? 0 : longest_axis(terms.count);
+    int64_t length = terms.count[terms.cut_axis];
+    if (piece == 0)
+        piece = ceil_div(length, IN_FLIGHT);
+    int64_t rest = (length - 1) % (IN_FLIGHT * piece) + 1;
+    terms.last_stretch = length - rest;
+    terms.count[terms.cut_axis] = terms.last_stretch / IN_FLIGHT + min64(rest, piece);
     terms.piece_stride = piece * terms.stride[terms.cut_axis];
-    terms.whole_pieces = (int)(length / piece);
-    terms.last_piece_length = length % piece;
+    terms.whole_pieces = (int)(rest / piece);
+    terms.short_piece_end = terms.last_stretch + rest % piece;
     return terms;
 }
 
 /* Seats the threads for a single slice. `folded` has the axes that are not kept. */
 void plan_blocks(ReduceTask &task, BoxCopy folded) {
-    pack_words(task, folded);
-    task.terms = cut_into_handfuls(folded);
-    task.totals = volume(task.kept.count) * task.lanes;
-    task.handfuls = task.slice_handfuls = volume(task.terms.count);
-    task.slice_stride = 0;
     bool kept_fastest =
         volume(folded.count) <= 1 || task.kept.from_stride[0] < folded.from_stride[0];
-    int width = (int)min64(task.lanes * (kept_fastest ? task.kept.count[0] : 1), WARP_THREADS);
-    task.seating =
-        Seating::of(floor_power_of_two(max64(task.handfuls / THREAD_HANDFULS, 1)), width);
-    task.groups = ceil_div(task.totals, task.seating.lines * width);
+    int64_t neighbours = pack_totals(task, kept_fastest);
+    /* Wide blocks read long stretches. Where totals are few, narrow ones make more blocks. */
+    int width = (int)min64(neighbours, task.words >= MANY_WORDS ? MAX_SEAT_PARTS : WARP_THREADS);
+    int64_t row_bytes = pack_terms(task, folded);
+    task.terms = cut_into_handfuls(task, folded, row_bytes);
+    task.identity = reduction_identity(task.op, task.total);
+    task.neutral = neutral_word(task.op, task.scalar);
+    task.handfuls = task.slice_handfuls = volume(task.terms.count);
+    task.slice_stride = 0;
+    int64_t sharers = max64(task.handfuls / THREAD_HANDFULS,
+                            min64(task.handfuls, row_bytes > 0 ? SHORTEST_READ_WORDS : 1));
+    if (row_bytes > 0 && task.terms.stretch_mask != 0 && task.handfuls == task.terms.count[0])
+        sharers = -task.terms.stretch_mask; /* one thread for each word of a piece */
+    task.seating = Seating::of(floor_power_of_two(max64(sharers, 1)), width);
+    task.groups = ceil_div(task.words, task.seating.lines * width);
     if (task.handfuls > 0)
         task.step.set(task.terms.count, task.seating.across);
 }
@@ -86,7 +135,7 @@ pencil_status reduce_in_slices(CudaDevice *gpu, Stream stream, ReduceTask task, 
     }
     join.scalar = task.total;
     join.op = task.op == PENCIL_NORM2 ? PENCIL_SUM : task.op;
-    plan_blocks(join, {NULL, NULL, {slices, 1, 1}, {task.slice_stride}, {}, false});
+    plan_blocks(join, {NULL, NULL, {slices, 1, 1}, {task.slice_stride}, {}, false, false});
 
     TRY(gpu->ops->await_event(gpu, stream, gpu->partials_free));
     TRY(launch_reduction(stream, task, slices));

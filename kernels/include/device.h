@@ -56,6 +56,7 @@ typedef struct {
     char *to;
     int64_t count[3], from_stride[3], to_stride[3];
     bool is_remote; /* the source lies behind a link, like NVLink or PCIe; matters only for speed */
+    bool is_one_of_many; /* further calls write so much more that caches are of no use; likewise */
 } BoxCopy;
 
 /* The cells of a box in memory. `data` addresses the cell at box.start. */
@@ -77,6 +78,9 @@ typedef struct {
     int64_t count;
     int64_t first; /* the lowest x + nx (y + ny z) among them; INT64_MAX if there is none */
 } MismatchTally;
+
+/* A smaller norm may be made of squares that have lost digits. */
+#define SMALLEST_SOUND_NORM 0x1p-450
 
 typedef struct Device Device;
 typedef struct FourierOps FourierOps; /* see fourier.h */
@@ -142,6 +146,12 @@ typedef struct {
        (0, 1, or the type's extreme, infinite for reals), and the same input gives the same bits. */
     pencil_status (*reduce)(Device *device, Stream stream, const Cells *cells, pencil_reduce_op op,
                             const bool keep[3], const Cells *totals);
+
+    /* Turns sums of `terms` terms into means, or with PENCIL_NORM2 sums of squares into norms.
+       `is_extreme`, in pinned memory that no queued work uses, comes to say whether any norm is
+       infinite or below SMALLEST_SOUND_NORM. NULL on the host, whose totals callers can reach. */
+    pencil_status (*finish_totals)(Device *device, Stream stream, double *totals, int64_t count,
+                                   pencil_reduce_op op, int64_t terms, bool *is_extreme);
 } DeviceOps;
 
 struct Device {

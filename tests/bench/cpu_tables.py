@@ -37,7 +37,7 @@ def print_tables(machine, baselines):
             "Type",
             "Target",
             *map(grid_name, GRIDS),
-            "`mpi_p2p_pl` on 1x2",
+            "`mpi_p2p_pl` on 1x2 (0.45)",
             "Times FFTW-MPI (4)",
         )
         for gdims, target in GROUPS:
@@ -52,14 +52,8 @@ def print_tables(machine, baselines):
                     cells.append(pair(judged(case["copy_fraction"], target) for case in cases))
                 if baselines:
                     settings.update(pdims=[1, 2], backend="mpi_p2p_pl", trials=3)
-                    cells.append(
-                        pair(
-                            judged(
-                                benchmark(api, axis_contiguous=order, **settings)["copy_fraction"]
-                            )
-                            for order in ORDERS
-                        )
-                    )
+                    staged = [benchmark(api, axis_contiguous=order, **settings) for order in ORDERS]
+                    cells.append(pair(judged(case["copy_fraction"], 0.45) for case in staged))
                     cells.append(
                         pair(
                             over_fftw(machine, gdims, dtype, order, case)

@@ -12,7 +12,12 @@ import expression_tables
 import file_tables
 import gpu_tables
 import idle_tables
+import link_tables
+import narrow_tables
+import overlap_tables
+import pipelining_tables
 import python_tables
+import reduce_tables
 import science_tables
 import service_tables
 import wall_tables
@@ -20,6 +25,9 @@ from harness.service import Machine
 
 TABLES = {
     "gpu": (gpu_tables, "cuda"),
+    "gpu-link": (link_tables, "cuda"),
+    "gpu-pipelining": (pipelining_tables, "cuda"),
+    "gpu-reduce": (reduce_tables, "cuda"),
     "gpu-service": (service_tables, "cuda"),
     "gpu-science": (science_tables, "cuda"),
     "gpu-expressions": (expression_tables, "cuda"),
@@ -27,6 +35,8 @@ TABLES = {
     "gpu-idle": (idle_tables, "cuda"),
     "cpu-idle": (idle_tables, "cpu"),
     "cpu": (cpu_tables, "cpu"),
+    "cpu-narrow": (narrow_tables, "cpu"),
+    "cpu-overlap": (overlap_tables, "cpu"),
     "cpu-service": (service_tables, "cpu"),
     "cpu-python": (python_tables, "cpu"),
     "cpu-expressions": (expression_tables, "cpu"),

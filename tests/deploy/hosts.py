@@ -23,11 +23,12 @@ exec {ip} netns exec {namespace} unshare --uts sh -c "hostname {name} && $*"
 # seconds with these.
 KEEPALIVE = {"time": 9, "intvl": 1, "probes": 3}
 FEW_RETRIES = "echo 5 >/proc/sys/net/ipv4/tcp_retries2"
+RENO = "echo reno >/proc/sys/net/ipv4/tcp_congestion_control"
 
 
 @dataclasses.dataclass
 class Launcher(Machine):
-    """Starts two ranks on each host, from the first."""
+    """Starts half of the ranks on each host, from the first."""
 
     agents: dict
 
@@ -70,6 +71,15 @@ class Hosts(contextlib.ExitStack):
             path.write_text(AGENT.format(ip=self.ip, namespace=self.namespaces[name], name=name))
             path.chmod(0o755)
         return Launcher(**vars(machine), agents=agents)
+
+    def limit_link(self, bytes_per_second):
+        """In each direction. New connections use Reno, which fills it more evenly than BBR."""
+        bucket = ("tbf", "rate", f"{bytes_per_second:.0f}bps", "burst", "256kb", "latency", "100ms")
+        for namespace in self.namespaces.values():
+            run(
+                required("tc"), "-n", namespace, "qdisc", "replace", "dev", "link0", "root", *bucket
+            )
+            run(self.ip, "netns", "exec", namespace, "sh", "-c", RENO)
 
     def cut_link(self):
         """Packets vanish, and neither side is told, as when a switch between them fails."""

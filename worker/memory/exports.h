@@ -20,6 +20,7 @@ enum { MOST_EXPORTS = 128 };
 /* Why a source is copied before it is read, if it is. Ranks report the highest. */
 typedef enum {
     DETOUR_NONE,
+    DETOUR_THIN_FACE,
     DETOUR_TABLE_FULL,
     DETOUR_MAPPING_FAILED,
     DETOUR_UNSHAREABLE,

@@ -28,10 +28,27 @@ typedef struct {
     Stream stream;
     bool blocks;         /* the host waits for the work, and so needs no shared events */
     bool strides_differ; /* among the ranks' sources */
+    bool lacks_room;     /* for a mirror that would only save time */
     Ballot all;          /* what the ranks have, at most */
     Source source;
     Rounds rounds;
 } Execution;
+
+static PlanKey key_of(const MoveRequest *request) {
+    return (PlanKey){.movement = request->movement,
+                     .reads_node = request->backend.reads_node,
+                     .sends_to_self = request->sends_to_self && !request->backend.reads_node,
+                     .brings_planes_in_order = request->sequel.queue_part != NULL};
+}
+
+pencil_status receives_messages(pencil_context *context, const MoveRequest *request,
+                                bool *receives) {
+    PlanKey key = key_of(request);
+    Plan *plan;
+    TRY(plan_cache_get(context->plans, &key, &context->team, &plan));
+    *receives = plan->incoming.count > 0;
+    return PENCIL_OK;
+}
 
 static pencil_status plan_locally(Execution *run) {
     pencil_context *context = run->context;
@@ -40,8 +57,7 @@ static pencil_status plan_locally(Execution *run) {
     if (context->times_streams)
         TRY(DEVICE_CALL(context, synchronize, run->stream));
     exports_drop_freed(&context->pool.exports);
-    PlanKey key = {request->movement, run->backend.reads_node,
-                   request->sends_to_self && !run->backend.reads_node};
+    PlanKey key = key_of(request);
     return request->once ? plan_create(&key, &context->team, &run->plan)
                          : plan_cache_get(context->plans, &key, &context->team, &run->plan);
 }
@@ -49,7 +65,7 @@ static pencil_status plan_locally(Execution *run) {
 static pencil_status fill_ballot(Execution *run) {
     pencil_context *context = run->context;
     const Plan *plan = run->plan;
-    run->source = source_examine(context, run->request, plan, run->strides_differ);
+    run->source = source_examine(context, run->request, plan, run->strides_differ, run->lacks_room);
     bool idle = true;
     if (plan->exposed.count > 0 && !queue_blocks(&context->queue, run->request->stream))
         TRY(queue_is_idle(&context->queue, run->stream, &idle));
@@ -60,7 +76,8 @@ static pencil_status fill_ballot(Execution *run) {
                          [NEEDS_POOLED_MIRROR] = run->source.needs_pool,
                          [STREAM_BUSY] = !idle,
                          [EXPORT_NEWS] = exports_have_news(&context->pool.exports)}};
-    const int64_t way[] = {run->backend.transport, run->backend.pipelined, run->backend.one_by_one};
+    const int64_t way[] = {run->backend.transport, run->backend.pipelined, run->backend.one_by_one,
+                           plan->key.brings_planes_in_order};
     ballot_put_fingerprint(&run->all, MOVEMENT_FINGERPRINT,
                            fingerprint(plan->movement_fingerprint, way, sizeof way));
     ballot_put_fingerprint(&run->all, STRIDES_FINGERPRINT, plan->strides_fingerprint);
@@ -74,10 +91,9 @@ static Side side_of(const Operand *memory) {
                   .is_remote = memory->on_host};
 }
 
-static pencil_status prepare_rounds(Execution *run) {
+static pencil_status set_up_rounds(Execution *run, bool pipelined) {
     pencil_context *context = run->context;
     const MoveRequest *request = run->request;
-    TRY(connect_backend(context, &run->backend));
     Rounds *rounds = &run->rounds;
     Side mirrored = {run->source.mirror, run->plan->all_packed_bytes, true, true, false};
     *rounds = (Rounds){.round = {.context = context,
@@ -90,16 +106,31 @@ static pencil_status prepare_rounds(Execution *run) {
                        .transport = transport_of(run->backend.transport),
                        .state = context->links[run->backend.transport].state,
                        .from = run->source.overlaps ? mirrored : side_of(&request->from),
-                       .to = side_of(&request->to)};
-    rounds_divide(rounds, run->all.word[LONGEST_MESSAGE], run->all.word[MOST_PEERS]);
+                       .to = side_of(&request->to),
+                       .sequel = &request->sequel};
+    rounds_divide(rounds, pipelined, run->all.word[LONGEST_MESSAGE], run->all.word[MOST_PEERS]);
     return rounds_prepare(rounds, run->source.offered);
+}
+
+/* Where all ranks share a GPU, a transfer is one more copy on it and hides nothing, while each
+   round costs every rank a turn. There, pipelining serves only to make the workspace fit. */
+static pencil_status prepare_rounds(Execution *run) {
+    pencil_context *context = run->context;
+    TRY(connect_backend(context, &run->backend));
+    bool has_one_gpu = context->device->is_cuda && context->ranks_per_device == context->team.size;
+    if (run->backend.pipelined && has_one_gpu) {
+        pencil_status status = set_up_rounds(run, false);
+        if (status != PENCIL_NO_MEMORY)
+            return status;
+        rounds_release(&run->rounds);
+    }
+    return set_up_rounds(run, run->backend.pipelined);
 }
 
 /* Usually one vote. Ranks look at their sources again if it shows that their strides differ, or
    after news of their exports, since a peer may have failed to map one. */
 static pencil_status agree_on_sources(Execution *run) {
     Team *team = &run->context->team;
-    TRY(team_object(team, plan_locally(run)));
     for (;;) {
         TRY(team_vote(team, fill_ballot(run), &run->all));
         if (!ballot_is_unanimous(&run->all, MOVEMENT_FINGERPRINT))
@@ -125,13 +156,26 @@ static pencil_passes count_passes(const Execution *run) {
     return (pencil_passes){detour == DETOUR_NONE ? 1 : 2, detour_reason(detour)};
 }
 
+/* Goes round again, without packing thin faces, if there is no room for that. */
+static pencil_status prepare_sources(Execution *run) {
+    const int64_t *any = run->all.word;
+    for (;; run->lacks_room = true) {
+        TRY(agree_on_sources(run));
+        run->context->passes = count_passes(run);
+        pencil_status status =
+            source_prepare(&run->source, any[PEERS_READ], any[MIRRORS], any[NEEDS_POOLED_MIRROR]);
+        if (status != PENCIL_NO_MEMORY || any[MIRRORS] != DETOUR_THIN_FACE)
+            return status;
+        source_release(&run->source);
+    }
+}
+
 static pencil_status prepare(Execution *run) {
     pencil_context *context = run->context;
     const int64_t *any = run->all.word;
-    TRY(agree_on_sources(run));
-    context->passes = count_passes(run);
+    TRY(team_object(&context->team, plan_locally(run)));
+    TRY(prepare_sources(run));
     run->blocks |= any[PEERS_READ] && context->fences_on_host;
-    TRY(source_prepare(&run->source, any[PEERS_READ], any[MIRRORS], any[NEEDS_POOLED_MIRROR]));
     if (any[PEERS_READ] && !run->blocks)
         TRY(fences_open(context));
     return any[LONGEST_MESSAGE] > 0 ? prepare_rounds(run) : PENCIL_OK;
@@ -150,6 +194,12 @@ static void await_sources(const Execution *run, Outcome *outcome) {
         outcome_note(outcome, fence_await(context, FENCE_READY, run->stream, &run->plan->reads));
 }
 
+static pencil_status finish_sequel(const Sequel *sequel, int64_t parts_queued, Stream stream) {
+    for (int64_t part = parts_queued; part < sequel->parts; part++)
+        TRY(sequel->queue_part(sequel->user, part, stream));
+    return sequel->queue ? sequel->queue(sequel->user, stream) : PENCIL_OK;
+}
+
 static pencil_status move(Execution *run) {
     pencil_context *context = run->context;
     const MoveRequest *request = run->request;
@@ -166,8 +216,7 @@ static pencil_status move(Execution *run) {
         outcome_note(&outcome, fence_record(context, FENCE_FINISHED, run->stream));
     if (rounds->count > 0)
         rounds_finish(rounds, &outcome);
-    if (request->sequel.queue)
-        outcome_note(&outcome, request->sequel.queue(request->sequel.user, run->stream));
+    outcome_note(&outcome, finish_sequel(&request->sequel, rounds->parts_queued, run->stream));
     if (uses_events) {
         outcome_note(&outcome, team_node_barrier(&context->team));
         outcome_note(&outcome,

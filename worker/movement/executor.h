@@ -3,6 +3,7 @@
 #define PENCIL_EXECUTOR_H
 
 #include "memory/pool.h"
+#include "sequel.h"
 #include "transport/transport.h"
 
 /* This rank's memory on one side of a movement. */
@@ -13,13 +14,6 @@ typedef struct {
     bool on_host;   /* pinned memory beside a GPU */
     int64_t offset; /* of `data` in `buffer`, the same on all ranks */
 } Operand;
-
-/* Work on this rank's destination that is queued right behind the movement. Ranks that share a GPU
-   take turns, and this saves each of them a turn. */
-typedef struct {
-    pencil_status (*queue)(const void *user, Stream stream); /* may be NULL */
-    const void *user;
-} Sequel;
 
 typedef struct {
     Movement movement;
@@ -36,5 +30,9 @@ typedef struct {
 /* Collective. A failure in set-up leaves the destination untouched. Fills in the context's report.
  */
 pencil_status execute(pencil_context *context, const MoveRequest *request);
+
+/* Local. Whether this rank would be sent any message. */
+pencil_status receives_messages(pencil_context *context, const MoveRequest *request,
+                                bool *receives);
 
 #endif

@@ -57,16 +57,37 @@ static Move make_move(const Movement *movement, const Layout *from, const Layout
     return move;
 }
 
-/* The sender's order if that may save packing; otherwise the receiver's, which may save unpacking.
-   Halos and padding have no say, since the two ranks may differ in them. */
-static const int *message_order(const Movement *movement, const Layout *from, const Move *move) {
+/* Whether a move is in one piece in a pencil. Halos and padding have no say, since the two ranks
+   may differ in them. */
+static bool is_unbroken(const Move *move, const Layout *pencil, const int order[3]) {
     int64_t stride[3], elements = 1;
     for (int i = 0; i < 3; i++) {
-        stride[movement->from.order[i]] = elements;
-        elements *= from->owned.count[movement->from.order[i]];
+        stride[order[i]] = elements;
+        elements *= pencil->owned.count[order[i]];
     }
-    return is_dense(move, stride, movement->from.order, 1) ? movement->from.order
-                                                           : movement->to.order;
+    return is_dense(move, stride, order, 1);
+}
+
+/* The order of a side that it may spare packing or unpacking. Otherwise it matters that rounds cut
+   a message along its slowest axis: were that the fastest of one side, each round would use only a
+   few bytes of every cache line there. So the axis that is fastest on neither side comes last. */
+static void choose_wire_order(const Movement *movement, const Layout *from, const Layout *to,
+                              Move *move) {
+    const int *sender = movement->from.order, *receiver = movement->to.order;
+    bool is_sent_whole = is_unbroken(move, from, sender);
+    memcpy(move->wire_order, is_sent_whole ? sender : receiver, sizeof move->wire_order);
+    if (is_sent_whole || is_unbroken(move, to, receiver) || sender[0] == receiver[0])
+        return;
+    move->wire_order[1] = sender[0];
+    move->wire_order[2] = 3 - sender[0] - receiver[0];
+}
+
+static void put_last(int order[3], int dim) {
+    for (int i = 0; i < 2; i++)
+        if (order[i] == dim) {
+            order[i] = order[i + 1];
+            order[i + 1] = dim;
+        }
 }
 
 Move move_from_mirror(const Plan *plan, const Move *move) {
@@ -100,9 +121,12 @@ static pencil_status add_moves(Planner *planner, const int from_parts[3], const 
             continue;
         Move move = make_move(movement, &from, &to, segments);
         move.peer = peer;
-        memcpy(move.wire_order,
-               is_direct ? movement->from.order : message_order(movement, &from, &move),
-               sizeof move.wire_order);
+        if (is_direct)
+            memcpy(move.wire_order, movement->from.order, sizeof move.wire_order);
+        else
+            choose_wire_order(movement, &from, &to, &move);
+        if (!is_direct && planner->plan->key.brings_planes_in_order)
+            put_last(move.wire_order, movement->to.order[2]);
         move.packed_offset = packed_bytes;
         packed_bytes += volume(move.count) * movement->element_bytes;
         TRY(append(list, &move));

@@ -9,8 +9,9 @@
 
 typedef struct {
     Movement movement;
-    int reads_node;    /* peers on this node are read directly, not sent to */
-    int sends_to_self; /* even this rank's own boxes go through the transport */
+    int reads_node;                 /* peers on this node are read directly, not sent to */
+    int sends_to_self;              /* even this rank's own boxes go through the transport */
+    int64_t brings_planes_in_order; /* messages run along the destination's slowest axis */
 } PlanKey;
 
 /* One box, from one rank's buffer to another's. */

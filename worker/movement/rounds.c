@@ -5,29 +5,40 @@
 #include <limits.h>
 
 enum {
-
     HOST_ROUND_BYTES = 8 << 20,
-    HOST_CHUNK_BYTES = 2 << 20,    /* stays in the host's caches, and starts the overlap early */
+    CPU_CHUNK_BYTES = 1 << 20,     /* stays in the caches */
+    STAGED_CHUNK_BYTES = 2 << 20,  /* starts the overlap early, and is worth a turn on the GPU */
     DEVICE_ROUND_BYTES = 64 << 20, /* long enough on NVLink to hide a round's launches */
     SHORTEST_CHUNK_BYTES = 256 << 10,
+    LONG_MESSAGE_BYTES = 4 << 20, /* is unpacked past the caches, though its chunks are short */
     FEWEST_PIPELINED_ROUNDS = 4,
+    SEQUEL_ROUNDS = 16, /* the work on the last one overlaps nothing */
 };
 
 static int element_bytes(const Rounds *rounds) {
     return rounds->round.plan->key.movement.element_bytes;
 }
 
-void rounds_divide(Rounds *rounds, int64_t longest_message, int64_t most_peers) {
+static int64_t longest_pipelined_chunk(const Rounds *rounds, int64_t most_peers) {
+    if (!rounds->round.context->device->is_cuda)
+        return min64(CPU_CHUNK_BYTES, HOST_ROUND_BYTES / most_peers);
+    return rounds->through_host ? min64(STAGED_CHUNK_BYTES, HOST_ROUND_BYTES / most_peers)
+                                : DEVICE_ROUND_BYTES / most_peers;
+}
+
+void rounds_divide(Rounds *rounds, bool pipelined, int64_t longest_message, int64_t most_peers) {
     const pencil_context *context = rounds->round.context;
     rounds->through_host = rounds->transport->is_mpi && context->stages_mpi;
     int64_t bytes = context->max_message_bytes;
     if (rounds->transport->has_one_base)
         bytes = min64(bytes, INT_MAX / most_peers - PACKING_ALIGNMENT);
-    if (rounds->round.backend->pipelined || rounds->through_host) {
-        bool on_host = rounds->through_host || !context->device->is_cuda;
+    if (rounds->sequel->queue_part) {
+        int64_t share = ceil_div(longest_message, SEQUEL_ROUNDS) * element_bytes(rounds);
+        bytes = min64(bytes, max64(share, SHORTEST_CHUNK_BYTES));
+    }
+    if (pipelined || rounds->through_host) {
         int64_t share = longest_message * element_bytes(rounds) / FEWEST_PIPELINED_ROUNDS;
-        bytes = min64(bytes, on_host ? min64(HOST_CHUNK_BYTES, HOST_ROUND_BYTES / most_peers)
-                                     : DEVICE_ROUND_BYTES / most_peers);
+        bytes = min64(bytes, longest_pipelined_chunk(rounds, most_peers));
         bytes = min64(bytes, max64(share, SHORTEST_CHUNK_BYTES));
     }
     int64_t most = max64(1, bytes / element_bytes(rounds));
@@ -154,7 +165,9 @@ static BoxCopy wire_copy(const Rounds *rounds, bool incoming, const Move *move, 
         incoming ? rounds->to.data + move->to_offset : rounds->from.data + move->from_offset;
     const int64_t *stride = incoming ? move->to_stride : move->from_stride;
     int64_t wire_stride = element_bytes(rounds);
-    BoxCopy copy = {.is_remote = !incoming && rounds->from.is_remote};
+    int64_t message_bytes = rounds->count * rounds->chunk * wire_stride;
+    BoxCopy copy = {.is_remote = !incoming && rounds->from.is_remote,
+                    .is_one_of_many = incoming && message_bytes >= LONG_MESSAGE_BYTES};
     for (int i = 0; i < 3; i++) {
         int dim = move->wire_order[i];
         cells += part.start[dim] * stride[dim];
@@ -258,6 +271,46 @@ static void finish_round(Rounds *rounds, Outcome *outcome) {
     atomic_fetch_add_explicit(&round->context->team.progress, 1, memory_order_relaxed);
 }
 
+/* How far the destination has all its planes, once so many rounds have been unpacked. */
+static int64_t bytes_complete(const Rounds *rounds, int64_t unpacked) {
+    const Traffic *traffic = traffic_of(rounds, true);
+    int slowest = rounds->round.plan->key.movement.to.order[2];
+    int64_t complete = INT64_MAX;
+    for (const Message *message = traffic->messages; message < traffic->messages + traffic->count;
+         message++) {
+        int64_t arrived = unpacked * rounds->chunk;
+        for (int i = 0; i < message->move_count; i++) {
+            const Move *move = &traffic->list.moves[message->first_move + i];
+            int64_t elements = volume(move->count),
+                    planes = max64(arrived, 0) / (elements / move->count[slowest]);
+            if (arrived < elements)
+                complete = min64(complete, move->to_offset + planes * move->to_stride[slowest]);
+            arrived -= elements;
+        }
+    }
+    return complete;
+}
+
+/* MPI may move data only while it is being called, so it is called between any two pieces of work
+   that should overlap a round. True if that is known to have arrived. */
+static bool poll_round(const Rounds *rounds, Outcome *outcome) {
+    bool arrived = false;
+    if (rounds->sequel->queue_part && rounds->transport->poll)
+        outcome_note(outcome, rounds->transport->poll(rounds->state, &arrived));
+    return arrived;
+}
+
+/* Queues the parts that earlier rounds have completed, for as long as this one travels. */
+static void follow_with_sequel(Rounds *rounds, int64_t index, Outcome *outcome) {
+    const Sequel *sequel = rounds->sequel;
+    if (sequel->parts == 0)
+        return;
+    int64_t ready = min64(sequel->parts, bytes_complete(rounds, index) / sequel->part_bytes);
+    while (rounds->parts_queued < ready && !poll_round(rounds, outcome))
+        outcome_note(outcome, sequel->queue_part(sequel->user, rounds->parts_queued++,
+                                                 rounds->round.main_stream));
+}
+
 void rounds_start(Rounds *rounds, Outcome *outcome) {
     outcome_note(outcome, pack(rounds, 0));
     start_round(rounds, 0, outcome);
@@ -267,10 +320,13 @@ void rounds_finish(Rounds *rounds, Outcome *outcome) {
     for (int64_t index = 0; index < rounds->count; index++) {
         if (index > 0) {
             start_round(rounds, index, outcome);
+            poll_round(rounds, outcome);
             outcome_note(outcome, unpack(rounds, index - 1));
         }
+        poll_round(rounds, outcome);
         if (index + 1 < rounds->count)
             outcome_note(outcome, pack(rounds, index + 1));
+        follow_with_sequel(rounds, index, outcome);
         finish_round(rounds, outcome);
     }
     outcome_note(outcome, unpack(rounds, rounds->count - 1));

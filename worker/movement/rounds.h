@@ -5,6 +5,7 @@
 #define PENCIL_ROUNDS_H
 
 #include "memory/pool.h"
+#include "sequel.h"
 #include "team/outcome.h"
 #include "transport/transport.h"
 
@@ -22,6 +23,8 @@ typedef struct {
     const Transport *transport;
     void *state;
     Side from, to;
+    const Sequel *sequel;
+    int64_t parts_queued; /* of the sequel, while later rounds travelled */
     int64_t count, chunk; /* rounds, and elements to a peer in each */
     bool through_host;
     char *slots, *pinned_slots;
@@ -30,7 +33,7 @@ typedef struct {
 } Rounds;
 
 /* Local. Sets count and chunk from the longest message and the most peers of any rank. */
-void rounds_divide(Rounds *rounds, int64_t longest_message, int64_t most_peers);
+void rounds_divide(Rounds *rounds, bool pipelined, int64_t longest_message, int64_t most_peers);
 
 /* Collective. Takes the workspace from `offered` if it fits. */
 pencil_status rounds_prepare(Rounds *rounds, Mapping offered);

@@ -26,6 +26,7 @@ static bool changes_nothing(const MoveRequest *request, const Plan *plan, int no
 const char *detour_reason(Detour detour) {
     static const char *const REASONS[DETOUR_COUNT] = {
         [DETOUR_NONE] = "",
+        [DETOUR_THIN_FACE] = "a thin face crosses a link faster when it is packed",
         [DETOUR_TABLE_FULL] = "too many other allocations are mapped already",
         [DETOUR_MAPPING_FAILED] = "a peer failed to map the input",
         [DETOUR_UNSHAREABLE] = "the input is stream-ordered or other memory that CUDA cannot share",
@@ -67,12 +68,29 @@ static bool peers_are_remote(const pencil_context *context) {
            (context->device->is_cuda && context->ranks_per_device < context->team.node_size);
 }
 
+/* A link takes about as long for a few bytes as for a whole line. So where peers would fetch many
+   short rows, as from a halo's face across the fastest axis, their owner packs them first. That is
+   left to small parts of a pencil, so that a transpose still needs no workspace. */
+static bool exposes_thin_face(const MoveRequest *request, const Plan *plan) {
+    enum { LONGEST_THIN_ROW = 64, FEWEST_THIN_ROWS = 1 << 14, SMALL_PART = 8 };
+    int64_t thin_rows = 0;
+    for (int i = 0; i < plan->exposed.count; i++) {
+        const Move *move = &plan->exposed.moves[i];
+        int along = move->wire_order[0], across = move->wire_order[1];
+        int64_t row_bytes = move->count[along] * request->movement.element_bytes;
+        if (row_bytes <= LONGEST_THIN_ROW && move->from_stride[across] >= 2 * row_bytes)
+            thin_rows += volume(move->count) / move->count[along];
+    }
+    return thin_rows >= FEWEST_THIN_ROWS &&
+           plan->exposed_packed_bytes <= request->from.bytes / SMALL_PART;
+}
+
 static int64_t mirror_bytes(const Source *source) {
     return source->overlaps ? source->plan->all_packed_bytes : source->plan->exposed_packed_bytes;
 }
 
 Source source_examine(pencil_context *context, const MoveRequest *request, const Plan *plan,
-                      bool strides_differ) {
+                      bool strides_differ, bool lacks_room) {
     Source source = {.context = context,
                      .request = request,
                      .plan = plan,
@@ -85,6 +103,8 @@ Source source_examine(pencil_context *context, const MoveRequest *request, const
         source.detour = DETOUR_IN_PLACE;
     else if (is_read && strides_differ)
         source.detour = DETOUR_STRIDES_DIFFER;
+    else if (source.peers_are_remote && !lacks_room && exposes_thin_face(request, plan))
+        source.detour = DETOUR_THIN_FACE;
     else if (is_read)
         source.detour = find_readable(context, &request->from, &source.readable);
     source.mirrors = source.detour != DETOUR_NONE;

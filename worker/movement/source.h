@@ -1,6 +1,6 @@
 /* Where a movement reads from. Peers read a rank's source where it lies, unless they cannot map it,
-   cannot know its strides, or its own destination overlaps it. That rank then first packs the boxes
-   concerned, and no others, into a mirror. */
+   cannot know its strides, would fetch a thin face over a link, or its own destination overlaps it.
+   That rank then first packs the boxes concerned, and no others, into a mirror. */
 #ifndef PENCIL_SOURCE_H
 #define PENCIL_SOURCE_H
 
@@ -27,10 +27,10 @@ typedef struct {
     Mapping offered; /* what is left of the caller's workspace */
 } Source;
 
-/* Local. `strides_differ` says that ranks have different halos or padding. May add news to the
-   exports. */
+/* Local. `strides_differ` says that ranks have different halos or padding, and `lacks_room` that
+   thin faces must be read where they lie. May add news to the exports. */
 Source source_examine(pencil_context *context, const MoveRequest *request, const Plan *plan,
-                      bool strides_differ);
+                      bool strides_differ, bool lacks_room);
 
 /* In words, for the caller. */
 const char *detour_reason(Detour detour);

@@ -144,5 +144,6 @@ pencil_status field_convert(const pencil_field *from, int lane, const pencil_fie
         conversion.from.dtype.lanes = 1;
     if (lane >= 0 && conversion.from.data)
         conversion.from.data += (int64_t)lane * scalar_bytes(conversion.from.dtype.scalar);
-    return execute_locally(from->context, (Sequel){queue_conversion, &conversion}, stream);
+    return execute_locally(from->context, (Sequel){.queue = queue_conversion, .user = &conversion},
+                           stream);
 }

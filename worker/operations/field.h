@@ -51,4 +51,8 @@ pencil_status field_convert(const pencil_field *from, int lane, const pencil_fie
 pencil_status field_redistribute(const pencil_field *from, const pencil_field *to, Sequel sequel,
                                  pencil_stream stream);
 
+/* Local. Whether this rank would be sent a message in that. */
+pencil_status field_awaits_messages(const pencil_field *from, const pencil_field *to, Sequel sequel,
+                                    bool *awaits);
+
 #endif

@@ -26,6 +26,7 @@ typedef struct {
     Buffer *workspace, *pinned;
     Combination combination;
     bool uses_nccl;
+    bool stays_on_gpu; /* neither the caller nor MPI needs `values` */
 } Reducer;
 
 static pencil_reduce_op combining_op(pencil_reduce_op op) {
@@ -34,7 +35,7 @@ static pencil_reduce_op combining_op(pencil_reduce_op op) {
     return op == PENCIL_ABSMAX ? PENCIL_MAX : op;
 }
 
-static pencil_status prepare(Reducer *reducer) {
+static pencil_status prepare(Reducer *reducer, bool returns_values) {
     pencil_context *context = reducer->context;
     const pencil_field *field = reducer->field;
     Cells *totals = &reducer->totals;
@@ -59,6 +60,9 @@ static pencil_status prepare(Reducer *reducer) {
                                          combining_op(reducer->reduction->op), reducer->bytes / 8};
     reducer->uses_nccl =
         reducer->bytes >= FEWEST_NCCL_BYTES && combines_with_nccl(&reducer->combination);
+    reducer->stays_on_gpu = context->device->is_cuda && !returns_values &&
+                            !reducer->reduction->per_rank &&
+                            (context->team.size == 1 || reducer->uses_nccl);
     return PENCIL_OK;
 }
 
@@ -134,15 +138,44 @@ static int64_t points_reduced(const Reducer *reducer, int64_t element) {
     return volume(field->grid.gdims) / volume(reducer->totals.box.count);
 }
 
+static bool needs_finishing(const Reducer *reducer) {
+    return reducer->reduction->op == PENCIL_MEAN || reducer->reduction->op == PENCIL_NORM2;
+}
+
 static void finish_values(const Reducer *reducer) {
-    pencil_reduce_op op = reducer->reduction->op;
     double *values = (double *)reducer->values;
-    for (int64_t i = 0; i < reducer->combination.count && (op == PENCIL_MEAN || op == PENCIL_NORM2);
-         i++)
-        values[i] =
-            op == PENCIL_NORM2
-                ? sqrt(values[i])
-                : values[i] / (double)points_reduced(reducer, i / reducer->totals.dtype.lanes);
+    int64_t count = reducer->combination.count;
+    int64_t alike = reducer->reduction->per_rank ? reducer->totals.dtype.lanes : count;
+    for (int64_t first = 0; first < count; first += alike) {
+        double points = (double)points_reduced(reducer, first / alike);
+        for (int64_t i = first; i < first + alike; i++)
+            values[i] =
+                reducer->reduction->op == PENCIL_NORM2 ? sqrt(values[i]) : values[i] / points;
+    }
+}
+
+/* Both collective. `queued` is the status of the work so far. */
+static pencil_status finish_on_host(const Reducer *reducer, pencil_status queued,
+                                    int64_t start_ns) {
+    TRY(complete(reducer->context, queued == PENCIL_OK
+                                       ? copy_totals(reducer, reducer->values, reducer->totals.data)
+                                       : queued));
+    pencil_status status =
+        reducer->uses_nccl ? PENCIL_OK : combine_on_host(&reducer->combination, reducer->values);
+    if (needs_finishing(reducer))
+        finish_values(reducer);
+    return context_finish(reducer->context, status, start_ns);
+}
+
+/* Of `values`, this sets only the first byte, to whether any norm is extreme. */
+static pencil_status finish_on_gpu(const Reducer *reducer, pencil_status queued, int64_t start_ns) {
+    pencil_context *context = reducer->context;
+    if (queued == PENCIL_OK && needs_finishing(reducer))
+        queued = DEVICE_CALL(context, finish_totals, context->queue.stream,
+                             (double *)reducer->totals.data, reducer->combination.count,
+                             reducer->reduction->op, points_reduced(reducer, 0),
+                             (bool *)reducer->values);
+    return complete_timed(context, queued, start_ns);
 }
 
 static pencil_status compute(const Reducer *reducer) {
@@ -156,13 +189,7 @@ static pencil_status compute(const Reducer *reducer) {
         status = combine_on_device(&reducer->combination, reducer->totals.data,
                                    context->queue.stream, true);
     }
-    TRY(complete(context, status == PENCIL_OK
-                              ? copy_totals(reducer, reducer->values, reducer->totals.data)
-                              : status));
-    status =
-        reducer->uses_nccl ? PENCIL_OK : combine_on_host(&reducer->combination, reducer->values);
-    finish_values(reducer);
-    TRY(context_finish(context, status, start_ns));
+    TRY((reducer->stays_on_gpu ? finish_on_gpu : finish_on_host)(reducer, status, start_ns));
     snprintf(context->report.backend, sizeof context->report.backend,
              reducer->uses_nccl ? "nccl" : "mpi");
     return PENCIL_OK;
@@ -170,7 +197,7 @@ static pencil_status compute(const Reducer *reducer) {
 
 /* Squares of f64 overflow from 2^512 on, and lose digits below 2^-511. Where a norm shows that this
    may have happened, it is taken again of the values times a power of two, which is exact. */
-static const double SMALLEST_SOUND_NORM = 0x1p-450, NORM_SCALES[] = {0x1p-600, 0x1p600};
+static const double NORM_SCALES[] = {0x1p-600, 0x1p600};
 
 static bool needs_scale(double norm, double scale) {
     return scale < 1 ? isinf(norm) : norm < SMALLEST_SOUND_NORM;
@@ -221,8 +248,14 @@ static pencil_status retake_norms(Reducer reducer, double *norms, double *ms) {
 }
 
 /* Collective. Every rank has the same values, and so decides alike. */
-static pencil_status mend_norms(const Reducer *reducer) {
+static pencil_status mend_norms(Reducer *reducer) {
     pencil_context *context = reducer->context;
+    if (reducer->stays_on_gpu) {
+        if (!*(bool *)reducer->values)
+            return PENCIL_OK;
+        reducer->stays_on_gpu = false;
+        TRY(complete(context, copy_totals(reducer, reducer->values, reducer->totals.data)));
+    }
     bool is_suspect = false;
     for (int64_t i = 0; i < reducer->combination.count; i++)
         for (int j = 0; j < 2; j++)
@@ -248,7 +281,8 @@ static bool is_norm_of_doubles(const Reducer *reducer) {
 }
 
 static pencil_status store(const Reducer *reducer, const pencil_field *to) {
-    TRY(copy_totals(reducer, reducer->totals.data, reducer->values));
+    if (!reducer->stays_on_gpu)
+        TRY(copy_totals(reducer, reducer->totals.data, reducer->values));
     Cells part = part_of(&reducer->totals, to->layout.owned),
           cells = field_cells(to, to->layout.owned);
     return DEVICE_CALL(reducer->context, convert, reducer->context->queue.stream, &part, &cells);
@@ -262,7 +296,7 @@ static pencil_status reduce(const pencil_field *field, Evaluator *evaluator,
                        .scale = 1,
                        .reduction = reduction,
                        .context = field->context};
-    pencil_status status = prepare(&reducer);
+    pencil_status status = prepare(&reducer, values != NULL);
     if (status == PENCIL_OK)
         status = compute(&reducer);
     if (status == PENCIL_OK && is_norm_of_doubles(&reducer))

@@ -61,6 +61,13 @@ pencil_status field_redistribute(const pencil_field *from, const pencil_field *t
     return execute(from->context, &request);
 }
 
+pencil_status field_awaits_messages(const pencil_field *from, const pencil_field *to, Sequel sequel,
+                                    bool *awaits) {
+    MoveRequest request = transpose_request(from, to, PENCIL_TRANSPOSE_AUTO, PENCIL_BLOCKING);
+    request.sequel = sequel;
+    return receives_messages(from->context, &request, awaits);
+}
+
 pencil_status pencil_transpose(const pencil_field *from, pencil_field *to,
                                pencil_transpose_backend backend, pencil_stream stream) {
     REQUIRE(from);

@@ -49,6 +49,17 @@ static pencil_status finish_p2p(void *state, const Round *round) {
     return team_wait(&round->context->team, count, posted->requests);
 }
 
+/* A look may move only one fragment of a message, or take one step of its handshake. */
+static pencil_status poll_p2p(void *state, bool *has_arrived) {
+    enum { LOOKS = 32 };
+    Posted *posted = state;
+    int done = 0;
+    for (int look = 0; look < LOOKS && !done; look++)
+        TRY(MPI_CALL(MPI_Testall, posted->count, posted->requests, &done, MPI_STATUSES_IGNORE));
+    *has_arrived = done;
+    return PENCIL_OK;
+}
+
 static int distance_at(const Traffic *traffic, int index) {
     return index < traffic->count ? traffic->messages[index].distance : INT_MAX;
 }
@@ -71,4 +82,5 @@ const Transport MPI_P2P_TRANSPORT = {.connect = connect_p2p,
                                      .disconnect = disconnect_p2p,
                                      .start = start_p2p,
                                      .finish = finish_p2p,
+                                     .poll = poll_p2p,
                                      .is_mpi = true};

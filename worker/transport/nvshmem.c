@@ -102,7 +102,8 @@ static pencil_status start_nvshmem(void *state, const Round *round) {
         char *mapped = round->backend->by_kernel ? nvshmem->peer_address(target, peer) : NULL;
         if (mapped)
             round->plan->copies[stores++] = (BoxCopy){
-                parcel->data, mapped, {parcel->bytes / element, 1, 1}, {element}, {element}, false};
+                parcel->data, mapped, {parcel->bytes / element, 1, 1}, {element}, {element},
+                false,        false};
         else
             TRY(nvshmem->put(target, parcel->data, parcel->bytes, peer, round->stream));
         if (round->backend->one_by_one) {

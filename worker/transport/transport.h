@@ -57,6 +57,9 @@ typedef struct {
     pencil_status (*start)(void *state, const Round *round);
     pencil_status (*finish)(void *state, const Round *round);
 
+    /* Between the two, lets a round that the host drives go on. May be NULL. */
+    pencil_status (*poll)(void *state, bool *has_arrived);
+
     /* Waits for a stream that may hold this transport's work, watching for its errors. May be NULL.
      */
     pencil_status (*watch)(void *state, Stream stream);

@@ -17,7 +17,8 @@ RunCopy as_runs(const BoxCopy &box, int element_bytes) {
                  {box.count[1], box.count[2], 1},
                  {box.from_stride[1], box.from_stride[2], 0},
                  {box.to_stride[1], box.to_stride[2], 0},
-                 box.is_remote},
+                 box.is_remote,
+                 box.is_one_of_many},
                 box.count[0] * element_bytes,
                 0};
     int order[3];

@@ -50,6 +50,15 @@ struct Reader {
     }
 };
 
+/* Starts a copy into shared memory of the first `bytes` of an aligned chunk of 16; the rest become
+   zeros. It goes through L1, without which two chunks of a sector may each fetch it. It takes no
+   policy: with one, CUDA 13.0 can compile this into an illegal instruction. */
+__device__ inline void load_chunk_async(void *to, const char *from, int bytes) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(
+                     (uint32_t)__cvta_generic_to_shared(to)),
+                 "l"(from), "r"(bytes));
+}
+
 __device__ inline void await_loads() {
     asm volatile("cp.async.wait_all;" ::: "memory");
 }

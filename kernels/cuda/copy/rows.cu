@@ -2,7 +2,10 @@
    destination, and a box's chunks are numbered straight through, so that threads are equally busy
    whether a row has 16 bytes or a gigabyte. A thread issues all its loads before its first store.
    A whole chunk is stored at once, and loaded at once if the source is aligned too; otherwise it
-   moves in words, the widest unit that divides every address. */
+   moves in words, the widest unit that divides every address.
+
+   From behind a link, which takes about as long for part of a line as for a whole one, long rows
+   are instead cut at the source's lines, and the stores take the misalignment. */
 #include "copy.cuh"
 
 namespace {
@@ -17,7 +20,8 @@ struct RowJob {
     Divisor run_chunks, count[2];
     uint32_t run_words, chunks;
     uint8_t word_bytes, chunk_words, thread_chunks;
-    bool ragged; /* long rows end in sectors that nothing completes */
+    bool cuts_source; /* at its lines */
+    bool ragged;      /* long rows end in sectors that nothing completes */
 };
 
 /* Words from `from` and `to` on, the first of which is number `first` of its run. */
@@ -28,7 +32,8 @@ struct Chunk {
 };
 
 /* Past the box's end, a chunk lies beyond its run. */
-template <typename Word, int N> __device__ Chunk find_chunk(const RowJob &job, uint32_t number) {
+template <typename Word, int N, bool LINKED>
+__device__ Chunk find_chunk(const RowJob &job, uint32_t number) {
     bool inside = number < job.chunks;
     int first = job.run_chunks.take(number) * N;
     const char *from = job.from;
@@ -39,7 +44,10 @@ template <typename Word, int N> __device__ Chunk find_chunk(const RowJob &job, u
         from += index * job.from_stride[axis];
         to += index * job.to_stride[axis];
     }
-    first -= (uintptr_t)to / sizeof(Word) % N;
+    if (LINKED && job.cuts_source)
+        first -= (uintptr_t)from % LINE_BYTES / sizeof(Word);
+    else
+        first -= (uintptr_t)to / sizeof(Word) % N;
     int64_t offset = (int64_t)first * sizeof(Word);
     return {from + offset, to + offset, inside ? first : (int)job.run_words};
 }
@@ -75,9 +83,9 @@ __device__ void load(const RowJob &job, Reader reader, const Chunk &chunk, Vecto
             data.at[word] = reader.load<Word>(chunk.from + word * sizeof(Word));
 }
 
-template <typename Word, int N>
+template <typename Word, int N, bool LINKED>
 __device__ void store(const RowJob &job, const Chunk &chunk, const Vector<Word, N> &data) {
-    if (is_whole<N>(job, chunk)) {
+    if (is_whole<N>(job, chunk) && (!LINKED || (uintptr_t)chunk.to % sizeof data == 0)) {
         *(Vector<Word, N> *)chunk.to = data;
     } else if (N > 1) {
 #pragma unroll
@@ -87,14 +95,14 @@ __device__ void store(const RowJob &job, const Chunk &chunk, const Vector<Word, 
     }
 }
 
-template <typename Word, int N>
+template <typename Word, int N, bool LINKED>
 __device__ void copy_chunks(const RowJob &job, Reader reader, uint32_t block) {
     uint32_t first = block * job.thread_chunks * BLOCK_THREADS + threadIdx.x;
     Chunk chunks[THREAD_CHUNKS];
     Vector<Word, N> data[THREAD_CHUNKS];
 #pragma unroll
     for (int i = 0; i < THREAD_CHUNKS; i++) {
-        chunks[i] = find_chunk<Word, N>(
+        chunks[i] = find_chunk<Word, N, LINKED>(
             job, i == 0 || i < job.thread_chunks ? first + i * BLOCK_THREADS : job.chunks);
         load(job, reader, chunks[i], data[i]);
     }
@@ -103,19 +111,20 @@ __device__ void copy_chunks(const RowJob &job, Reader reader, uint32_t block) {
         prefetch_ends<Word, N>(job, chunks[i]);
 #pragma unroll
     for (int i = 0; i < THREAD_CHUNKS; i++)
-        store(job, chunks[i], data[i]);
+        store<Word, N, LINKED>(job, chunks[i], data[i]);
 }
 
-template <typename Word>
+template <typename Word, bool LINKED>
 __device__ void copy_words(const RowJob &job, Reader reader, uint32_t block) {
     constexpr int N = sizeof(Word) < 4 ? 4 : VECTOR_BYTES / sizeof(Word);
     if (N == 1 || job.chunk_words == 1)
-        copy_chunks<Word, 1>(job, reader, block);
+        copy_chunks<Word, 1, LINKED>(job, reader, block);
     else
-        copy_chunks<Word, N>(job, reader, block);
+        copy_chunks<Word, N, LINKED>(job, reader, block);
 }
 
-template <int JOBS>
+/* LINKED if any job cuts its source. Local copies would lose a few percent by asking. */
+template <int JOBS, bool LINKED>
 __global__ void __launch_bounds__(BLOCK_THREADS)
     row_kernel(const __grid_constant__ Batch<RowJob, JOBS> batch) {
     int index;
@@ -126,15 +135,15 @@ __global__ void __launch_bounds__(BLOCK_THREADS)
     Reader reader(batch.streaming);
     switch (job.word_bytes) {
     case 1:
-        return copy_words<uint8_t>(job, reader, block);
+        return copy_words<uint8_t, LINKED>(job, reader, block);
     case 2:
-        return copy_words<uint16_t>(job, reader, block);
+        return copy_words<uint16_t, LINKED>(job, reader, block);
     case 4:
-        return copy_words<uint32_t>(job, reader, block);
+        return copy_words<uint32_t, LINKED>(job, reader, block);
     case 8:
-        return copy_words<uint64_t>(job, reader, block);
+        return copy_words<uint64_t, LINKED>(job, reader, block);
     default:
-        return copy_words<uint4>(job, reader, block);
+        return copy_words<uint4, LINKED>(job, reader, block);
     }
 }
 
@@ -149,16 +158,19 @@ RowJob plan_rows(const RunCopy &box, bool has_gaps) {
     /* Where every run has a line of its own, more of them in flight only crowd L2. */
     bool scattered = !chunked && box.to_stride[0] >= LINE_BYTES;
     job.thread_chunks = scattered ? 1 : THREAD_CHUNKS;
-    uint64_t start_bits = (uintptr_t)box.to;
+    uint64_t start_bits = (uintptr_t)box.to, source_bits = (uintptr_t)box.from;
     for (int axis = 0; axis < 3; axis++) {
         job.from_stride[axis] = box.from_stride[axis];
         job.to_stride[axis] = box.to_stride[axis];
         start_bits |= box.to_stride[axis];
+        source_bits |= box.from_stride[axis];
     }
     job.ragged = chunked && has_gaps && (start_bits | box.run_bytes) % SECTOR_BYTES != 0;
     int chunk_bytes = job.chunk_words * job.word_bytes;
-    int longest_lead = chunk_bytes - common_alignment(start_bits, chunk_bytes);
-    job.run_chunks = Divisor::of(ceil_div(longest_lead + box.run_bytes, chunk_bytes));
+    job.cuts_source = box.is_remote && box.run_bytes >= 2 * LINE_BYTES;
+    int unit = job.cuts_source ? LINE_BYTES : chunk_bytes;
+    int longest_lead = unit - common_alignment(job.cuts_source ? source_bits : start_bits, unit);
+    job.run_chunks = Divisor::of(round_up(longest_lead + box.run_bytes, unit) / chunk_bytes);
     job.count[0] = Divisor::of(box.count[0]);
     job.count[1] = Divisor::of(box.count[1]);
     job.chunks = (uint32_t)(job.run_chunks.value * volume(box.count));
@@ -201,19 +213,23 @@ int zip(const RunCopy *boxes, int count, RunCopy &zipped) {
                              {taken, first.count[0], first.count[1]},
                              {from_step, first.from_stride[0], first.from_stride[1]},
                              {to_step, first.to_stride[0], first.to_stride[1]},
-                             first.is_remote};
+                             first.is_remote,
+                             first.is_one_of_many};
     return (int)taken;
 }
 
 template <int JOBS> pencil_status launch_rows(Stream stream, const RunCopy *boxes, int count) {
     Batch<RowJob, JOBS> batch;
+    bool is_linked = false;
     for (int i = 0; i < count; i++) {
         RowJob &job = batch.jobs[i];
         job = plan_rows(boxes[i], has_gaps(boxes, count, i));
+        is_linked |= job.cuts_source;
         batch.blocks[i] = (uint32_t)ceil_div(job.chunks, job.thread_chunks * BLOCK_THREADS);
     }
     Grid grid = batch.deal(boxes, count);
-    return launch(row_kernel<JOBS>, "the row copy kernel", stream, grid, batch);
+    return launch(is_linked ? row_kernel<JOBS, true> : row_kernel<JOBS, false>,
+                  "the row copy kernel", stream, grid, batch);
 }
 
 } // namespace
@@ -228,6 +244,8 @@ pencil_status copy_rows(Stream stream, const RunCopy *boxes, int count) {
 }
 
 pencil_status preload_row_kernel() {
-    TRY(preload(row_kernel<FEW_JOBS>));
-    return preload(row_kernel<BATCH_JOBS>);
+    TRY(preload(row_kernel<FEW_JOBS, false>));
+    TRY(preload(row_kernel<FEW_JOBS, true>));
+    TRY(preload(row_kernel<BATCH_JOBS, false>));
+    return preload(row_kernel<BATCH_JOBS, true>);
 }

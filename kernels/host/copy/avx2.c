@@ -37,6 +37,23 @@ ALWAYS_INLINE void transpose_parts(Vector vectors[2]) {
     vectors[0] = low;
 }
 
+#define PADS_ELEMENTS
+
+ALWAYS_INLINE Vector load_twelves(const char *at) {
+    Vector words =
+        _mm256_maskload_epi32((const int *)at, _mm256_setr_epi32(-1, -1, -1, -1, -1, -1, 0, 0));
+    return _mm256_permutevar8x32_epi32(words, _mm256_setr_epi32(0, 1, 2, 0, 3, 4, 5, 0));
+}
+
+ALWAYS_INLINE Vector join_twelves(Vector vector) {
+    return _mm256_permutevar8x32_epi32(vector, _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 0, 0));
+}
+
+ALWAYS_INLINE Vector pick_bytes(Vector vector, const char *picks) {
+    return _mm256_shuffle_epi8(
+        vector, _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)picks)));
+}
+
 #define move_few move_by_size
 
 #include "pieces.h"

@@ -42,6 +42,25 @@ ALWAYS_INLINE void transpose_parts(Vector vectors[4]) {
     vectors[3] = _mm512_shuffle_i32x4(odd_low, odd_high, ODD);
 }
 
+#define PADS_ELEMENTS
+
+ALWAYS_INLINE Vector load_twelves(const char *at) {
+    enum { TWELVE_WORDS = 0xfff };
+    return _mm512_permutexvar_epi32(
+        _mm512_setr_epi32(0, 1, 2, 0, 3, 4, 5, 0, 6, 7, 8, 0, 9, 10, 11, 0),
+        _mm512_maskz_loadu_epi32(TWELVE_WORDS, at));
+}
+
+ALWAYS_INLINE Vector join_twelves(Vector vector) {
+    return _mm512_permutexvar_epi32(
+        _mm512_setr_epi32(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0), vector);
+}
+
+ALWAYS_INLINE Vector pick_bytes(Vector vector, const char *picks) {
+    return _mm512_shuffle_epi8(vector,
+                               _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)picks)));
+}
+
 ALWAYS_INLINE void move_few(char *to, const char *from, int bytes) {
     __mmask64 mask = (1ULL << bytes) - 1;
     _mm512_mask_storeu_epi8(to, mask, _mm512_maskz_loadu_epi8(mask, from));

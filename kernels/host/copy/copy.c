@@ -112,9 +112,13 @@ pencil_status host_copy_boxes(Device *device, UNUSED Stream stream, const BoxCop
                               int element_bytes) {
     const HostDevice *host = (const HostDevice *)device;
     int64_t bytes = 0;
-    for (int i = 0; i < count; i++)
+    bool is_one_of_many = false;
+    for (int i = 0; i < count; i++) {
         bytes += volume(boxes[i].count) * element_bytes;
-    Call call = {KERNELS[host->simd], element_bytes, bytes >= host->streaming_bytes};
+        is_one_of_many |= boxes[i].is_one_of_many;
+    }
+    Call call = {KERNELS[host->simd], element_bytes,
+                 is_one_of_many || bytes >= host->streaming_bytes};
     for (int first = 0; first < count; first += BATCH)
         copy_batch(&call, boxes + first, (int)min64(BATCH, count - first));
 #ifdef __SSE2__

@@ -56,6 +56,11 @@ extern const CopyKernels PORTABLE_KERNELS, AVX2_KERNELS, AVX512_KERNELS;
 
 void transpose_panel(const Panel *panel, const CopyKernels *kernels);
 
+/* Whether elements fill three quarters of a size that vectors can transpose. */
+ALWAYS_INLINE bool is_paddable(int element_bytes) {
+    return element_bytes == 3 || element_bytes == 6 || element_bytes == 12;
+}
+
 /* Moves from `unit` to twice `unit` bytes. With a constant `unit` that is one or two plain moves.
  */
 ALWAYS_INLINE void move_element(char *to, const char *from, int bytes, int unit) {

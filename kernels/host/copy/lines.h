@@ -4,7 +4,11 @@
      stream(at, vector)                aligned, and past the caches where the processor can
      interleave(a, b, bytes, high)     within each part, the low or high elements of a and b in turn
      transpose_parts(vectors)          swaps part p of vector v with part v of vector p
-     move_few(to, from, bytes)         1 to 63 bytes, touching no other byte */
+     move_few(to, from, bytes)         1 to 63 bytes, touching no other byte
+   and, where it defines PADS_ELEMENTS:
+     load_twelves(at)                  each part begins with the next 12 bytes; reads no others
+     join_twelves(vector)              those bytes side by side again
+     pick_bytes(vector, picks)         within each part, byte i becomes byte picks[i] */
 #ifndef PENCIL_HOST_LINES_H
 #define PENCIL_HOST_LINES_H
 

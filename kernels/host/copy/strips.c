@@ -17,6 +17,13 @@ typedef struct {
     int64_t row, written; /* in the box; bytes of the destination row */
 } Cutter;
 
+/* An even number, and whole vectors of elements that are padded. */
+static int rows_per_strip(int element_bytes) {
+    if (is_paddable(element_bytes))
+        return 3 * LINE / element_bytes;
+    return 2 * (int)ceil_div(STRIP_BYTES / 2, element_bytes);
+}
+
 /* Equal shares in whole lines, so that no strip is a sliver. */
 static int columns_per_strip(int64_t columns, int element_bytes) {
     int64_t most = max64(LINE, min64(STRIP_COLUMNS, MAX_STRIP_ROW_BYTES / element_bytes));
@@ -72,7 +79,7 @@ void transpose_panel(const Panel *panel, const CopyKernels *kernels) {
     Cutter cutter = {.panel = panel,
                      .across = across,
                      .other = 3 - across,
-                     .rows = 2 * (int)ceil_div(STRIP_BYTES / 2, bytes),
+                     .rows = rows_per_strip(bytes),
                      .columns = columns_per_strip(box->count[across], bytes),
                      .rows_join = box->to_stride[3 - across] == panel->row_bytes};
     Transposition shared; /* too large to clear for each panel */

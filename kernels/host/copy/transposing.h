@@ -6,7 +6,8 @@
 
 #include "lines.h"
 
-enum { SCALAR_BLOCK = 8 }; /* columns, where vectors do not apply */
+enum { SCALAR_BLOCK = 8 };       /* columns, where vectors do not apply */
+enum { PADDED_BLOCK_LINES = 4 }; /* of padded elements, which make three whole lines of a row */
 
 /* A column's share of a strip, after the bytes that were carried over to it. */
 typedef struct {
@@ -24,30 +25,60 @@ ALWAYS_INLINE void transpose_within_parts(Vector *vectors, int bytes) {
     }
 }
 
-/* One vector from each of VECTOR / bytes rows, into as many columns of the stage. */
+#ifdef PADS_ELEMENTS
+/* Elements of 3, 6 or 12 bytes are padded to a `width` of 4, 8 or 16 while they are in registers.
+ */
+ALWAYS_INLINE Vector load_elements(const char *at, int bytes, int width) {
+    static const char PADDED[2][PART] = {{0, 1, 2, 0, 3, 4, 5, 0, 6, 7, 8, 0, 9, 10, 11},
+                                         {0, 1, 2, 3, 4, 5, 0, 0, 6, 7, 8, 9, 10, 11}};
+    if (bytes == width)
+        return load(at);
+    return width == PART ? load_twelves(at) : pick_bytes(load_twelves(at), PADDED[bytes / 6]);
+}
+
+/* A whole vector is stored. Its surplus is overwritten by the next rows, or never leaves the stage.
+ */
+ALWAYS_INLINE void store_elements(char *at, Vector vector, int bytes, int width) {
+    static const char DENSE[2][PART] = {{0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14},
+                                        {0, 1, 2, 3, 4, 5, 8, 9, 10, 11, 12, 13}};
+    if (bytes < width)
+        vector = join_twelves(width == PART ? vector : pick_bytes(vector, DENSE[bytes / 6]));
+    store(at, vector);
+}
+
+#define CAN_PAD(bytes) is_paddable(bytes)
+#else
+#define load_elements(at, bytes, width) ((void)(bytes), load(at))
+#define store_elements(at, vector, bytes, width) store(at, vector)
+#define CAN_PAD(bytes) false
+#endif
+
+/* One vector from each of VECTOR / width rows, into as many columns of the stage. */
 ALWAYS_INLINE void transpose_square(const char *const *rows, int64_t from_offset, Staged *stage,
-                                    int to_offset, int bytes) {
-    int side = PART / bytes;
+                                    int to_offset, int bytes, int width) {
+    int side = PART / width;
     Vector groups[PARTS][PART];
     UNROLLED for (int group = 0; group < PARTS; group++) {
         UNROLLED for (int i = 0; i < side; i++) groups[group][i] =
-            load(rows[group * side + i] + from_offset);
-        transpose_within_parts(groups[group], bytes);
+            load_elements(rows[group * side + i] + from_offset, bytes, width);
+        transpose_within_parts(groups[group], width);
     }
     UNROLLED for (int i = 0; i < side; i++) {
         Vector parts[PARTS];
         UNROLLED for (int group = 0; group < PARTS; group++) parts[group] = groups[group][i];
         transpose_parts(parts);
         UNROLLED for (int part = 0; part < PARTS; part++)
-            store(stage[part * side + i].fresh + to_offset, parts[part]);
+            store_elements(stage[part * side + i].fresh + to_offset, parts[part], bytes, width);
     }
 }
 
-ALWAYS_INLINE void stage_by_vectors(const Strip *strip, int64_t offset, Staged *stage, int bytes) {
-    for (int row = 0; row < strip->count; row += VECTOR / bytes)
-        for (int at = 0; at < LINE; at += VECTOR)
-            transpose_square(strip->rows + row, offset + at, stage + at / bytes, row * bytes,
-                             bytes);
+ALWAYS_INLINE void stage_by_vectors(const Strip *strip, int64_t offset, Staged *stage, int bytes,
+                                    int width) {
+    for (int row = 0; row < strip->count; row += VECTOR / width)
+        for (int column = 0; column < (bytes < width ? PADDED_BLOCK_LINES : 1) * LINE / width;
+             column += VECTOR / width)
+            transpose_square(strip->rows + row, offset + (int64_t)column * bytes, stage + column,
+                             row * bytes, bytes, width);
 }
 
 ALWAYS_INLINE void stage_by_elements(const Strip *strip, int64_t offset, int64_t stride,
@@ -153,7 +184,7 @@ ALWAYS_INLINE void write_columns(Transposition *shared, const Strip *strip, cons
     }
     for (int column = first; column < end; column++, staged++, to += stride) {
         look_ahead(ahead);
-        if (bytes > STRIP_BYTES + LINE)
+        if (bytes >= STRIP_BYTES + LINE && (bytes > STRIP_BYTES + LINE || column % 2))
             look_ahead(ahead);
         stream_column(to, staged, shared->carried[column], bytes, is_first, is_last);
     }
@@ -164,15 +195,20 @@ ALWAYS_INLINE void transpose_units(Transposition *shared, const Strip *strip, co
     Staged stage[LINE];
     int bytes = shared->element_bytes, columns = strip->columns;
     int64_t stride = shared->from_stride;
-    bool by_vectors = unit <= PART && bytes == unit && stride == unit && columns >= LINE / unit;
-    int block = by_vectors ? LINE / unit : SCALAR_BLOCK;
+    bool is_padded = unit > 1 && unit < PART && CAN_PAD(bytes);
+    int vector_block = is_padded ? PADDED_BLOCK_LINES * LINE / (2 * unit) : LINE / unit;
+    bool by_vectors =
+        unit <= PART && (bytes == unit || is_padded) && stride == bytes && columns >= vector_block;
+    int block = by_vectors ? vector_block : SCALAR_BLOCK;
     Lookahead ahead = start_lookahead(shared, next);
     for (int first = 0; first < columns; first += block) {
         int end = (int)min64(first + block, columns);
         /* The last block of vectors steps back, so as not to read beyond the rows. */
         int staged = by_vectors ? end - block : first;
-        if (by_vectors)
-            stage_by_vectors(strip, staged * stride, stage, unit);
+        if (by_vectors && is_padded)
+            stage_by_vectors(strip, staged * stride, stage, unit + unit / 2, 2 * unit);
+        else if (by_vectors)
+            stage_by_vectors(strip, staged * stride, stage, unit, unit);
         else if (bytes > unit && stride == bytes && end < columns)
             stage_by_wide_moves(strip, first * stride, stage, bytes, 2 * unit);
         else

@@ -123,6 +123,17 @@ def test_nan_propagates(api, point):
         assert [y for y, value in enumerate(profile) if value == "nan"] == [point[1]], op
 
 
+@pytest.mark.prefers_ranks(1, 4)
+@pytest.mark.parametrize("scale", [1.0, 2.0**700, 2.0**-700])
+def test_norms_into_a_field_survive_extreme_squares(api, scale):
+    array = np.zeros((2, 3, 5))
+    array[:, 1, :] = [[3], [-4]]
+    array[:, 1, 2] *= scale
+    api.upload("u", array)
+    api.run("reduce", field="u", op="norm2", axes=["x"], out="norms")
+    assert np.array_equal(api.download("norms"), np.hypot(array[:1], array[1:]))
+
+
 def test_the_same_input_gives_the_same_bits(api, rng):
     api.upload("u", rng.normal(size=(61, 62, 63)))
     assert len({api.run("reduce", field="u", op="sum")["value"] for _ in range(10)}) == 1

@@ -22,6 +22,10 @@ def staged_mpi(rank):
     return {"PENCIL_MPI_STAGING": "on"}
 
 
+def remote_peers(rank):
+    return {"PENCIL_PEERS": "remote"}
+
+
 def direct_entry(api, kind):
     return next(entry for entry in api.service.cluster[kind] if entry["name"] == "direct")
 
@@ -70,6 +74,31 @@ def test_auto_falls_back_where_peers_cannot_be_mapped(connect, ranks, rng):
     assert "direct" not in transpose_and_check(api, rng, grid, "f64", "xz")["backend"]
     random_transposes(api, rng, 10)
     random_halos(api, rng, 10)
+
+
+@pytest.mark.ranks(4)
+def test_peers_behind_a_link(connect, ranks, rng):
+    api = connect(ranks, rank_environment=remote_peers)
+    random_transposes(api, rng, 10, largest=(3, 40, 90))
+    random_halos(api, rng, 5)
+
+
+@pytest.mark.ranks(4)
+@pytest.mark.parametrize("has_room", [True, False])
+def test_a_thin_face_behind_a_link_is_packed_if_there_is_room(launch, ranks, has_room):
+    grid, layout = {"gdims": [80, 128, 128], "pdims": [4, 1]}, {"axis": "y", "halo": [1, 0, 0]}
+    pencil, faces = 22 * 128 * 128 * 4, 2 * 128 * 128 * 4
+    limit = pencil + (faces if has_room else 0)
+    api = launch(ranks, "--memory-limit", limit, rank_environment=remote_peers).client()
+    api.create_grid("g", **grid)
+    api.create_field("u", grid="g", dtype="f32", **layout)
+    api.run("fill", field="u", pattern="random")
+    field = model.Field(grid, api.download("u"), **layout)
+    api.run("halo", field="u", periodic=True)
+    workers = api.get("/v1/cluster")["workers"]
+    assert [each["memory_used"] + each["memory_pooled"] for each in workers] == [limit] * ranks
+    field.update_halos(periodic=True)
+    field.assert_held_by(api, "u", "after the update")
 
 
 def test_transposes_in_tiny_messages(connect, ranks, backend, rng):

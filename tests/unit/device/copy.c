@@ -12,11 +12,13 @@ static const pencil_dtype MAIN_DTYPES[] = {{PENCIL_U8, 1},  {PENCIL_F16, 1},  {P
 static struct {
     Cells from[MAX_BOXES], to[MAX_BOXES];
     int count;
+    bool are_remote;
 } batch;
 
 static void start_batch(void) {
     clear_arenas();
     batch.count = 0;
+    batch.are_remote = one_in(3);
 }
 
 static void add_box(Cells from, Cells to) {
@@ -39,7 +41,10 @@ static void check_batch(void) {
     upload_arenas();
     for (int i = 0; i < batch.count; i++) {
         const Cells *from = &batch.from[i], *to = &batch.to[i];
-        boxes[i] = (BoxCopy){.from = from->data, .to = to->data};
+        boxes[i] = (BoxCopy){.from = from->data,
+                             .to = to->data,
+                             .is_remote = batch.are_remote && i % 3 != 1,
+                             .is_one_of_many = one_in(8)};
         memcpy(boxes[i].count, to->box.count, sizeof boxes[i].count);
         memcpy(boxes[i].from_stride, from->stride, sizeof from->stride);
         memcpy(boxes[i].to_stride, to->stride, sizeof to->stride);
@@ -49,8 +54,9 @@ static void check_batch(void) {
     assert_ok(device->ops->copy_boxes(device, stream, boxes, batch.count, bytes));
     char what[128];
     const int64_t *stride = batch.from[0].stride;
-    snprintf(what, sizeof what, "%d boxes, the first from strides %ld, %ld, %ld", batch.count,
-             (long)stride[0], (long)stride[1], (long)stride[2]);
+    snprintf(what, sizeof what, "%d %s boxes, the first from strides %ld, %ld, %ld", batch.count,
+             batch.are_remote ? "remote" : "local", (long)stride[0], (long)stride[1],
+             (long)stride[2]);
     assert_as_mirrored(&output, what, &batch.to[0]);
 }
 
@@ -111,6 +117,26 @@ TEST(copies_from_peers_into_one_array) {
         start_batch();
         Cells to = place_cells(&output, dtype, count, to_order, random_spacing());
         add_peers(to, axis, peers, from_order, random_spacing());
+        check_batch();
+    }
+}
+
+/* Sides that end anywhere in a word, with several tiles and strips along each, and a few planes. */
+TEST(permutes_small_elements_at_any_alignment) {
+    static const pencil_dtype SMALL[] = {{PENCIL_U8, 1}, {PENCIL_F16, 1}, {PENCIL_U8, 1},
+                                         {PENCIL_U8, 2}, {PENCIL_U8, 3},  {PENCIL_F16, 3}};
+    for (int trial = 0; trial < 12 * LENGTH(SMALL); trial++) {
+        const int *from_order = PICK(ORDERS), *to_order = PICK(ORDERS);
+        while (to_order[0] == from_order[0])
+            to_order = PICK(ORDERS);
+        int peers = (int)random_between(1, 3);
+        int64_t planes = random_between(1, 3), count[3] = {planes, planes, planes};
+        count[from_order[0]] = random_between(32, 280);
+        count[to_order[0]] = random_between(32L * peers, 520);
+        start_batch();
+        Cells to = place_cells(&output, SMALL[trial % LENGTH(SMALL)], count, to_order,
+                               one_in(2) ? SPACING_HALOS : SPACING_DENSE);
+        add_peers(to, to_order[0], peers, from_order, one_in(2) ? SPACING_HALOS : SPACING_DENSE);
         check_batch();
     }
 }
@@ -178,6 +204,7 @@ int run_copy_tests(void) {
         SEEDED_TEST(copies_every_type),
         SEEDED_TEST(copies_between_all_orders),
         SEEDED_TEST(copies_from_peers_into_one_array),
+        SEEDED_TEST(permutes_small_elements_at_any_alignment),
         SEEDED_TEST(copies_many_unlike_boxes_at_once),
         SEEDED_TEST(copies_planar_lanes),
         SEEDED_TEST(copies_from_a_stride_of_zero),

@@ -109,6 +109,24 @@ TEST(reduces_large_boxes_along_any_axes) {
     }
 }
 
+/* Rows that begin and end anywhere in a word, and are long enough for whole handfuls of words. */
+TEST(reduces_small_scalars_at_any_alignment) {
+    static const pencil_scalar SMALL[] = {PENCIL_I8,  PENCIL_U8,  PENCIL_I16,
+                                          PENCIL_U16, PENCIL_F16, PENCIL_F32};
+    for (int trial = 0; trial < 4 * OPS * LENGTH(SMALL); trial++) {
+        pencil_dtype dtype = {SMALL[trial / OPS % LENGTH(SMALL)], 1};
+        int64_t count[3] = {random_between(9, 140), random_between(8, 20), random_between(1, 3)};
+        if (one_in(3))
+            count[trial % 2] = random_between(57, trial % 2 ? 100 : 700); /* several stretches */
+        if (one_in(3))
+            count[0] = round_up(count[0], 8);
+        Case reduction = place_case(dtype, trial % OPS, (int)random_between(0, 6), count);
+        reduction.cells =
+            place_cells(&input, dtype, count, ORDERS[0], one_in(2) ? SPACING_HALOS : SPACING_DENSE);
+        check_case(&reduction);
+    }
+}
+
 TEST(reduces_an_empty_box_to_the_identity) {
     for (int trial = 0; trial < OPS * SCALARS; trial++) {
         Case reduction = place_case((pencil_dtype){trial / OPS, 2}, trial % OPS,
@@ -160,13 +178,42 @@ TEST(reduces_inexact_sums_closely_and_repeatably) {
     assert_true(fabsl(first[0] / sums[0] - 1) < 1e-13 && fabsl(first[1] / sums[1] - 1) < 1e-13);
 }
 
+/* The totals count up from 0, which is an extreme norm, or from 1. */
+TEST(finishes_means_and_norms) {
+    enum { TERMS = 7 };
+    if (!device->is_cuda)
+        skip();
+    Allocation flag;
+    assert_ok(device->ops->allocate(device, ALLOCATE_PINNED, sizeof(bool), &flag));
+    for (int trial = 0; trial < 8; trial++) {
+        pencil_reduce_op op = trial % 2 ? PENCIL_NORM2 : PENCIL_MEAN;
+        int64_t count[3] = {random_between(1, 700), 1, 1}, least = trial / 2 % 2;
+        clear_arenas();
+        Cells totals =
+            place_cells(&output, (pencil_dtype){PENCIL_F64, 1}, count, ORDERS[0], SPACING_DENSE);
+        double *values = (double *)mirrored(&output, &totals, (int64_t[3]){0});
+        for (int64_t i = 0; i < count[0]; i++)
+            values[i] = (double)((least + i) * (op == PENCIL_NORM2 ? least + i : TERMS));
+        upload_arenas();
+        for (int64_t i = 0; i < count[0]; i++)
+            values[i] = (double)(least + i);
+        assert_ok(device->ops->finish_totals(device, stream, (double *)totals.data, count[0], op,
+                                             TERMS, (bool *)flag.data));
+        assert_as_mirrored(&output, REDUCE_OP_NAMES[op], &totals);
+        assert_int_equal(*(bool *)flag.data, op == PENCIL_NORM2 && least == 0);
+    }
+    device->ops->release(device, &flag);
+}
+
 int run_reduce_tests(void) {
     const struct CMUnitTest reductions[] = {
         SEEDED_TEST(reduces_every_type_by_every_operation),
         SEEDED_TEST(reduces_large_boxes_along_any_axes),
+        SEEDED_TEST(reduces_small_scalars_at_any_alignment),
         SEEDED_TEST(reduces_an_empty_box_to_the_identity),
         SEEDED_TEST(reduces_a_nan_to_nan_in_its_lane_only),
         SEEDED_TEST(reduces_inexact_sums_closely_and_repeatably),
+        SEEDED_TEST(finishes_means_and_norms),
     };
     return cmocka_run_group_tests(reductions, NULL, NULL);
 }

@@ -22,14 +22,14 @@ TEST(copies_lose_the_axes_that_they_can) {
         BoxCopy box;
         NormalCopy normal;
     } ROWS[] = {
-        {{NULL, NULL, {2, 3, 5}, {120, 8, 24}, {120, 8, 24}, false},
-         {{NULL, NULL, {30, 1, 1}, {8}, {8}, false}, 1, 0}},
-        {{NULL, NULL, {2, 3, 5}, {8, 16, 48}, {120, 8, 24}, false},
-         {{NULL, NULL, {15, 2, 1}, {16, 8}, {8, 120}, false}, 2, 1}},
-        {{NULL, NULL, {2, 3, 5}, {8, 16, 48}, {120, 40, 8}, false},
-         {{NULL, NULL, {5, 3, 2}, {48, 16, 8}, {8, 40, 120}, false}, 3, 2}},
-        {{NULL, NULL, {1, 1, 1}, {64, 16, 48}, {120, 40, 24}, false},
-         {{NULL, NULL, {1, 1, 1}, {8}, {8}, false}, 0, 0}},
+        {{NULL, NULL, {2, 3, 5}, {120, 8, 24}, {120, 8, 24}, false, false},
+         {{NULL, NULL, {30, 1, 1}, {8}, {8}, false, false}, 1, 0}},
+        {{NULL, NULL, {2, 3, 5}, {8, 16, 48}, {120, 8, 24}, false, false},
+         {{NULL, NULL, {15, 2, 1}, {16, 8}, {8, 120}, false, false}, 2, 1}},
+        {{NULL, NULL, {2, 3, 5}, {8, 16, 48}, {120, 40, 8}, false, false},
+         {{NULL, NULL, {5, 3, 2}, {48, 16, 8}, {8, 40, 120}, false, false}, 3, 2}},
+        {{NULL, NULL, {1, 1, 1}, {64, 16, 48}, {120, 40, 24}, false, false},
+         {{NULL, NULL, {1, 1, 1}, {8}, {8}, false, false}, 0, 0}},
     };
     NormalCopy normal;
     for (int i = 0; i < LENGTH(ROWS); i++) {

@@ -2,7 +2,8 @@
    memory; a single axis may also be the slowest. The input and the result serve as they lie
    wherever they meet that, and otherwise the movement that brings the data there also permutes it,
    so a slab takes a 2-D transform, one transpose and a 1-D transform, with no pass besides.
-   Cosine transforms are stages of their own, and take their axes in any order. */
+   Cosine transforms are stages of their own, and take their axes in any order. Between nodes,
+   a stage works on the planes that have arrived while the rest travel. */
 #include "transform.h"
 
 #include "dtype.h"
@@ -206,11 +207,54 @@ typedef struct {
     const FourierOps *fourier;
     const FftPlan *plan; /* NULL for an empty pencil */
     FftArrays arrays;
+    int64_t from_step, to_step; /* in bytes, from one part to the next */
 } LocalFft;
 
-static pencil_status queue_local_fft(const void *user, Stream stream) {
+static pencil_status queue_fft_part(const void *user, int64_t part, Stream stream) {
     const LocalFft *local = user;
-    return local->plan ? local->fourier->transform(stream, local->plan, &local->arrays) : PENCIL_OK;
+    if (!local->plan)
+        return PENCIL_OK;
+    FftArrays arrays = local->arrays;
+    arrays.from += part * local->from_step;
+    arrays.to += part * local->to_step;
+    return local->fourier->transform(stream, local->plan, &arrays);
+}
+
+static pencil_status queue_local_fft(const void *user, Stream stream) {
+    return queue_fft_part(user, 0, stream);
+}
+
+/* Parts are equal, so that one plan serves all, and as small as is worth a call of the library. */
+static int64_t planes_per_part(const pencil_field *from, const pencil_field *to) {
+    enum { SMALLEST_CPU_PART = 128 << 10, SMALLEST_GPU_PART = 2 << 20 };
+    int64_t smallest = from->context->device->is_cuda ? SMALLEST_GPU_PART : SMALLEST_CPU_PART;
+    int slowest = order_of(from)[2];
+    int64_t all = from->layout.owned.count[slowest];
+    for (int64_t planes = ceil_div(smallest, from->layout.stride[slowest]); planes <= all / 2;
+         planes++)
+        if (all % planes == 0 && planes * from->layout.stride[slowest] % FFT_ALIGNMENT == 0 &&
+            planes * to->layout.stride[slowest] % FFT_ALIGNMENT == 0)
+            return planes;
+    return all;
+}
+
+/* Local. Makes `sequel` one in parts, and `shape` that of a part. A rank that waits for no message
+   keeps its pencil in one. */
+static pencil_status divide_into_parts(const Transform *transform, const pencil_field *from,
+                                       const pencil_field *to, FftShape *shape, LocalFft *local,
+                                       Sequel *sequel) {
+    *sequel = (Sequel){.queue_part = queue_fft_part, .user = local};
+    bool awaits_messages;
+    TRY(field_awaits_messages(transform->current, from, *sequel, &awaits_messages));
+    if (volume(from->layout.owned.count) == 0)
+        return PENCIL_OK;
+    int slowest = order_of(from)[2];
+    if (awaits_messages)
+        shape->count[2] = planes_per_part(from, to);
+    sequel->parts = from->layout.owned.count[slowest] / shape->count[2];
+    sequel->part_bytes = local->from_step = shape->count[2] * from->layout.stride[slowest];
+    local->to_step = shape->count[2] * to->layout.stride[slowest];
+    return PENCIL_OK;
 }
 
 /* If `from` is not the current field, the data is moved there in the same turn on the device. */
@@ -218,14 +262,18 @@ static pencil_status transform_pencils(Transform *transform, const FftStage *sta
                                        const pencil_field *from, const pencil_field *to) {
     pencil_context *context = transform->context;
     FftShape shape = local_shape(from, transform->fft, stage);
-    LocalFft local = {context->device->fourier, NULL, {from->data, to->data, NULL, scale}};
+    LocalFft local = {.fourier = context->device->fourier,
+                      .arrays = {from->data, to->data, NULL, scale}};
+    Sequel sequel = {.queue = queue_local_fft, .user = &local};
+    if (from != transform->current && context->team.nodes > 1 && !stage->axes[order_of(from)[2]])
+        TRY(team_object(&context->team,
+                        divide_into_parts(transform, from, to, &shape, &local, &sequel)));
     TRY(pool_acquire_plan(&context->pool, &shape, &local.plan));
     Buffer *work = NULL;
     pencil_status status = pool_acquire_workspace(&context->pool, BUFFER_DEVICE,
                                                   local.plan ? local.plan->work_bytes : 0, &work);
     if (status == PENCIL_OK) {
         local.arrays.work = work->allocation.data;
-        Sequel sequel = {queue_local_fft, &local};
         status = from == transform->current
                      ? execute_locally(context, sequel, transform->stream)
                      : field_redistribute(transform->current, from, sequel, transform->stream);
@@ -249,10 +297,15 @@ static pencil_status run_stage(Transform *transform, const FftStage *stage, bool
     const pencil_field *from;
     TRY(choose_place(transform, stage, is_last, &from));
     bool is_real = is_real_stage(fft, stage);
-    if (from != transform->current && is_real)
+    bool writes_result = is_last && can_write_result(transform, from);
+    /* A real stage needs a second array, which can be written during the move only if it is the
+       result, and apart from what the other ranks are still reading. */
+    bool is_apart = transform->current != transform->result &&
+                    !(transform->current == transform->input && transform->overlaps);
+    if (from != transform->current && is_real && !(writes_result && is_apart))
         TRY(move_to(transform, from));
     const pencil_field *to = from;
-    if (is_last && can_write_result(transform, from)) {
+    if (writes_result) {
         to = transform->result;
     } else if (must_keep(transform, from) || is_real) {
         pencil_grid_settings grid = is_real ? fft_result_grid(fft, &from->grid) : from->grid;

@@ -1,0 +1,75 @@
+"""An FFT between two hosts, over its exchange and its transforms taken one after the other.
+
+The hosts are those of tests/deploy, with a rank each. Their link is slowed down until the exchange
+takes about as long as the transforms.
+"""
+
+import os
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from harness import REPOSITORY
+from harness.service import Machine
+from harness.signals import assert_close, noise
+from measuring import heading, judged, median_ms, row, serving, size_name
+
+# Points, process grid, and the axes that are transformed before the exchange and after it.
+CASES = [
+    ([256] * 3, [2, 1], "", "yz"),
+    ([256] * 3, [2, 1], "x", "yz"),
+    ([256] * 3, [1, 2], "xy", "z"),
+]
+ROUNDS = 5  # the three measures take turns, so that a busy machine slows all
+TARGET = 0.75
+
+
+def measure(api, hosts, u, before, after):
+    def fft_ms(field, axes, out):
+        return api.run("fft", field=field, axes=list(axes), out=out)["ms"] if axes else 0
+
+    exchange = {"field": "u", "to": after[0], "out": "moved"}
+    measures = [
+        lambda: api.run("transpose", **exchange)["ms"],
+        lambda: fft_ms("u", before, "first") + fft_ms("moved", after, "second"),
+        lambda: fft_ms("u", before + after, "modes"),
+    ]
+    for warm_up in measures:
+        warm_up()
+    crossing_bytes = u.nbytes / 4  # each way
+    transforms_ms = statistics.median(measures[1]() for _ in range(3))
+    hosts.limit_link(1e3 * crossing_bytes / transforms_ms)
+    packing_ms = median_ms(api, "transpose", trials=3, **exchange) - transforms_ms
+    hosts.limit_link(1e3 * crossing_bytes / max(transforms_ms - packing_ms, 1))
+    times = [[each() for each in measures] for _ in range(ROUNDS)]
+    dims = ["xyz".index(axis) for axis in before + after]
+    assert_close(api.download("modes"), np.fft.fftn(u, axes=dims))
+    return [statistics.median(column) for column in zip(*times)]
+
+
+def print_tables(machine: Machine, _baselines: bool) -> None:
+    if not os.environ.get("PENCIL_CONFINED"):
+        print("\nFor the FFT between two hosts: tests/deploy/confined tests/bench/run cpu-overlap")
+        return
+    sys.path.append(str(REPOSITORY / "tests/deploy"))
+    from hosts import Hosts
+
+    columns = ["Exchange, ms", "Transforms, ms", "FFT, ms", f"Over their sum (at most {TARGET})"]
+    heading("c128 between two hosts", "Grid", "Before", "After", *columns)
+    with tempfile.TemporaryDirectory() as folder, Hosts(Path(folder)) as hosts:
+        hosts.create()
+        hosts.limit_link(1e9)
+        with serving(hosts.launcher(machine), 2, "--listen", f"unix:{folder}/socket") as api:
+            for pid, core in zip(api.service.pids, os.sched_getaffinity(0)):
+                os.sched_setaffinity(pid, [core])  # or TCP wakes both ranks on one
+            for gdims, pdims, before, after in CASES:
+                u = noise(np.random.default_rng(1), gdims, "c128")
+                api.create_grid("g", gdims=gdims, pdims=pdims, axis_contiguous=True)
+                api.upload("u", u, grid="g")
+                exchange, transforms, both = times = measure(api, hosts, u, before, after)
+                ratio = judged(both / (exchange + transforms), most=TARGET)
+                row(size_name(gdims), before, after, *(f"{ms:.0f}" for ms in times), ratio)
+                api.clear()
