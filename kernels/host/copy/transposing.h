@@ -213,7 +213,7 @@ ALWAYS_INLINE void transpose_units(Transposition *shared, const Strip *strip, co
             stage_by_wide_moves(strip, first * stride, stage, bytes, 2 * unit);
         else
             stage_by_elements(strip, first * stride, stride, end - first, stage, bytes, unit);
-        write_columns(shared, strip, next, first, end, stage + first - staged, &ahead);
+        write_columns(shared, strip, next, first, end, stage + (first - staged), &ahead);
     }
     while (ahead.pair < ahead.end)
         look_ahead(&ahead);
