@@ -15,15 +15,16 @@ import numpy as np
 from harness import REPOSITORY
 from harness.service import Machine
 from harness.signals import assert_close, noise
-from measuring import heading, judged, median_ms, row, serving, size_name
+from measuring import heading, judged, row, serving, size_name
 
 # Points, process grid, and the axes that are transformed before the exchange and after it.
 CASES = [
-    ([256] * 3, [2, 1], "", "yz"),
-    ([256] * 3, [2, 1], "x", "yz"),
-    ([256] * 3, [1, 2], "xy", "z"),
+    ([128, 256, 256], [2, 1], "", "yz"),
+    ([128, 251, 251], [2, 1], "", "yz"),
+    ([128, 251, 251], [2, 1], "x", "yz"),
+    ([251, 251, 128], [1, 2], "xy", "z"),
 ]
-ROUNDS = 5  # the three measures take turns, so that a busy machine slows all
+ROUNDS = 7  # the three measures take turns, so that a busy machine slows all
 TARGET = 0.75
 
 
@@ -37,17 +38,20 @@ def measure(api, hosts, u, before, after):
         lambda: fft_ms("u", before, "first") + fft_ms("moved", after, "second"),
         lambda: fft_ms("u", before + after, "modes"),
     ]
-    for warm_up in measures:
-        warm_up()
+
+    def medians(rounds):
+        times = [[each() for each in measures] for _ in range(rounds)]
+        return [statistics.median(column) for column in zip(*times)]
+
     crossing_bytes = u.nbytes / 4  # each way
-    transforms_ms = statistics.median(measures[1]() for _ in range(3))
-    hosts.limit_link(1e3 * crossing_bytes / transforms_ms)
-    packing_ms = median_ms(api, "transpose", trials=3, **exchange) - transforms_ms
-    hosts.limit_link(1e3 * crossing_bytes / max(transforms_ms - packing_ms, 1))
-    times = [[each() for each in measures] for _ in range(ROUNDS)]
+    wire_ms = medians(1)[1]
+    for rounds in (3, 3, ROUNDS):
+        hosts.limit_link(1e3 * crossing_bytes / wire_ms)
+        exchange_ms, transforms_ms, _ = times = medians(rounds)
+        wire_ms = max(wire_ms + transforms_ms - exchange_ms, 1)
     dims = ["xyz".index(axis) for axis in before + after]
     assert_close(api.download("modes"), np.fft.fftn(u, axes=dims))
-    return [statistics.median(column) for column in zip(*times)]
+    return times
 
 
 def print_tables(machine: Machine, _baselines: bool) -> None:

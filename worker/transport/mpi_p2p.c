@@ -70,8 +70,10 @@ static pencil_status start_p2p(void *state, const Round *round) {
     int received = 0, sent = 0;
     while (received < incoming->count || sent < outgoing->count) {
         int nearest = (int)min64(distance_at(incoming, received), distance_at(outgoing, sent));
-        TRY(post(state, round, true, &received, one_by_one ? nearest : INT_MAX));
+        /* Sends first. Otherwise a peer that is ahead is told to send before it is asked to
+           receive, its answer waits behind its own data, and the two directions take turns. */
         TRY(post(state, round, false, &sent, one_by_one ? nearest : INT_MAX));
+        TRY(post(state, round, true, &received, one_by_one ? nearest : INT_MAX));
         if (one_by_one)
             TRY(finish_p2p(state, round));
     }
