@@ -344,9 +344,14 @@ def test_a_file_that_a_solver_has_open_and_locked(files, data, libver):
 def test_a_box_of_a_compressed_dataset_reads_only_its_chunks(files, data, rng):
     with h5py.File(data / "u.h5", "w") as file:
         u = rng.integers(0, 256, (128, 256, 256), "u1")
-        file.create_dataset("u", data=u, chunks=(32, 32, 32), compression=1)
-    files.run("load", field="small", path="u.h5", count=1)
-    before = sum(map(bytes_read, files.service.pids))
-    files.run("load", field="u", path="u.h5", start=64, count=64)
-    assert sum(map(bytes_read, files.service.pids)) - before < 64**3 + u.nbytes / 8
+        for name, values in (("u", u), ("zeros", 0 * u)):
+            file.create_dataset(name, data=values, chunks=(32, 32, 32), compression=1)
+
+    def read_for(name):
+        before = sum(map(bytes_read, files.service.pids))
+        files.run("load", field=name, dataset=name, path="u.h5", start=64, count=64)
+        return sum(map(bytes_read, files.service.pids)) - before
+
+    # Zeros compress to almost nothing, which leaves what it takes to start libhdf5.
+    assert 0.5 * 64**3 < read_for("u") - read_for("zeros") < 1.5 * 64**3
     assert_same_bits(files.download("u"), u.T[64:128, 64:128, 64:128])
