@@ -4,11 +4,10 @@ Each baseline is also the check: its values must agree with pencild's.
 """
 
 import statistics
-import time
 
 import numpy as np
 
-from measuring import heading, judged, median_ms, row, serving
+from measuring import heading, judged, median_ms, row, serving, wall_ms
 
 ROUNDS = 3  # baseline and pencild take turns, so that a busy machine slows both
 SPACINGS = {"dx": 0.3, "dy": 0.7, "dz": 1.1}
@@ -50,15 +49,6 @@ def array_functions(roll):
         return -(ux**2 + vy**2 + wz**2) / 2 - (uy * vx + uz * wx + vz * wy)
 
     return [lambda u, v, w: u * w, divergence, q_criterion, lambda u, v, w: (u * w).mean((1, 2))]
-
-
-def wall_ms(action, trials):
-    times = []
-    for _ in range(1 + trials):
-        start = time.perf_counter()
-        action()
-        times.append(1e3 * (time.perf_counter() - start))
-    return statistics.median(times[1:])
 
 
 def velocity(module, points, **where):

@@ -4,6 +4,7 @@ import contextlib
 import statistics
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from harness.service import Service
@@ -63,3 +64,12 @@ def heading(title, *columns):
 
 def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def wall_ms(action, trials):
+    times = []
+    for _ in range(1 + trials):
+        start = time.perf_counter()
+        action()
+        times.append(1e3 * (time.perf_counter() - start))
+    return statistics.median(times[1:])

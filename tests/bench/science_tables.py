@@ -2,23 +2,13 @@
 
 import statistics
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
-from measuring import benchmark, grid_name, heading, judged, output_of, row, serving
+from measuring import benchmark, grid_name, heading, judged, output_of, row, serving, wall_ms
 
 ROUNDS = 3  # baseline and pencild take turns, so that a busy machine slows both
-
-
-def median_ms(action, trials):
-    times = []
-    for _ in range(1 + trials):
-        start = time.perf_counter()
-        action()
-        times.append(1e3 * (time.perf_counter() - start))
-    return statistics.median(times[1:])
 
 
 def fft_ms(api, gdims, pdims):
@@ -33,7 +23,7 @@ def cufft_ms():
 
     signal = torch.randn((512,) * 3, dtype=torch.complex128, device="cuda")
     times = [
-        median_ms(lambda fft=fft: (fft(signal), torch.cuda.synchronize()), 11)
+        wall_ms(lambda fft=fft: (fft(signal), torch.cuda.synchronize()), 11)
         for fft in (torch.fft.fftn, torch.fft.ifftn)
     ]
     return times, torch.cuda.get_device_name()
@@ -93,7 +83,7 @@ def load(machine):
                 def ours(order=order):
                     api.run("load", field="u", grid="g", path=path.name, order=order)
 
-                rounds = [(median_ms(ours, 1), median_ms(read, 1)) for _ in range(ROUNDS)]
+                rounds = [(wall_ms(ours, 1), wall_ms(read, 1)) for _ in range(ROUNDS)]
                 print_rounds(f"{ranks} {machine.device} ranks, file in {order}", rounds, 2)
 
 
