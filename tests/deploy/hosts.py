@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import secrets
 import shlex
 import signal
 from pathlib import Path
@@ -47,7 +48,8 @@ class Hosts(contextlib.ExitStack):
     def __init__(self, folder):
         super().__init__()
         self.folder, self.ip = folder, required("ip")
-        self.namespaces = {name: f"pencil-{os.getpid()}-{name}" for name in ADDRESSES}
+        unique = secrets.token_hex(4)  # process ids repeat in PID namespaces
+        self.namespaces = {name: f"pencil-{unique}-{name}" for name in ADDRESSES}
 
     def create(self):
         skip_unless_permitted("network namespaces", "unshare", "--net", "--uts", "true")
