@@ -32,15 +32,16 @@ if(PENCIL_SANITIZE MATCHES "address|leak")
   endforeach()
 endif()
 
-# Sanitizers slow the ranks several times over, and one rank count reaches the same code.
+# Sanitizers slow the ranks several times over, and one rank count and a few cases of each test
+# reach the same code.
 if(PENCIL_SANITIZE)
-  set(fewer_cases --ranks=4 --backends=direct,mpi_p2p_pl,mpi_a2a,mpi)
+  set(fewer_cases --ranks=4 --backends=direct,mpi_p2p_pl,mpi_a2a,mpi --sample=2)
 endif()
 foreach(subject engine expressions science service requests)
   add_pytest(http_${subject} http/${subject} http -m "not heavy" ${fewer_cases})
 endforeach()
 if(PENCIL_SANITIZE MATCHES thread)
-  add_pytest(http_threads http/service threads -m "not heavy"
+  add_pytest(http_threads http/service threads -m "not heavy" --sample=2
              -k "test_jobs or test_load or test_transfers or draining or share_a_directory")
 endif()
 add_pytest(http_heavy http heavy -m "heavy and not extra")
@@ -61,3 +62,6 @@ foreach(subject slurm two_hosts container)
 endforeach()
 set_tests_properties(two_hosts container PROPERTIES RUN_SERIAL ON)
 set_tests_properties(container PROPERTIES TIMEOUT 7200)
+
+# The longest start first, so that no core is left idle at the end.
+set_tests_properties(http_service browser http_engine http_science PROPERTIES COST 1000)

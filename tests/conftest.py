@@ -4,6 +4,7 @@ A test that takes `api` gets a client of a service that it shares with the other
 rank count; whatever it creates is deleted afterwards. One that needs other options takes `launch`.
 """
 
+import collections
 import shlex
 import signal
 import zlib
@@ -33,6 +34,7 @@ def pytest_addoption(parser):
     add("--device", choices=["cpu", "cuda"], default="cpu")
     add("--ranks", type=comma_separated(int), help="rank counts (cuda: 1,4; cpu: each test's own)")
     add("--backends", type=comma_separated(str), help="only these backends")
+    add("--sample", type=int, help="at most so many of each test's cases, always the same ones")
     add("--wrapper", type=shlex.split, default=[], help="a command to put in front of each rank")
     add("--patience", type=float, default=60, help="seconds after which a wait counts as a hang")
 
@@ -57,7 +59,15 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize(fixture, wanted, indirect=True)
 
 
-def pytest_collection_modifyitems(items):
+def sampled(items, most):
+    cases = collections.defaultdict(list)
+    for item in sorted(items, key=lambda item: zlib.crc32(item.name.encode())):
+        cases[item.path, item.originalname].append(item)
+    return [item for item in items if item in cases[item.path, item.originalname][:most]]
+
+
+def pytest_collection_modifyitems(config, items):
+    items[:] = sampled(items, config.option.sample)
     for item in items:
         if "launch" in item.fixturenames:
             item.add_marker(pytest.mark.own_service)

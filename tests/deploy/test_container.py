@@ -124,6 +124,6 @@ def test_the_readme_commands_work_on_a_fresh_system(minimal, scratch):
     tree = minimal.copy(scratch / "readme")
     copy_sources(tree.path("/root/pencild"))
     assert re.search(VERIFIED, tree.shell("cd ~/pencild; deploy/run --once --listen 127.0.0.1:0"))
-    # More rank counts and backends would need no further package.
-    fewer = "PYTEST_ADDOPTS='--ranks=4 --backends=direct,mpi' CTEST_PARALLEL_LEVEL=2"
+    # More rank counts and cases would need no further package.
+    fewer = "PYTEST_ADDOPTS='--ranks=4 --sample=1' CTEST_PARALLEL_LEVEL=2"
     assert "100% tests passed" in tree.shell(f"cd ~/pencild; {fewer} tests/run")
