@@ -32,13 +32,16 @@ if(PENCIL_SANITIZE MATCHES "address|leak")
   endforeach()
 endif()
 
-# Sanitizers slow the ranks several times over, and one rank count and a few cases of each test
-# reach the same code.
+# Sanitizers slow the ranks several times over, and most of all their start. One rank count and a
+# few cases of each test reach the same code, and tests that start a service wait for --all.
+set(chosen -m "not heavy")
 if(PENCIL_SANITIZE)
   set(fewer_cases --ranks=4 --backends=direct,mpi_p2p_pl,mpi_a2a,mpi --sample=2)
+  set(chosen -m "not heavy and not own_service" ${fewer_cases})
+  add_pytest(http_own_services http extra -m "own_service and not heavy" ${fewer_cases})
 endif()
 foreach(subject engine expressions science service requests)
-  add_pytest(http_${subject} http/${subject} http -m "not heavy" ${fewer_cases})
+  add_pytest(http_${subject} http/${subject} http ${chosen})
 endforeach()
 if(PENCIL_SANITIZE MATCHES thread)
   add_pytest(http_threads http/service threads -m "not heavy" --sample=2
@@ -60,8 +63,8 @@ set(pytest_wrapper ${CMAKE_CURRENT_SOURCE_DIR}/deploy/confined)
 foreach(subject slurm two_hosts container)
   add_pytest(${subject} deploy/test_${subject}.py extra)
 endforeach()
-set_tests_properties(two_hosts container PROPERTIES RUN_SERIAL ON)
-set_tests_properties(container PROPERTIES TIMEOUT 7200)
+set_tests_properties(two_hosts PROPERTIES RUN_SERIAL ON)
+set_tests_properties(container PROPERTIES TIMEOUT 7200 COST 3000)
 
 # The longest start first, so that no core is left idle at the end.
 set_tests_properties(http_service browser http_engine http_science PROPERTIES COST 1000)

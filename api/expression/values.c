@@ -258,9 +258,9 @@ static Value conjugate(Graph *graph, const Value *z) {
     return z->is_complex ? pair(z->re, APPLY(NEGATE, z->im)) : *z;
 }
 
-#define STEP(op) OP_##op, NULL, false
-#define STEP_OR(op, for_complex) OP_##op, for_complex, true
-#define LOWERED(function) OP_LITERAL, function, false
+#define STEP(op) OP_##op, false, NULL
+#define STEP_OR(op, for_complex) OP_##op, true, for_complex
+#define LOWERED(function) OP_LITERAL, false, function
 
 const Function FUNCTIONS[] = {
     {"+", 2, TAKES_ANY, STEP_OR(ADD, add)},

@@ -22,8 +22,8 @@ typedef struct {
     int argument_count;
     Takes takes;
     Op op; /* for real arguments, if `lower` is NULL or `only_complex` */
-    Value (*lower)(Graph *graph, const Value *arguments);
     bool only_complex;
+    Value (*lower)(Graph *graph, const Value *arguments);
 } Function;
 
 /* Operators too, by their symbols; a sign is "-" or "+" with one argument. Ends with a NULL name.

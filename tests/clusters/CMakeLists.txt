@@ -38,5 +38,6 @@ add_mpi_test(library_contexts_cuda gpu 4 test_contexts --cuda)
 # Each of these has a build of its own, which it makes when it runs.
 foreach(port mpich aarch64)
   add_test(NAME ${port} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${port} ${PROJECT_BINARY_DIR}/${port})
-  set_tests_properties(${port} PROPERTIES LABELS extra SKIP_RETURN_CODE 77 TIMEOUT 3600)
+  set_tests_properties(${port} PROPERTIES LABELS extra SKIP_RETURN_CODE 77 TIMEOUT 3600
+                       COST 2000)
 endforeach()

@@ -12,6 +12,7 @@ if(NOT PENCIL_SANITIZE OR PENCIL_SANITIZE MATCHES "address|leak")
 endif()
 
 add_pytest(faults faults faults)
+set_tests_properties(faults PROPERTIES COST 1000)
 
 if(PENCIL_HAS_CUDA AND NCCL_INCLUDE_DIR)
   add_library(failing_nccl MODULE failing_nccl.c)
