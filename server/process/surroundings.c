@@ -7,6 +7,7 @@
 #include <glob.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -36,21 +37,34 @@ void surroundings_settle(void) {
     signal(SIGXFSZ, SIG_IGN);
 }
 
-static Phrase parents_file(const char *name) {
+static Phrase file_of(pid_t process, const char *name) {
     Phrase path = {""};
-    phrase_append(&path, "/proc/%d/%s", (int)getppid(), name);
+    phrase_append(&path, "/proc/%d/%s", (int)process, name);
     return path;
 }
 
-static bool parent_is_mpirun(void) {
-    static const char *const PROGRAMS[] = {"/orterun", "/prte"}; /* of Open MPI 4 and 5 */
+static bool runs(pid_t process, const char *program) {
     char path[PATH_MAX] = "";
-    if (readlink(parents_file("exe").text, path, sizeof path - 1) <= 0)
-        return false;
-    for (int i = 0; i < COUNT_OF(PROGRAMS); i++)
-        if (strcmp(strrchr(path, '/'), PROGRAMS[i]) == 0)
-            return true;
-    return false;
+    return readlink(file_of(process, "exe").text, path, sizeof path - 1) > 0 &&
+           strcmp(basename(path), program) == 0;
+}
+
+static pid_t parent_of(pid_t process) {
+    char status[1024] = "";
+    int file = open(file_of(process, "status").text, O_RDONLY | O_CLOEXEC);
+    const char *line = read(file, status, sizeof status - 1) > 0 ? strstr(status, "\nPPid:") : NULL;
+    if (file >= 0)
+        close(file);
+    return line ? (pid_t)strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
+}
+
+/* That of Open MPI 4, Open MPI 5 or MPICH, if it started this rank on its own node. Otherwise 0. */
+static pid_t find_mpirun(void) {
+    pid_t parent = getppid();
+    if (runs(parent, "orterun") || runs(parent, "prte"))
+        return parent;
+    pid_t above = runs(parent, "hydra_pmi_proxy") ? parent_of(parent) : 0;
+    return runs(above, "mpiexec.hydra") ? above : 0;
 }
 
 /* Not so where a script between the two has sent it elsewhere. */
@@ -58,7 +72,7 @@ static bool parent_holds_standard_error(void) {
     struct stat own, held;
     glob_t paths;
     if (fstat(STDERR_FILENO, &own) != 0 || !S_ISFIFO(own.st_mode) ||
-        glob(parents_file("fd/*").text, GLOB_NOSORT, NULL, &paths) != 0)
+        glob(file_of(getppid(), "fd/*").text, GLOB_NOSORT, NULL, &paths) != 0)
         return false;
     bool holds = false;
     for (size_t i = 0; i < paths.gl_pathc && !holds; i++)
@@ -71,9 +85,10 @@ static bool parent_holds_standard_error(void) {
 /* mpirun copies the ranks' standard error to its own. If that is a pipe, it hangs while nobody
    reads, and kills the ranks once the reader has gone. So the log goes straight to such a pipe. */
 int surroundings_log_descriptor(void) {
-    Phrase path = parents_file("fd/2");
+    pid_t mpirun = find_mpirun();
+    Phrase path = file_of(mpirun, "fd/2");
     struct stat facts;
-    if (!parent_is_mpirun() || stat(path.text, &facts) != 0 || !S_ISFIFO(facts.st_mode) ||
+    if (!mpirun || stat(path.text, &facts) != 0 || !S_ISFIFO(facts.st_mode) ||
         !parent_holds_standard_error())
         return STDERR_FILENO;
     int descriptor = open(path.text, O_WRONLY | O_NONBLOCK | O_CLOEXEC);

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -117,15 +118,20 @@ def test_a_rank_lost_in_mid_job_and_the_history_afterwards(launch, ranks, tmp_pa
     queued.send("POST", "/v1/barrier")
     await_queued(api, 1)
     in_shm = {p for pid in service.pids for p in mapped_files(pid) if p.startswith("/dev/shm/")}
+    # MPICH's launcher kills the other ranks at once, and leaves MPICH's own files.
+    of_mpich = {path for path in in_shm if "/mpich_" in path}
+    has_time_to_reply = sent == signal.SIGSTOP or (rank != 0 and not of_mpich)
 
     os.kill(service.pids[rank], sent)
     if sent == signal.SIGSTOP:
         assert waiter.receive().refused(504)["rank"] == rank
-    elif rank != 0:
+    elif has_time_to_reply:
         assert waiter.receive().status >= 500
-    if rank != 0:
+    if has_time_to_reply:
         assert queued.receive().status in (409, 500, 503, 504)
     assert service.exit_status() != 0
+    for path in of_mpich:
+        Path(path).unlink(missing_ok=True)
     assert [path for path in in_shm if os.path.exists(path)] == []
 
     api = launch(1, "--state-dir", tmp_path).client()
