@@ -10,8 +10,10 @@ from harness import REPOSITORY
 
 HOUR = 3600
 # The mounts end with the command, so that removing the folder cannot reach the machine's /dev.
+# Without /sys, which every real system has, Open MPI would warn on each start.
 ENTER = """
 mount --bind "$0" "$0" && mount -t proc proc "$0/proc" && mount --rbind /dev "$0/dev" &&
+mount -t sysfs -o ro sysfs "$0/sys" &&
 exec chroot "$0" "$@"
 """
 
