@@ -117,8 +117,8 @@ static void there_and_back(pencil_description signal, Placement placement, char 
     pencil_field_destroy(to);
 }
 
-void wrapped_fields_transform_on_a_stream(void) {
-    start((pencil_context_options){0});
+static void transform_in_every_placement(pencil_context_options options) {
+    start(options);
     char *memory = device_alloc(3L * ROOM, false);
     for (int i = 0; i < 2 * 3 * PLACEMENTS; i++) {
         snprintf(scene, sizeof scene, "in case %d", i);
@@ -132,6 +132,14 @@ void wrapped_fields_transform_on_a_stream(void) {
     }
     stop();
     device_free(memory);
+}
+
+void wrapped_fields_transform_on_a_stream(void) {
+    transform_in_every_placement((pencil_context_options){0});
+    /* Between nodes a stage goes with its exchange, here over many rounds. */
+    setenv("PENCIL_NODE_ID", world_rank >= 2 ? "1" : "0", true);
+    transform_in_every_placement((pencil_context_options){.max_message_bytes = 4000});
+    unsetenv("PENCIL_NODE_ID");
 }
 
 static void expect_spectrum(const pencil_field *field) {

@@ -35,18 +35,19 @@ typedef struct {
 } Execution;
 
 static PlanKey key_of(const MoveRequest *request) {
+    PlanesInOrder side = request->work.makes_source ? SOURCE_PLANES : DESTINATION_PLANES;
     return (PlanKey){.movement = request->movement,
                      .reads_node = request->backend.reads_node,
                      .sends_to_self = request->sends_to_self && !request->backend.reads_node,
-                     .brings_planes_in_order = request->sequel.queue_part != NULL};
+                     .planes_in_order = request->work.queue_part ? side : ANY_PLANES};
 }
 
-pencil_status receives_messages(pencil_context *context, const MoveRequest *request,
-                                bool *receives) {
+pencil_status work_meets_messages(pencil_context *context, const MoveRequest *request,
+                                  bool *meets) {
     PlanKey key = key_of(request);
     Plan *plan;
     TRY(plan_cache_get(context->plans, &key, &context->team, &plan));
-    *receives = plan->incoming.count > 0;
+    *meets = (request->work.makes_source ? &plan->outgoing : &plan->incoming)->count > 0;
     return PENCIL_OK;
 }
 
@@ -74,10 +75,10 @@ static pencil_status fill_ballot(Execution *run) {
                          [PEERS_READ] = plan->exposed.count > 0,
                          [MIRRORS] = run->source.detour,
                          [NEEDS_POOLED_MIRROR] = run->source.needs_pool,
-                         [STREAM_BUSY] = !idle,
+                         [STREAM_BUSY] = !idle || run->request->work.makes_source,
                          [EXPORT_NEWS] = exports_have_news(&context->pool.exports)}};
     const int64_t way[] = {run->backend.transport, run->backend.pipelined, run->backend.one_by_one,
-                           plan->key.brings_planes_in_order};
+                           plan->key.planes_in_order};
     ballot_put_fingerprint(&run->all, MOVEMENT_FINGERPRINT,
                            fingerprint(plan->movement_fingerprint, way, sizeof way));
     ballot_put_fingerprint(&run->all, STRIDES_FINGERPRINT, plan->strides_fingerprint);
@@ -107,7 +108,7 @@ static pencil_status set_up_rounds(Execution *run, bool pipelined) {
                        .state = context->links[run->backend.transport].state,
                        .from = run->source.overlaps ? mirrored : side_of(&request->from),
                        .to = side_of(&request->to),
-                       .sequel = &request->sequel};
+                       .work = &request->work};
     rounds_divide(rounds, pipelined, run->all.word[LONGEST_MESSAGE], run->all.word[MOST_PEERS]);
     return rounds_prepare(rounds, run->source.offered);
 }
@@ -194,29 +195,49 @@ static void await_sources(const Execution *run, Outcome *outcome) {
         outcome_note(outcome, fence_await(context, FENCE_READY, run->stream, &run->plan->reads));
 }
 
-static pencil_status finish_sequel(const Sequel *sequel, int64_t parts_queued, Stream stream) {
-    for (int64_t part = parts_queued; part < sequel->parts; part++)
-        TRY(sequel->queue_part(sequel->user, part, stream));
-    return sequel->queue ? sequel->queue(sequel->user, stream) : PENCIL_OK;
+/* Queues what the rounds have not. */
+static pencil_status finish_work(Execution *run) {
+    const LocalWork *work = &run->request->work;
+    while (run->rounds.parts_queued < work->parts)
+        TRY(work->queue_part(work->user, run->rounds.parts_queued++, run->stream));
+    return work->queue ? work->queue(work->user, run->stream) : PENCIL_OK;
+}
+
+/* Messages usually travel while the boxes of this node are read. But a source that is still being
+   made can be read, or mirrored, only once it is whole, so without mirrors they go first. */
+static void carry_boxes(Execution *run, bool uses_events, Outcome *outcome) {
+    const LocalWork *work = &run->request->work;
+    Rounds *rounds = &run->rounds;
+    bool sends_first =
+        rounds->count > 0 && work->makes_source && work->queue_part && !run->all.word[MIRRORS];
+    bool sends_meanwhile = rounds->count > 0 && !sends_first;
+    if (sends_first) {
+        rounds_start(rounds, outcome);
+        rounds_finish(rounds, outcome);
+    }
+    if (work->makes_source)
+        outcome_note(outcome, finish_work(run));
+    outcome_note(outcome, source_fill_mirror(&run->source, run->stream));
+    await_sources(run, outcome);
+    if (sends_meanwhile)
+        rounds_start(rounds, outcome);
+    outcome_note(outcome, source_read_boxes(&run->source, run->stream));
+    if (uses_events)
+        outcome_note(outcome, fence_record(run->context, FENCE_FINISHED, run->stream));
+    if (sends_meanwhile)
+        rounds_finish(rounds, outcome);
+    if (!work->makes_source)
+        outcome_note(outcome, finish_work(run));
 }
 
 static pencil_status move(Execution *run) {
     pencil_context *context = run->context;
     const MoveRequest *request = run->request;
-    Rounds *rounds = &run->rounds;
+    const Rounds *rounds = &run->rounds;
     bool uses_events = !run->blocks && run->all.word[PEERS_READ];
     int64_t start_ns = now_ns();
     Outcome outcome = {0};
-    outcome_note(&outcome, source_fill_mirror(&run->source, run->stream));
-    await_sources(run, &outcome);
-    if (rounds->count > 0)
-        rounds_start(rounds, &outcome);
-    outcome_note(&outcome, source_read_boxes(&run->source, run->stream));
-    if (uses_events)
-        outcome_note(&outcome, fence_record(context, FENCE_FINISHED, run->stream));
-    if (rounds->count > 0)
-        rounds_finish(rounds, &outcome);
-    outcome_note(&outcome, finish_sequel(&request->sequel, rounds->parts_queued, run->stream));
+    carry_boxes(run, uses_events, &outcome);
     if (uses_events) {
         outcome_note(&outcome, team_node_barrier(&context->team));
         outcome_note(&outcome,

@@ -2,8 +2,8 @@
 #ifndef PENCIL_EXECUTOR_H
 #define PENCIL_EXECUTOR_H
 
+#include "local_work.h"
 #include "memory/pool.h"
-#include "sequel.h"
 #include "transport/transport.h"
 
 /* This rank's memory on one side of a movement. */
@@ -24,15 +24,14 @@ typedef struct {
     bool sends_to_self; /* even where a copy would do */
     bool once;          /* keep the plan out of the cache */
     bool rehearses;     /* set up, which shows that it fits in memory, and move nothing */
-    Sequel sequel;
+    LocalWork work;
 } MoveRequest;
 
 /* Collective. A failure in set-up leaves the destination untouched. Fills in the context's report.
  */
 pencil_status execute(pencil_context *context, const MoveRequest *request);
 
-/* Local. Whether this rank would be sent any message. */
-pencil_status receives_messages(pencil_context *context, const MoveRequest *request,
-                                bool *receives);
+/* Local. Whether any of this rank's messages would wait for its local work, or that for them. */
+pencil_status work_meets_messages(pencil_context *context, const MoveRequest *request, bool *meets);
 
 #endif

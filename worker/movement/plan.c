@@ -112,7 +112,7 @@ static pencil_status add_moves(Planner *planner, const int from_parts[3], const 
     Layout from = distribution_layout(&movement->from, from_parts);
     Layout to = movement_destination(movement, to_parts);
     bool is_direct = list == &planner->plan->reads || list == &planner->plan->exposed;
-    int64_t packed_bytes = 0;
+    int64_t packed_bytes = 0, in_order = planner->plan->key.planes_in_order;
     for (int64_t i = 0; i < volume(counts); i++) {
         const Segment *const segments[3] = {&planner->segments[0][i % counts[0]],
                                             &planner->segments[1][i / counts[0] % counts[1]],
@@ -125,8 +125,9 @@ static pencil_status add_moves(Planner *planner, const int from_parts[3], const 
             memcpy(move.wire_order, movement->from.order, sizeof move.wire_order);
         else
             choose_wire_order(movement, &from, &to, &move);
-        if (!is_direct && planner->plan->key.brings_planes_in_order)
-            put_last(move.wire_order, movement->to.order[2]);
+        if (!is_direct && in_order != ANY_PLANES)
+            put_last(move.wire_order,
+                     (in_order == SOURCE_PLANES ? &movement->from : &movement->to)->order[2]);
         move.packed_offset = packed_bytes;
         packed_bytes += volume(move.count) * movement->element_bytes;
         TRY(append(list, &move));

@@ -7,11 +7,14 @@
 #include "movement.h"
 #include "team/team.h"
 
+/* Whose slowest axis messages run along, so that its planes travel one after another. */
+typedef enum { ANY_PLANES, SOURCE_PLANES, DESTINATION_PLANES } PlanesInOrder;
+
 typedef struct {
     Movement movement;
-    int reads_node;                 /* peers on this node are read directly, not sent to */
-    int sends_to_self;              /* even this rank's own boxes go through the transport */
-    int64_t brings_planes_in_order; /* messages run along the destination's slowest axis */
+    int reads_node;          /* peers on this node are read directly, not sent to */
+    int sends_to_self;       /* even this rank's own boxes go through the transport */
+    int64_t planes_in_order; /* a PlanesInOrder */
 } PlanKey;
 
 /* One box, from one rank's buffer to another's. */

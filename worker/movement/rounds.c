@@ -12,7 +12,7 @@ enum {
     SHORTEST_CHUNK_BYTES = 256 << 10,
     LONG_MESSAGE_BYTES = 4 << 20, /* is unpacked past the caches, though its chunks are short */
     FEWEST_PIPELINED_ROUNDS = 4,
-    SEQUEL_ROUNDS = 16, /* the work on the last one overlaps nothing */
+    ROUNDS_WITH_WORK = 16, /* the work for one of them overlaps nothing */
 };
 
 static int element_bytes(const Rounds *rounds) {
@@ -32,8 +32,8 @@ void rounds_divide(Rounds *rounds, bool pipelined, int64_t longest_message, int6
     int64_t bytes = context->max_message_bytes;
     if (rounds->transport->has_one_base)
         bytes = min64(bytes, INT_MAX / most_peers - PACKING_ALIGNMENT);
-    if (rounds->sequel->queue_part) {
-        int64_t share = ceil_div(longest_message, SEQUEL_ROUNDS) * element_bytes(rounds);
+    if (rounds->work->queue_part) {
+        int64_t share = ceil_div(longest_message, ROUNDS_WITH_WORK) * element_bytes(rounds);
         bytes = min64(bytes, max64(share, SHORTEST_CHUNK_BYTES));
     }
     if (pipelined || rounds->through_host) {
@@ -271,8 +271,8 @@ static void finish_round(Rounds *rounds, Outcome *outcome) {
     atomic_fetch_add_explicit(&round->context->team.progress, 1, memory_order_relaxed);
 }
 
-/* How far the destination has all its planes, once so many rounds have been unpacked. */
-static int64_t bytes_complete(const Rounds *rounds, int64_t unpacked) {
+/* How many parts of the destination are complete, once so many rounds have been unpacked. */
+static int64_t parts_arrived(const Rounds *rounds, int64_t unpacked) {
     const Traffic *traffic = traffic_of(rounds, true);
     int slowest = rounds->round.plan->key.movement.to.order[2];
     int64_t complete = INT64_MAX;
@@ -288,31 +288,65 @@ static int64_t bytes_complete(const Rounds *rounds, int64_t unpacked) {
             arrived -= elements;
         }
     }
-    return complete;
+    return min64(rounds->work->parts, complete / rounds->work->part_bytes);
+}
+
+/* How many parts of the source must have been made, for so many rounds to be packed. */
+static int64_t parts_needed(const Rounds *rounds, int64_t packed) {
+    const Traffic *traffic = traffic_of(rounds, false);
+    int slowest = rounds->round.plan->key.movement.from.order[2];
+    int64_t needed = 0;
+    for (const Message *message = traffic->messages; message < traffic->messages + traffic->count;
+         message++) {
+        int64_t left = packed * rounds->chunk;
+        for (int i = 0; i < message->move_count && left > 0; i++) {
+            const Move *move = &traffic->list.moves[message->first_move + i];
+            int64_t elements = volume(move->count),
+                    last_plane = (min64(left, elements) - 1) / (elements / move->count[slowest]);
+            int64_t offset = move->from_offset + last_plane * move->from_stride[slowest];
+            needed = max64(needed, offset / rounds->work->part_bytes + 1);
+            left -= elements;
+        }
+    }
+    return needed;
 }
 
 /* MPI may move data only while it is being called, so it is called between any two pieces of work
    that should overlap a round. True if that is known to have arrived. */
 static bool poll_round(const Rounds *rounds, Outcome *outcome) {
     bool arrived = false;
-    if (rounds->sequel->queue_part && rounds->transport->poll)
+    if (rounds->work->queue_part && rounds->transport->poll)
         outcome_note(outcome, rounds->transport->poll(rounds->state, &arrived));
     return arrived;
 }
 
+static void queue_next_part(Rounds *rounds, Outcome *outcome) {
+    outcome_note(outcome, rounds->work->queue_part(rounds->work->user, rounds->parts_queued++,
+                                                   rounds->round.main_stream));
+}
+
+/* Packs a round, after making what it takes of the source while the one before travels. */
+static void make_and_pack(Rounds *rounds, int64_t index, Outcome *outcome) {
+    const LocalWork *work = rounds->work;
+    int64_t needed = work->makes_source && work->parts > 0 ? parts_needed(rounds, index + 1) : 0;
+    while (rounds->parts_queued < needed) {
+        queue_next_part(rounds, outcome);
+        if (index > 0)
+            poll_round(rounds, outcome);
+    }
+    outcome_note(outcome, pack(rounds, index));
+}
+
 /* Queues the parts that earlier rounds have completed, for as long as this one travels. */
-static void follow_with_sequel(Rounds *rounds, int64_t index, Outcome *outcome) {
-    const Sequel *sequel = rounds->sequel;
-    if (sequel->parts == 0)
-        return;
-    int64_t ready = min64(sequel->parts, bytes_complete(rounds, index) / sequel->part_bytes);
+static void work_on_arrivals(Rounds *rounds, int64_t index, Outcome *outcome) {
+    const LocalWork *work = rounds->work;
+    int64_t ready = !work->makes_source && work->parts > 0 ? parts_arrived(rounds, index) : 0;
     while (rounds->parts_queued < ready && !poll_round(rounds, outcome))
-        outcome_note(outcome, sequel->queue_part(sequel->user, rounds->parts_queued++,
-                                                 rounds->round.main_stream));
+        queue_next_part(rounds, outcome);
 }
 
 void rounds_start(Rounds *rounds, Outcome *outcome) {
-    outcome_note(outcome, pack(rounds, 0));
+    make_and_pack(rounds, 0, outcome);
     start_round(rounds, 0, outcome);
 }
 
@@ -325,8 +359,8 @@ void rounds_finish(Rounds *rounds, Outcome *outcome) {
         }
         poll_round(rounds, outcome);
         if (index + 1 < rounds->count)
-            outcome_note(outcome, pack(rounds, index + 1));
-        follow_with_sequel(rounds, index, outcome);
+            make_and_pack(rounds, index + 1, outcome);
+        work_on_arrivals(rounds, index, outcome);
         finish_round(rounds, outcome);
     }
     outcome_note(outcome, unpack(rounds, rounds->count - 1));

@@ -4,8 +4,8 @@
 #ifndef PENCIL_ROUNDS_H
 #define PENCIL_ROUNDS_H
 
+#include "local_work.h"
 #include "memory/pool.h"
-#include "sequel.h"
 #include "team/outcome.h"
 #include "transport/transport.h"
 
@@ -23,8 +23,8 @@ typedef struct {
     const Transport *transport;
     void *state;
     Side from, to;
-    const Sequel *sequel;
-    int64_t parts_queued; /* of the sequel, while later rounds travelled */
+    const LocalWork *work;
+    int64_t parts_queued; /* of that work */
     int64_t count, chunk; /* rounds, and elements to a peer in each */
     bool through_host;
     char *slots, *pinned_slots;

@@ -31,7 +31,7 @@ static pencil_status store(Evaluator *evaluator, pencil_field *to, pencil_stream
     int64_t start_ns;
     TRY(evaluator_prepare(evaluator, &evaluator->formula.program, &sink, &start_ns));
     double gathering_ms = (double)(now_ns() - start_ns) / NS_PER_MS;
-    TRY(execute_locally(context, (Sequel){.queue = evaluator_run, .user = evaluator}, stream));
+    TRY(execute_locally(context, (LocalWork){.queue = evaluator_run, .user = evaluator}, stream));
     context->report.ms += gathering_ms;
     return PENCIL_OK;
 }

@@ -22,7 +22,7 @@ pencil_status complete_timed(pencil_context *context, pencil_status queued, int6
     return context_finish(context, await_queued(context, queued), start_ns);
 }
 
-pencil_status execute_locally(pencil_context *context, Sequel work, pencil_stream stream) {
+pencil_status execute_locally(pencil_context *context, LocalWork work, pencil_stream stream) {
     int64_t start_ns = now_ns();
     Outcome outcome = {0};
     Stream entered;
@@ -144,6 +144,6 @@ pencil_status field_convert(const pencil_field *from, int lane, const pencil_fie
         conversion.from.dtype.lanes = 1;
     if (lane >= 0 && conversion.from.data)
         conversion.from.data += (int64_t)lane * scalar_bytes(conversion.from.dtype.scalar);
-    return execute_locally(from->context, (Sequel){.queue = queue_conversion, .user = &conversion},
-                           stream);
+    return execute_locally(from->context,
+                           (LocalWork){.queue = queue_conversion, .user = &conversion}, stream);
 }

@@ -40,7 +40,7 @@ pencil_status field_check_result(const pencil_field *from, const pencil_field *t
                                  const pencil_description *result);
 
 /* Collective. Runs work that needs no other rank, as execute() would after a movement. */
-pencil_status execute_locally(pencil_context *context, Sequel work, pencil_stream stream);
+pencil_status execute_locally(pencil_context *context, LocalWork work, pencil_stream stream);
 
 /* Collective. Converts a box between fields that give every rank the same points. With a `lane`
    of 0 or more, only that one is read. */
@@ -48,11 +48,11 @@ pencil_status field_convert(const pencil_field *from, int lane, const pencil_fie
                             pencil_stream stream);
 
 /* Collective. Moves the owned cells to another field of the same points and type, on any grid. */
-pencil_status field_redistribute(const pencil_field *from, const pencil_field *to, Sequel sequel,
+pencil_status field_redistribute(const pencil_field *from, const pencil_field *to, LocalWork work,
                                  pencil_stream stream);
 
-/* Local. Whether this rank would be sent a message in that. */
-pencil_status field_awaits_messages(const pencil_field *from, const pencil_field *to, Sequel sequel,
-                                    bool *awaits);
+/* Local. Whether this rank has messages there which the work could overlap. */
+pencil_status field_work_meets_messages(const pencil_field *from, const pencil_field *to,
+                                        LocalWork work, bool *meets);
 
 #endif

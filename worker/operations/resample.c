@@ -38,7 +38,7 @@ static void advance(Resampler *resampler, const pencil_field *next) {
 
 static pencil_status move_to(Resampler *resampler, const pencil_field *next) {
     TRY(counted(resampler,
-                field_redistribute(resampler->current, next, (Sequel){0}, PENCIL_BLOCKING)));
+                field_redistribute(resampler->current, next, (LocalWork){0}, PENCIL_BLOCKING)));
     advance(resampler, next);
     return PENCIL_OK;
 }

@@ -54,18 +54,18 @@ static pencil_status run_transpose(const pencil_field *from, const pencil_field 
     return execute(from->context, &request);
 }
 
-pencil_status field_redistribute(const pencil_field *from, const pencil_field *to, Sequel sequel,
+pencil_status field_redistribute(const pencil_field *from, const pencil_field *to, LocalWork work,
                                  pencil_stream stream) {
     MoveRequest request = transpose_request(from, to, PENCIL_TRANSPOSE_AUTO, stream);
-    request.sequel = sequel;
+    request.work = work;
     return execute(from->context, &request);
 }
 
-pencil_status field_awaits_messages(const pencil_field *from, const pencil_field *to, Sequel sequel,
-                                    bool *awaits) {
+pencil_status field_work_meets_messages(const pencil_field *from, const pencil_field *to,
+                                        LocalWork work, bool *meets) {
     MoveRequest request = transpose_request(from, to, PENCIL_TRANSPOSE_AUTO, PENCIL_BLOCKING);
-    request.sequel = sequel;
-    return receives_messages(from->context, &request, awaits);
+    request.work = work;
+    return work_meets_messages(from->context, &request, meets);
 }
 
 pencil_status pencil_transpose(const pencil_field *from, pencil_field *to,

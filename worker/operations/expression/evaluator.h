@@ -41,7 +41,7 @@ pencil_status evaluator_gather(Evaluator *evaluator, const pencil_field *written
 pencil_status evaluator_prepare(Evaluator *evaluator, const Program *program, const Sink *sink,
                                 int64_t *start_ns);
 
-/* Local. Has the form of a Sequel. */
+/* Local. Has the form of a LocalWork. */
 pencil_status evaluator_run(const void *evaluator, Stream stream);
 
 /* Collective once it has gathered. */

@@ -124,7 +124,7 @@ static pencil_status transform_or_move(Analysis *analysis, const pencil_field *f
     return analysis_count(analysis,
                           analysis_transforms(analysis)
                               ? field_fft(from, to, fft, PENCIL_BLOCKING)
-                              : field_redistribute(from, to, (Sequel){0}, PENCIL_BLOCKING));
+                              : field_redistribute(from, to, (LocalWork){0}, PENCIL_BLOCKING));
 }
 
 pencil_status analysis_forward(Analysis *analysis, const pencil_field *field, int lane) {

@@ -1,0 +1,21 @@
+/* Work that goes with a movement: on a rank's destination, queued right behind it, or before it to
+   make the source. Ranks that share a GPU take turns, and this saves each of them a turn.
+
+   Work that takes each plane of its dense array by itself, along the axis that is slowest there,
+   can be given in parts. Messages then carry those planes in order, and one part is worked on while
+   others travel. */
+#ifndef PENCIL_LOCAL_WORK_H
+#define PENCIL_LOCAL_WORK_H
+
+#include "device.h"
+
+/* Has at most one of the two functions. Ranks may differ only in `user` and in the parts. */
+typedef struct {
+    pencil_status (*queue)(const void *user, Stream stream);
+    pencil_status (*queue_part)(const void *user, int64_t part, Stream stream);
+    const void *user;
+    int64_t parts, part_bytes; /* which lie end to end */
+    bool makes_source;         /* and reads nothing else that the movement writes */
+} LocalWork;
+
+#endif
