@@ -198,7 +198,7 @@ static void await_sources(const Execution *run, Outcome *outcome) {
 /* Queues what the rounds have not. */
 static pencil_status finish_work(Execution *run) {
     const LocalWork *work = &run->request->work;
-    while (run->rounds.parts_queued < work->parts)
+    while (work->queue_part && run->rounds.parts_queued < work->parts)
         TRY(work->queue_part(work->user, run->rounds.parts_queued++, run->stream));
     return work->queue ? work->queue(work->user, run->stream) : PENCIL_OK;
 }
