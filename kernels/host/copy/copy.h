@@ -5,7 +5,8 @@
    - a box whose destination has gaps between its elements is scattered (copy.c).
    The first two are compiled for each SIMD level, from the few vector operations that avx512.c,
    avx2.c and portable.c define. When a call is large they write whole lines past the caches, which
-   saves reading the destination first; only the two ends of a row take ordinary stores. */
+   saves reading the destination first; only the ends of rows that touch no other take ordinary
+   stores. */
 #ifndef PENCIL_HOST_COPY_H
 #define PENCIL_HOST_COPY_H
 
@@ -14,10 +15,13 @@
 #include <string.h>
 
 enum {
-    LINE = 64,            /* bytes in a cache line */
-    STRIP_BYTES = 128,    /* written at a time: single scattered lines stream far more slowly */
-    STRIP_COLUMNS = 512,  /* destination rows under way, each of which may need a TLB entry */
-    MAX_MOVE_BYTES = 128, /* of an element, or of a short row that is moved as one */
+    LINE = 64,                /* bytes in a cache line */
+    STRIP_BYTES = 128,        /* written at a time: single scattered lines stream far more slowly */
+    STRIP_COLUMNS = 512,      /* destination rows under way, each of which may need a TLB entry */
+    MAX_MOVE_BYTES = 128,     /* of an element, or of a short row that is moved as one */
+    MAX_GATHERED_ELEMENT = 3, /* bytes; wider ones make strips of few rows */
+    GATHERED_BYTES =
+        MAX_GATHERED_ELEMENT * LINE * (STRIP_COLUMNS + LINE), /* room for such a strip */
 };
 
 /* Boxes whose destination rows are dense and lie end to end. They differ only in count[0], and in
@@ -42,14 +46,20 @@ typedef struct {
     int64_t from_stride, to_stride; /* from one column to the next */
     int element_bytes;
     bool streams;
-    /* For each column, the last bytes of the previous strip, which did not complete a line. */
-    _Alignas(LINE) char carried[STRIP_COLUMNS][LINE];
+    bool columns_touch; /* each destination row begins where the one before ends */
+    bool gathers;       /* see lookahead.h */
+    int turn;           /* of `gathered` */
+    /* For each column, the last bytes of the previous strip, which did not complete a line; and
+       where columns touch its very first bytes, which complete the last line of the column before.
+     */
+    _Alignas(LINE) char carried[STRIP_COLUMNS][LINE], heads[STRIP_COLUMNS][LINE];
+    _Alignas(LINE) char gathered[2][GATHERED_BYTES];
 } Transposition;
 
 typedef struct {
     void (*copy_rows)(const Panel *panel);
-    /* Prefetches `next`, which may have no rows. */
-    void (*transpose_strip)(Transposition *shared, const Strip *strip, const Strip *next);
+    /* Fetches `next`, which may have no rows, and may point it to copies of them. */
+    void (*transpose_strip)(Transposition *shared, const Strip *strip, Strip *next);
 } CopyKernels;
 
 extern const CopyKernels PORTABLE_KERNELS, AVX2_KERNELS, AVX512_KERNELS;

@@ -5,6 +5,7 @@
 #include "copy.h"
 
 enum { MAX_STRIP_ROW_BYTES = 4096 };
+enum { FAR_ROWS_BYTES = 8192 }; /* nearer rows spread over enough sets of the second cache */
 
 typedef struct {
     const Panel *panel;
@@ -87,6 +88,11 @@ void transpose_panel(const Panel *panel, const CopyKernels *kernels) {
     shared.to_stride = box->to_stride[across];
     shared.element_bytes = bytes;
     shared.streams = panel->streams;
+    shared.columns_touch =
+        shared.to_stride == panel->row_bytes && panel->row_bytes > (int64_t)cutter.rows * bytes;
+    shared.gathers = panel->streams && bytes <= MAX_GATHERED_ELEMENT &&
+                     shared.from_stride == bytes && box->from_stride[0] >= FAR_ROWS_BYTES;
+    shared.turn = 0;
     Strip strips[2];
     cut_strip(&cutter, &strips[0]);
     for (int now = 0; strips[now].count > 0; now = !now) {

@@ -4,14 +4,14 @@
 #ifndef PENCIL_HOST_TRANSPOSING_H
 #define PENCIL_HOST_TRANSPOSING_H
 
-#include "lines.h"
+#include "lookahead.h"
 
 enum { SCALAR_BLOCK = 8 };       /* columns, where vectors do not apply */
 enum { PADDED_BLOCK_LINES = 4 }; /* of padded elements, which make three whole lines of a row */
 
 /* A column's share of a strip, after the bytes that were carried over to it. */
 typedef struct {
-    _Alignas(LINE) char carried[LINE], fresh[2 * MAX_MOVE_BYTES];
+    _Alignas(LINE) char carried[LINE], fresh[2 * MAX_MOVE_BYTES + LINE];
 } Staged;
 
 /* Within each part of PART / bytes vectors, by repeated perfect shuffles. */
@@ -101,72 +101,58 @@ ALWAYS_INLINE void stage_by_wide_moves(const Strip *strip, int64_t offset, Stage
     }
 }
 
-/* Prefetches the next strip two rows at a time, which memory serves faster than all side by side.
- */
-typedef struct {
-    const char *const *pair, *const *end;
-    int64_t at, row_bytes;
-} Lookahead;
-
-ALWAYS_INLINE Lookahead start_lookahead(const Transposition *shared, const Strip *next) {
-    bool uses_every_line = shared->from_stride <= max64(LINE, shared->element_bytes);
-    return (Lookahead){.pair = next->rows,
-                       .end = next->rows + (uses_every_line ? next->count : 0),
-                       .row_bytes = next->columns * shared->from_stride};
-}
-
-ALWAYS_INLINE void look_ahead(Lookahead *ahead) {
-    if (ahead->pair >= ahead->end)
-        return;
-    __builtin_prefetch(ahead->pair[0] + ahead->at);
-    __builtin_prefetch(ahead->pair[1] + ahead->at);
-    ahead->at += LINE;
-    if (ahead->at >= ahead->row_bytes) {
-        __builtin_prefetch(ahead->pair[0] + ahead->row_bytes - 1);
-        __builtin_prefetch(ahead->pair[1] + ahead->row_bytes - 1);
-        ahead->at = 0;
-        ahead->pair += 2;
-    }
+/* Whether a column's first line is also the last of the column before, which then writes it. */
+ALWAYS_INLINE bool joins_previous(const Transposition *shared, const Strip *strip, int column) {
+    return shared->columns_touch && column > 0 && column < strip->columns;
 }
 
 /* Streams the lines that `bytes` more complete. A strip that is not the last has over a line. */
-ALWAYS_INLINE void stream_column(char *to, Staged *staged, char *carried, int bytes, bool is_first,
-                                 bool is_last) {
-    const char *fresh = (char *)staged + LINE;
+ALWAYS_INLINE void stream_column(Transposition *shared, const Strip *strip, int column, char *to,
+                                 Staged *staged, int bytes) {
+    char *fresh = (char *)staged + LINE;
     int at = -line_offset(to);
-    if (at < 0 && is_first) {
+    if (at < 0 && strip->is_first) {
         at += LINE;
-        move_few(to, fresh, at < bytes ? at : bytes);
+        if (joins_previous(shared, strip, column))
+            move_line(shared->heads[column], fresh);
+        else
+            move_few(to, fresh, at < bytes ? at : bytes);
     } else if (at < 0) {
-        move_line(staged->carried, carried);
+        move_line(staged->carried, shared->carried[column]);
     }
     for (; at + LINE <= bytes; at += LINE)
         stream_line(to + at, fresh + at);
-    if (at < bytes && is_last)
+    if (at >= bytes)
+        return;
+    if (!strip->is_last) {
+        move_line(shared->carried[column], fresh + bytes - LINE);
+    } else if (joins_previous(shared, strip, column + 1)) {
+        move_line(fresh + bytes, shared->heads[column + 1]);
+        stream_line(to + at, fresh + at);
+    } else {
         move_few(to + at, fresh + at, bytes - at);
-    else if (at < bytes)
-        move_line(carried, fresh + bytes - LINE);
+    }
 }
 
 /* A row's ends share their lines with other bytes, so those lines must be read after all. */
 ALWAYS_INLINE void prefetch_row_ends(const Transposition *shared, const Strip *next, int column) {
     char *start = next->to + column * shared->to_stride;
     char *end = start + (int64_t)next->count * shared->element_bytes;
-    if (next->is_first && line_offset(start) > 0)
+    if (next->is_first && line_offset(start) > 0 && !joins_previous(shared, next, column))
         __builtin_prefetch(start, 1);
-    if (next->is_last && line_offset(end) > 0)
+    if (next->is_last && line_offset(end) > 0 && !joins_previous(shared, next, column + 1))
         __builtin_prefetch(end, 1);
 }
 
 ALWAYS_INLINE void write_columns(Transposition *shared, const Strip *strip, const Strip *next,
-                                 int first, int end, Staged *staged, Lookahead *ahead) {
+                                 int first, int end, Staged *staged, Lookahead *ahead,
+                                 bool may_gather) {
     int bytes = strip->count * shared->element_bytes;
     int64_t stride = shared->to_stride;
     char *to = strip->to + first * stride;
-    bool is_first = strip->is_first, is_last = strip->is_last;
     if (!shared->streams) {
         for (int column = first; column < end; column++, staged++, to += stride) {
-            look_ahead(ahead);
+            look_ahead(ahead, may_gather);
             move_bytes(to, staged->fresh, bytes);
         }
         return;
@@ -176,21 +162,21 @@ ALWAYS_INLINE void write_columns(Transposition *shared, const Strip *strip, cons
             prefetch_row_ends(shared, next, column);
     if (bytes == STRIP_BYTES && line_offset(to) == 0 && stride % LINE == 0) {
         for (int column = first; column < end; column++, staged++, to += stride) {
-            look_ahead(ahead);
+            look_ahead(ahead, may_gather);
             UNROLLED for (int at = 0; at < STRIP_BYTES; at += LINE)
                 stream_line(to + at, staged->fresh + at);
         }
         return;
     }
     for (int column = first; column < end; column++, staged++, to += stride) {
-        look_ahead(ahead);
+        look_ahead(ahead, may_gather);
         if (bytes >= STRIP_BYTES + LINE && (bytes > STRIP_BYTES + LINE || column % 2))
-            look_ahead(ahead);
-        stream_column(to, staged, shared->carried[column], bytes, is_first, is_last);
+            look_ahead(ahead, may_gather);
+        stream_column(shared, strip, column, to, staged, bytes);
     }
 }
 
-ALWAYS_INLINE void transpose_units(Transposition *shared, const Strip *strip, const Strip *next,
+ALWAYS_INLINE void transpose_units(Transposition *shared, const Strip *strip, Strip *next,
                                    int unit) {
     Staged stage[LINE];
     int bytes = shared->element_bytes, columns = strip->columns;
@@ -200,26 +186,31 @@ ALWAYS_INLINE void transpose_units(Transposition *shared, const Strip *strip, co
     bool by_vectors =
         unit <= PART && (bytes == unit || is_padded) && stride == bytes && columns >= vector_block;
     int block = by_vectors ? vector_block : SCALAR_BLOCK;
+    bool may_gather =
+        unit <= MAX_GATHERED_ELEMENT; /* a constant, which spares wider elements the test */
     Lookahead ahead = start_lookahead(shared, next);
     for (int first = 0; first < columns; first += block) {
         int end = (int)min64(first + block, columns);
-        /* The last block of vectors steps back, so as not to read beyond the rows. */
-        int staged = by_vectors ? end - block : first;
-        if (by_vectors && is_padded)
+        /* The last block of vectors steps back, so as not to read beyond the rows; but for a sliver
+         * that is not worth it. */
+        bool takes_vectors = by_vectors && end - first > block / 16;
+        int staged = takes_vectors ? end - block : first;
+        if (takes_vectors && is_padded)
             stage_by_vectors(strip, staged * stride, stage, unit + unit / 2, 2 * unit);
-        else if (by_vectors)
+        else if (takes_vectors)
             stage_by_vectors(strip, staged * stride, stage, unit, unit);
         else if (bytes > unit && stride == bytes && end < columns)
             stage_by_wide_moves(strip, first * stride, stage, bytes, 2 * unit);
         else
             stage_by_elements(strip, first * stride, stride, end - first, stage, bytes, unit);
-        write_columns(shared, strip, next, first, end, stage + (first - staged), &ahead);
+        write_columns(shared, strip, next, first, end, stage + (first - staged), &ahead,
+                      may_gather);
     }
     while (ahead.pair < ahead.end)
-        look_ahead(&ahead);
+        look_ahead(&ahead, may_gather);
 }
 
-static void transpose_strip(Transposition *shared, const Strip *strip, const Strip *next) {
+static void transpose_strip(Transposition *shared, const Strip *strip, Strip *next) {
 #define TRANSPOSE(unit) transpose_units(shared, strip, next, unit)
     WITH_UNIT(shared->element_bytes, TRANSPOSE);
 #undef TRANSPOSE

@@ -141,6 +141,25 @@ TEST(permutes_small_elements_at_any_alignment) {
     }
 }
 
+/* The way back from axis-contiguous pencils: source rows lie planes apart, and each destination row
+   ends where the next begins, mostly within a cache line. */
+TEST(permutes_distant_rows_into_touching_ones) {
+    static const int FROM_ORDER[3] = {1, 2, 0}, TO_ORDER[3] = {0, 1, 2};
+    static const pencil_dtype TYPES[] = {{PENCIL_U8, 1},  {PENCIL_F16, 1}, {PENCIL_U8, 3},
+                                         {PENCIL_F16, 3}, {PENCIL_F64, 1}, {PENCIL_F32, 11}};
+    for (int trial = 0; trial < 3 * LENGTH(TYPES); trial++) {
+        pencil_dtype dtype = TYPES[trial % LENGTH(TYPES)];
+        int64_t count[3] = {ceil_div(random_between(256, 450), dtype_bytes(dtype)) + 2,
+                            random_between(20, 600)};
+        count[2] = ceil_div(9000, count[1] * dtype_bytes(dtype)) + 1;
+        start_batch();
+        Cells to = place_cells(&output, dtype, count, TO_ORDER, SPACING_DENSE);
+        add_peers(to, 0, (int)random_between(1, 3), FROM_ORDER,
+                  one_in(2) ? SPACING_HALOS : SPACING_DENSE);
+        check_batch();
+    }
+}
+
 TEST(copies_many_unlike_boxes_at_once) {
     static const int COUNTS[] = {2, 26, 31, 32, 33, 64, 65, 129, MAX_BOXES};
     for (int i = 0; i < LENGTH(COUNTS); i++) {
@@ -205,6 +224,7 @@ int run_copy_tests(void) {
         SEEDED_TEST(copies_between_all_orders),
         SEEDED_TEST(copies_from_peers_into_one_array),
         SEEDED_TEST(permutes_small_elements_at_any_alignment),
+        SEEDED_TEST(permutes_distant_rows_into_touching_ones),
         SEEDED_TEST(copies_many_unlike_boxes_at_once),
         SEEDED_TEST(copies_planar_lanes),
         SEEDED_TEST(copies_from_a_stride_of_zero),

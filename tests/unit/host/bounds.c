@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { ROOM = 2 << 20, FENCE = 64 << 10 };
+enum { ROOM = 6 << 20, FENCE = 64 << 10 };
 
 static void copy_at_the_fences(Device *copier, const char *from, char *to, int bytes) {
     const int *from_order = PICK(ORDERS), *to_order = PICK(ORDERS);
@@ -13,6 +13,10 @@ static void copy_at_the_fences(Device *copier, const char *from, char *to, int b
     box.count[from_order[0]] = random_between(1, 140);
     box.count[from_order[1]] = random_between(1, 20);
     box.count[from_order[2]] = random_between(1, 3);
+    if (bytes <= 3 && one_in(4)) { /* planes so far apart that their rows are gathered */
+        box.count[from_order[1]] = random_between(100, 160);
+        box.count[from_order[2]] = 256 / bytes + 1;
+    }
     for (int64_t i = 0, from_stride = bytes, to_stride = bytes; i < 3; i++) {
         box.from_stride[from_order[i]] = from_stride;
         box.to_stride[to_order[i]] = to_stride;
