@@ -39,14 +39,16 @@ ALWAYS_INLINE void transpose_parts(Vector vectors[2]) {
 
 #define PADS_ELEMENTS
 
+/* Each part by itself, since shuffles between the parts are slow on some processors. */
 ALWAYS_INLINE Vector load_twelves(const char *at) {
-    Vector words =
-        _mm256_maskload_epi32((const int *)at, _mm256_setr_epi32(-1, -1, -1, -1, -1, -1, 0, 0));
-    return _mm256_permutevar8x32_epi32(words, _mm256_setr_epi32(0, 1, 2, 0, 3, 4, 5, 0));
+    Vector words = _mm256_loadu2_m128i((const __m128i *)(at + 8), (const __m128i *)at);
+    return _mm256_castps_si256(_mm256_permutevar_ps(_mm256_castsi256_ps(words),
+                                                    _mm256_setr_epi32(0, 1, 2, 0, 1, 2, 3, 0)));
 }
 
-ALWAYS_INLINE Vector join_twelves(Vector vector) {
-    return _mm256_permutevar8x32_epi32(vector, _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 0, 0));
+ALWAYS_INLINE void store_twelves(char *at, Vector vector) {
+    _mm_storeu_si128((__m128i *)at, _mm256_castsi256_si128(vector));
+    _mm_storeu_si128((__m128i *)(at + 12), _mm256_extracti128_si256(vector, 1));
 }
 
 ALWAYS_INLINE Vector pick_bytes(Vector vector, const char *picks) {
@@ -56,7 +58,9 @@ ALWAYS_INLINE Vector pick_bytes(Vector vector, const char *picks) {
 
 #define move_few move_by_size
 
+enum { STRIP_BYTES = 4 * LINE }; /* Zen 3 streams scattered runs of two lines at 0.6 of the rate */
+
 #include "pieces.h"
 #include "transposing.h"
 
-const CopyKernels AVX2_KERNELS = {copy_rows, transpose_strip};
+const CopyKernels AVX2_KERNELS = {copy_rows, transpose_strip, STRIP_BYTES};

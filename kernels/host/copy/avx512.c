@@ -51,9 +51,9 @@ ALWAYS_INLINE Vector load_twelves(const char *at) {
         _mm512_maskz_loadu_epi32(TWELVE_WORDS, at));
 }
 
-ALWAYS_INLINE Vector join_twelves(Vector vector) {
-    return _mm512_permutexvar_epi32(
-        _mm512_setr_epi32(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0), vector);
+ALWAYS_INLINE void store_twelves(char *at, Vector vector) {
+    Vector words = _mm512_setr_epi32(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
+    store(at, _mm512_permutexvar_epi32(words, vector));
 }
 
 ALWAYS_INLINE Vector pick_bytes(Vector vector, const char *picks) {
@@ -66,7 +66,9 @@ ALWAYS_INLINE void move_few(char *to, const char *from, int bytes) {
     _mm512_mask_storeu_epi8(to, mask, _mm512_maskz_loadu_epi8(mask, from));
 }
 
+enum { STRIP_BYTES = 2 * LINE };
+
 #include "pieces.h"
 #include "transposing.h"
 
-const CopyKernels AVX512_KERNELS = {copy_rows, transpose_strip};
+const CopyKernels AVX512_KERNELS = {copy_rows, transpose_strip, STRIP_BYTES};

@@ -16,12 +16,11 @@
 
 enum {
     LINE = 64,                /* bytes in a cache line */
-    STRIP_BYTES = 128,        /* written at a time: single scattered lines stream far more slowly */
+    MAX_STRIP_BYTES = 256,    /* see CopyKernels */
     STRIP_COLUMNS = 512,      /* destination rows under way, each of which may need a TLB entry */
     MAX_MOVE_BYTES = 128,     /* of an element, or of a short row that is moved as one */
     MAX_GATHERED_ELEMENT = 3, /* bytes; wider ones make strips of few rows */
-    GATHERED_BYTES =
-        MAX_GATHERED_ELEMENT * LINE * (STRIP_COLUMNS + LINE), /* room for such a strip */
+    GATHERED_BYTES = MAX_STRIP_BYTES * 3 / 2 * (STRIP_COLUMNS + LINE), /* room for such a strip */
 };
 
 /* Boxes whose destination rows are dense and lie end to end. They differ only in count[0], and in
@@ -35,7 +34,7 @@ typedef struct {
 
 /* Some source rows of `columns` elements. Each column becomes part of one destination row. */
 typedef struct {
-    const char *rows[STRIP_BYTES]; /* entries beyond `count` repeat the last, to fill vectors */
+    const char *rows[MAX_STRIP_BYTES]; /* those beyond `count` repeat the last, to fill vectors */
     int count, columns;
     char *to;
     bool is_first, is_last; /* in its destination rows */
@@ -60,6 +59,9 @@ typedef struct {
     void (*copy_rows)(const Panel *panel);
     /* Fetches `next`, which may have no rows, and may point it to copies of them. */
     void (*transpose_strip)(Transposition *shared, const Strip *strip, Strip *next);
+    /* Written to a destination row at a time. Memory takes short scattered runs far more slowly,
+       but long ones need many source rows at once. */
+    int strip_bytes;
 } CopyKernels;
 
 extern const CopyKernels PORTABLE_KERNELS, AVX2_KERNELS, AVX512_KERNELS;

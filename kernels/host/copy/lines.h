@@ -1,5 +1,6 @@
 /* Whole cache lines, in terms of the including file's vector operations:
      Vector                            16, 32 or 64 bytes: PARTS parts of 16
+     STRIP_BYTES                       the strip_bytes of its CopyKernels
      load(at), store(at, vector)       at any alignment
      stream(at, vector)                aligned, and past the caches where the processor can
      interleave(a, b, bytes, high)     within each part, the low or high elements of a and b in turn
@@ -7,7 +8,7 @@
      move_few(to, from, bytes)         1 to 63 bytes, touching no other byte
    and, where it defines PADS_ELEMENTS:
      load_twelves(at)                  each part begins with the next 12 bytes; reads no others
-     join_twelves(vector)              those bytes side by side again
+     store_twelves(at, vector)         those bytes side by side again; may write a whole vector
      pick_bytes(vector, picks)         within each part, byte i becomes byte picks[i] */
 #ifndef PENCIL_HOST_LINES_H
 #define PENCIL_HOST_LINES_H

@@ -58,7 +58,9 @@ ALWAYS_INLINE Vector interleave(Vector a, Vector b, int bytes, bool high) {
 #define transpose_parts(only_one) (void)(only_one)
 #define move_few move_by_size
 
+enum { STRIP_BYTES = 2 * LINE };
+
 #include "pieces.h"
 #include "transposing.h"
 
-const CopyKernels PORTABLE_KERNELS = {copy_rows, transpose_strip};
+const CopyKernels PORTABLE_KERNELS = {copy_rows, transpose_strip, STRIP_BYTES};

@@ -1,4 +1,4 @@
-/* Cuts a transposition into strips: as many source rows as give each destination row two lines.
+/* Cuts a transposition into strips: as many source rows as give each destination row a few lines.
    The kernel reads a strip's rows side by side, so memory sees a few long sequential reads. A strip
    lists its rows, which lets it cross a seam between boxes, and run on from the end of one
    destination row into the next where they touch. */
@@ -19,10 +19,10 @@ typedef struct {
 } Cutter;
 
 /* An even number, and whole vectors of elements that are padded. */
-static int rows_per_strip(int element_bytes) {
+static int rows_per_strip(int strip_bytes, int element_bytes) {
     if (is_paddable(element_bytes))
-        return 3 * LINE / element_bytes;
-    return 2 * (int)ceil_div(STRIP_BYTES / 2, element_bytes);
+        return strip_bytes * 3 / 2 / element_bytes;
+    return 2 * (int)ceil_div(strip_bytes / 2, element_bytes);
 }
 
 /* Equal shares in whole lines, so that no strip is a sliver. */
@@ -80,7 +80,7 @@ void transpose_panel(const Panel *panel, const CopyKernels *kernels) {
     Cutter cutter = {.panel = panel,
                      .across = across,
                      .other = 3 - across,
-                     .rows = rows_per_strip(bytes),
+                     .rows = rows_per_strip(kernels->strip_bytes, bytes),
                      .columns = columns_per_strip(box->count[across], bytes),
                      .rows_join = box->to_stride[3 - across] == panel->row_bytes};
     Transposition shared; /* too large to clear for each panel */

@@ -6,13 +6,24 @@
 
 #include "lookahead.h"
 
+enum { PAGE = 4096 };
 enum { SCALAR_BLOCK = 8 };       /* columns, where vectors do not apply */
 enum { PADDED_BLOCK_LINES = 4 }; /* of padded elements, which make three whole lines of a row */
 
+_Static_assert((int)STRIP_BYTES >= MAX_MOVE_BYTES && (int)STRIP_BYTES <= MAX_STRIP_BYTES,
+               "two elements fit a stage, and a strip's rows fit its list");
+
 /* A column's share of a strip, after the bytes that were carried over to it. */
 typedef struct {
-    _Alignas(LINE) char carried[LINE], fresh[2 * MAX_MOVE_BYTES + LINE];
+    _Alignas(LINE) char carried[LINE], fresh[2 * STRIP_BYTES + LINE];
 } Staged;
+
+/* A misaligned store across two pages is very slow, so the page ends between two columns, in the
+   middle of a scalar block. */
+typedef struct {
+    _Alignas(PAGE) char unused[PAGE - SCALAR_BLOCK / 2 * sizeof(Staged)];
+    Staged columns[LINE];
+} Stage;
 
 /* Within each part of PART / bytes vectors, by repeated perfect shuffles. */
 ALWAYS_INLINE void transpose_within_parts(Vector *vectors, int bytes) {
@@ -36,14 +47,14 @@ ALWAYS_INLINE Vector load_elements(const char *at, int bytes, int width) {
     return width == PART ? load_twelves(at) : pick_bytes(load_twelves(at), PADDED[bytes / 6]);
 }
 
-/* A whole vector is stored. Its surplus is overwritten by the next rows, or never leaves the stage.
- */
+/* Any surplus is overwritten by the next rows, or never leaves the stage. */
 ALWAYS_INLINE void store_elements(char *at, Vector vector, int bytes, int width) {
     static const char DENSE[2][PART] = {{0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14},
                                         {0, 1, 2, 3, 4, 5, 8, 9, 10, 11, 12, 13}};
     if (bytes < width)
-        vector = join_twelves(width == PART ? vector : pick_bytes(vector, DENSE[bytes / 6]));
-    store(at, vector);
+        store_twelves(at, width == PART ? vector : pick_bytes(vector, DENSE[bytes / 6]));
+    else
+        store(at, vector);
 }
 
 #define CAN_PAD(bytes) is_paddable(bytes)
@@ -144,6 +155,13 @@ ALWAYS_INLINE void prefetch_row_ends(const Transposition *shared, const Strip *n
         __builtin_prefetch(end, 1);
 }
 
+/* Fetches about as many bytes as a column writes; odd columns make up for an odd line. */
+ALWAYS_INLINE void keep_pace(Lookahead *ahead, int column, int bytes, bool may_gather) {
+    look_ahead(ahead, may_gather);
+    for (int fetched = column % 2 ? 3 * LINE : 4 * LINE; fetched <= bytes; fetched += 2 * LINE)
+        look_ahead(ahead, may_gather);
+}
+
 ALWAYS_INLINE void write_columns(Transposition *shared, const Strip *strip, const Strip *next,
                                  int first, int end, Staged *staged, Lookahead *ahead,
                                  bool may_gather) {
@@ -152,7 +170,7 @@ ALWAYS_INLINE void write_columns(Transposition *shared, const Strip *strip, cons
     char *to = strip->to + first * stride;
     if (!shared->streams) {
         for (int column = first; column < end; column++, staged++, to += stride) {
-            look_ahead(ahead, may_gather);
+            keep_pace(ahead, column, bytes, may_gather);
             move_bytes(to, staged->fresh, bytes);
         }
         return;
@@ -162,23 +180,22 @@ ALWAYS_INLINE void write_columns(Transposition *shared, const Strip *strip, cons
             prefetch_row_ends(shared, next, column);
     if (bytes == STRIP_BYTES && line_offset(to) == 0 && stride % LINE == 0) {
         for (int column = first; column < end; column++, staged++, to += stride) {
-            look_ahead(ahead, may_gather);
+            keep_pace(ahead, column, STRIP_BYTES, may_gather);
             UNROLLED for (int at = 0; at < STRIP_BYTES; at += LINE)
                 stream_line(to + at, staged->fresh + at);
         }
         return;
     }
     for (int column = first; column < end; column++, staged++, to += stride) {
-        look_ahead(ahead, may_gather);
-        if (bytes >= STRIP_BYTES + LINE && (bytes > STRIP_BYTES + LINE || column % 2))
-            look_ahead(ahead, may_gather);
+        keep_pace(ahead, column, bytes, may_gather);
         stream_column(shared, strip, column, to, staged, bytes);
     }
 }
 
 ALWAYS_INLINE void transpose_units(Transposition *shared, const Strip *strip, Strip *next,
                                    int unit) {
-    Staged stage[LINE];
+    Stage placed;
+    Staged *stage = placed.columns;
     int bytes = shared->element_bytes, columns = strip->columns;
     int64_t stride = shared->from_stride;
     bool is_padded = unit > 1 && unit < PART && CAN_PAD(bytes);

@@ -98,7 +98,7 @@ TEST(copies_between_all_orders) {
             const int *from_order = ORDERS[pair / 6], *to_order = ORDERS[pair % 6];
             int64_t side = max64(6, 64 / dtype_bytes(dtype)), count[3] = {3, 3, 3};
             count[from_order[0]] = random_between(side, 4 * side);
-            count[to_order[0]] = random_between(side, 5 * side);
+            count[to_order[0]] = random_between(side, 14 * side);
             start_batch();
             Cells from = place_cells(&input, dtype, count, from_order, random_spacing());
             add_box(from, place_cells(&output, dtype, count, to_order, random_spacing()));
@@ -132,7 +132,7 @@ TEST(permutes_small_elements_at_any_alignment) {
         int peers = (int)random_between(1, 3);
         int64_t planes = random_between(1, 3), count[3] = {planes, planes, planes};
         count[from_order[0]] = random_between(32, 280);
-        count[to_order[0]] = random_between(32L * peers, 520);
+        count[to_order[0]] = random_between(32L * peers, 800);
         start_batch();
         Cells to = place_cells(&output, SMALL[trial % LENGTH(SMALL)], count, to_order,
                                one_in(2) ? SPACING_HALOS : SPACING_DENSE);
@@ -149,7 +149,7 @@ TEST(permutes_distant_rows_into_touching_ones) {
                                          {PENCIL_F16, 3}, {PENCIL_F64, 1}, {PENCIL_F32, 11}};
     for (int trial = 0; trial < 3 * LENGTH(TYPES); trial++) {
         pencil_dtype dtype = TYPES[trial % LENGTH(TYPES)];
-        int64_t count[3] = {ceil_div(random_between(256, 450), dtype_bytes(dtype)) + 2,
+        int64_t count[3] = {ceil_div(random_between(256, 900), dtype_bytes(dtype)) + 2,
                             random_between(20, 600)};
         count[2] = ceil_div(9000, count[1] * dtype_bytes(dtype)) + 1;
         start_batch();
