@@ -1,6 +1,7 @@
 /* The host as a device. All work is done before a call returns, so streams and events are NULL. */
 #include "host.h"
 
+#include "copy/copy.h"
 #include "failure.h"
 #include "names.h"
 
@@ -14,8 +15,10 @@ enum { STREAMING_BYTES = 4 << 20 };
 static const char *const SIMD_NAMES[] = {"portable", "avx2", "avx512", NULL};
 
 static void close_device(Device *device) {
-    if (device)
-        fft_plans_clear(device);
+    if (!device)
+        return;
+    fft_plans_clear(device);
+    free(((HostDevice *)device)->transposition);
     free(device);
 }
 
@@ -136,14 +139,19 @@ pencil_status host_device_open(Device **device) {
     SimdLevel simd;
     TRY(choose_simd(&simd));
     HostDevice *host = malloc(sizeof *host);
-    if (!host)
-        return FAIL_NO_MEMORY("the host device", sizeof *host, -1);
+    Transposition *transposition = aligned_alloc(_Alignof(Transposition), sizeof *transposition);
+    if (!host || !transposition) {
+        free(host);
+        free(transposition);
+        return FAIL_NO_MEMORY("the host device", sizeof *host + sizeof *transposition, -1);
+    }
     *host = (HostDevice){.device = {.ops = &HOST_OPS,
                                     .fourier = &HOST_FOURIER,
                                     .expressions = &HOST_EXPRESSIONS,
                                     .identity = "host"},
                          .simd = simd,
-                         .streaming_bytes = STREAMING_BYTES};
+                         .streaming_bytes = STREAMING_BYTES,
+                         .transposition = transposition};
     name_device(host);
     *device = &host->device;
     return PENCIL_OK;

@@ -9,7 +9,8 @@ typedef enum { SIMD_PORTABLE, SIMD_AVX2, SIMD_AVX512 } SimdLevel;
 typedef struct {
     Device device;
     SimdLevel simd;
-    int64_t streaming_bytes; /* a call that writes this much writes past the caches */
+    int64_t streaming_bytes;             /* a call that writes this much writes past the caches */
+    struct Transposition *transposition; /* too large for the stack of a caller's thread */
 } HostDevice;
 
 /* What this process may still take, reading /proc and /sys under `root`: "" but in tests. */

@@ -15,6 +15,7 @@ enum {
 
 typedef struct {
     const CopyKernels *kernels;
+    Transposition *transposition;
     int element_bytes;
     bool streams;
 } Call;
@@ -61,7 +62,7 @@ static void copy_panel(const Call *call, const NormalCopy *boxes, int count, int
     if (keeps_rows(first, element_bytes))
         call->kernels->copy_rows(&panel);
     else if (first->to_stride[0] == element_bytes && boxes->from_fastest != 0)
-        transpose_panel(&panel, call->kernels);
+        transpose_panel(&panel, call->kernels, call->transposition);
     else
         for (int i = 0; i < count; i++)
             visit_rows(&boxes[i], scatter_row, &element_bytes);
@@ -117,7 +118,7 @@ pencil_status host_copy_boxes(Device *device, UNUSED Stream stream, const BoxCop
         bytes += volume(boxes[i].count) * element_bytes;
         is_one_of_many |= boxes[i].is_one_of_many;
     }
-    Call call = {KERNELS[host->simd], element_bytes,
+    Call call = {KERNELS[host->simd], host->transposition, element_bytes,
                  is_one_of_many || bytes >= host->streaming_bytes};
     for (int first = 0; first < count; first += BATCH)
         copy_batch(&call, boxes + first, (int)min64(BATCH, count - first));

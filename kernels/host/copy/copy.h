@@ -41,7 +41,7 @@ typedef struct {
 } Strip;
 
 /* What the strips of a panel share. */
-typedef struct {
+typedef struct Transposition {
     int64_t from_stride, to_stride; /* from one column to the next */
     int element_bytes;
     bool streams;
@@ -66,7 +66,7 @@ typedef struct {
 
 extern const CopyKernels PORTABLE_KERNELS, AVX2_KERNELS, AVX512_KERNELS;
 
-void transpose_panel(const Panel *panel, const CopyKernels *kernels);
+void transpose_panel(const Panel *panel, const CopyKernels *kernels, Transposition *shared);
 
 /* Whether elements fill three quarters of a size that vectors can transpose. */
 ALWAYS_INLINE bool is_paddable(int element_bytes) {

@@ -74,7 +74,7 @@ static void cut_strip(Cutter *cutter, Strip *strip) {
         strip->rows[i] = strip->rows[i - 1];
 }
 
-void transpose_panel(const Panel *panel, const CopyKernels *kernels) {
+void transpose_panel(const Panel *panel, const CopyKernels *kernels, Transposition *shared) {
     const BoxCopy *box = &panel->boxes->box;
     int across = panel->boxes->from_fastest, bytes = panel->element_bytes;
     Cutter cutter = {.panel = panel,
@@ -83,20 +83,19 @@ void transpose_panel(const Panel *panel, const CopyKernels *kernels) {
                      .rows = rows_per_strip(kernels->strip_bytes, bytes),
                      .columns = columns_per_strip(box->count[across], bytes),
                      .rows_join = box->to_stride[3 - across] == panel->row_bytes};
-    Transposition shared; /* too large to clear for each panel */
-    shared.from_stride = box->from_stride[across];
-    shared.to_stride = box->to_stride[across];
-    shared.element_bytes = bytes;
-    shared.streams = panel->streams;
-    shared.columns_touch =
-        shared.to_stride == panel->row_bytes && panel->row_bytes > (int64_t)cutter.rows * bytes;
-    shared.gathers = panel->streams && bytes <= MAX_GATHERED_ELEMENT &&
-                     shared.from_stride == bytes && box->from_stride[0] >= FAR_ROWS_BYTES;
-    shared.turn = 0;
+    shared->from_stride = box->from_stride[across];
+    shared->to_stride = box->to_stride[across];
+    shared->element_bytes = bytes;
+    shared->streams = panel->streams;
+    shared->columns_touch =
+        shared->to_stride == panel->row_bytes && panel->row_bytes > (int64_t)cutter.rows * bytes;
+    shared->gathers = panel->streams && bytes <= MAX_GATHERED_ELEMENT &&
+                      shared->from_stride == bytes && box->from_stride[0] >= FAR_ROWS_BYTES;
+    shared->turn = 0;
     Strip strips[2];
     cut_strip(&cutter, &strips[0]);
     for (int now = 0; strips[now].count > 0; now = !now) {
         cut_strip(&cutter, &strips[!now]);
-        kernels->transpose_strip(&shared, &strips[now], &strips[!now]);
+        kernels->transpose_strip(shared, &strips[now], &strips[!now]);
     }
 }

@@ -193,9 +193,7 @@ ALWAYS_INLINE void write_columns(Transposition *shared, const Strip *strip, cons
 }
 
 ALWAYS_INLINE void transpose_units(Transposition *shared, const Strip *strip, Strip *next,
-                                   int unit) {
-    Stage placed;
-    Staged *stage = placed.columns;
+                                   Staged *stage, int unit) {
     int bytes = shared->element_bytes, columns = strip->columns;
     int64_t stride = shared->from_stride;
     bool is_padded = unit > 1 && unit < PART && CAN_PAD(bytes);
@@ -228,7 +226,8 @@ ALWAYS_INLINE void transpose_units(Transposition *shared, const Strip *strip, St
 }
 
 static void transpose_strip(Transposition *shared, const Strip *strip, Strip *next) {
-#define TRANSPOSE(unit) transpose_units(shared, strip, next, unit)
+    Stage stage;
+#define TRANSPOSE(unit) transpose_units(shared, strip, next, stage.columns, unit)
     WITH_UNIT(shared->element_bytes, TRANSPOSE);
 #undef TRANSPOSE
 }

@@ -1,6 +1,8 @@
-/* A peer's pencil may end at the end of its mapping, so a copy must not read a byte too many. */
+/* The memory that a copy may touch. A peer's pencil may end at the end of its mapping, so it must
+   not read a byte too many. */
 #include "groups.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -50,7 +52,31 @@ TEST(copies_read_nothing_beyond_the_source) {
     munmap(fenced, FENCE + ROOM + FENCE);
 }
 
+static void *transpose_bytes(void *box) {
+    return host_copy_boxes(device, NULL, box, 1, 1) == PENCIL_OK ? box : NULL;
+}
+
+/* A solver may call from any thread, and some runtimes give theirs little. */
+TEST(a_transposition_fits_a_small_stack) {
+    enum { SIDE = 600, STACK = 192 << 10, GUARD = 4 << 20 };
+    static char from[SIDE][SIDE], to[SIDE][SIDE];
+    from[SIDE - 1][7] = 1;
+    BoxCopy box = {from[0], to[0], {SIDE, SIDE, 1}, {1, SIDE}, {SIDE, 1}, false, false};
+    pthread_attr_t small;
+    pthread_t thread;
+    void *done;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, STACK);
+    pthread_attr_setguardsize(&small, GUARD);
+    assert_int_equal(pthread_create(&thread, &small, transpose_bytes, &box), 0);
+    pthread_join(thread, &done);
+    pthread_attr_destroy(&small);
+    assert_non_null(done);
+    assert_int_equal(to[7][SIDE - 1], 1);
+}
+
 int run_bounds_tests(void) {
-    const struct CMUnitTest bounds[] = {SEEDED_TEST(copies_read_nothing_beyond_the_source)};
+    const struct CMUnitTest bounds[] = {SEEDED_TEST(copies_read_nothing_beyond_the_source),
+                                        cmocka_unit_test(a_transposition_fits_a_small_stack)};
     return cmocka_run_group_tests(bounds, NULL, NULL);
 }
