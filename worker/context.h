@@ -33,6 +33,7 @@ struct pencil_context {
     int64_t max_message_bytes;
     bool maps_peers, cuda_aware_mpi, stages_mpi, fences_on_host;
     bool has_several_gpus; /* on some machine */
+    bool peers_are_remote; /* a link lies between this rank and others of its node */
     bool auto_reads_node, auto_prefers_nccl;
     int64_t start_timeout_ns;  /* for a library to start, or to reach a peer */
     int64_t watch_deadline_ns; /* for a transfer to end; 0 but while the links are measured */

@@ -1,12 +1,9 @@
 #include "checks.h"
-#include "decomposition.h"
 #include "dtype.h"
 #include "failure.h"
-#include "layout.h"
 
 pencil_status transpose_result(const pencil_description *from,
                                const pencil_field_settings *settings, pencil_description *result) {
-    TRY(field_check(&from->grid, settings));
     if (!dtype_equal(from->settings.dtype, settings->dtype))
         return FAIL_PARAM("dtype", "a transpose cannot make %s of %s; copy to convert",
                           dtype_name(settings->dtype).text, dtype_name(from->settings.dtype).text);

@@ -61,6 +61,9 @@ static void one_ranks_mistake_leaves_nobody_waiting(void) {
                              PENCIL_BLOCKING));
     REFUSED(pencil_transpose(from, UNLESS_ODD(from), PENCIL_TRANSPOSE_AUTO, PENCIL_BLOCKING));
     REFUSED(pencil_transpose_as(from, from, UNLESS_ODD(&x), PENCIL_TRANSPOSE_AUTO));
+    REFUSED(pencil_transpose_as(from, from, &(pencil_field_settings){.dtype = I32, .halo = {-odd}},
+                                PENCIL_TRANSPOSE_AUTO));
+    EXPECT(strcmp(pencil_last_error()->param, "halo") == 0);
     REFUSED(pencil_update_halos(from, NULL, PENCIL_BLOCKING));
     REFUSED(
         pencil_update_halos(to, &(pencil_halo_options){.sides = {odd ? 9 : 0}}, PENCIL_BLOCKING));

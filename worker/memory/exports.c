@@ -42,6 +42,7 @@ Detour exports_find(Exports *exports, const char *data, int64_t bytes, int *slot
     if (unused < 0)
         return DETOUR_TABLE_FULL;
     exports->own[unused] = (Export){EXPORT_NEW, found.allocation, found.serial};
+    exports->slots_used = (int)max64(exports->slots_used, unused + 1);
     *slot = unused;
     return DETOUR_NONE;
 }
@@ -52,7 +53,7 @@ static void drop(Exports *exports, Export *entry) {
 }
 
 void exports_drop_freed(Exports *exports) {
-    for (Export *entry = exports->own; entry < exports->own + MOST_EXPORTS; entry++) {
+    for (Export *entry = exports->own; entry < exports->own + exports->slots_used; entry++) {
         if (entry->state == EXPORT_UNUSED)
             continue;
         Provenance now = trace(exports, entry->allocation.data);
@@ -62,7 +63,7 @@ void exports_drop_freed(Exports *exports) {
 }
 
 static int first_new_slot(const Exports *exports) {
-    for (int slot = 0; slot < MOST_EXPORTS; slot++)
+    for (int slot = 0; slot < exports->slots_used; slot++)
         if (exports->own[slot].state == EXPORT_NEW)
             return slot;
     return -1;

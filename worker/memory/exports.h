@@ -48,6 +48,7 @@ typedef struct {
     Queue *queue;
     bool switched_off;
     bool has_dropped; /* an export that the peers still map */
+    int slots_used;   /* later slots never were, so the searches of every call stop there */
     Export own[MOST_EXPORTS];
     Mapping (*peers)[MOST_EXPORTS]; /* by node rank and slot; NULL until first needed */
 } Exports;

@@ -77,7 +77,7 @@ static pencil_status fill_ballot(Execution *run) {
                          [NEEDS_POOLED_MIRROR] = run->source.needs_pool,
                          [STREAM_BUSY] = !idle || run->request->work.makes_source,
                          [EXPORT_NEWS] = exports_have_news(&context->pool.exports)}};
-    const int64_t way[] = {run->backend.transport, run->backend.pipelined, run->backend.one_by_one,
+    const uint8_t way[] = {run->backend.transport, run->backend.pipelined, run->backend.one_by_one,
                            plan->key.planes_in_order};
     ballot_put_fingerprint(&run->all, MOVEMENT_FINGERPRINT,
                            fingerprint(plan->movement_fingerprint, way, sizeof way));

@@ -3,7 +3,6 @@
 #include "context.h"
 #include "fence.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static bool operands_overlap(const MoveRequest *request) {
@@ -61,13 +60,6 @@ static Detour find_readable(pencil_context *context, const Operand *memory, Read
     return detour;
 }
 
-/* Whether a link lies between this rank and others of its node. */
-static bool peers_are_remote(const pencil_context *context) {
-    const char *declared = getenv("PENCIL_PEERS");
-    return (declared && strcmp(declared, "remote") == 0) ||
-           (context->device->is_cuda && context->ranks_per_device < context->team.node_size);
-}
-
 /* A link takes about as long for a few bytes as for a whole line. So where peers would fetch many
    short rows, as from a halo's face across the fastest axis, their owner packs them first. That is
    left to small parts of a pencil, so that a transpose still needs no workspace. */
@@ -95,7 +87,6 @@ Source source_examine(pencil_context *context, const MoveRequest *request, const
                      .request = request,
                      .plan = plan,
                      .rests = changes_nothing(request, plan, context->team.node_rank),
-                     .peers_are_remote = peers_are_remote(context),
                      .offered = context->offered};
     bool is_read = plan->exposed.count > 0;
     source.overlaps = !source.rests && operands_overlap(request);
@@ -103,7 +94,7 @@ Source source_examine(pencil_context *context, const MoveRequest *request, const
         source.detour = DETOUR_IN_PLACE;
     else if (is_read && strides_differ)
         source.detour = DETOUR_STRIDES_DIFFER;
-    else if (source.peers_are_remote && !lacks_room && exposes_thin_face(request, plan))
+    else if (context->peers_are_remote && !lacks_room && exposes_thin_face(request, plan))
         source.detour = DETOUR_THIN_FACE;
     else if (is_read)
         source.detour = find_readable(context, &request->from, &source.readable);
@@ -241,7 +232,7 @@ pencil_status source_read_boxes(const Source *source, Stream stream) {
             const Location *theirs = &source->context->locations[move.peer];
             from = peer_address(source, move.peer, theirs);
             is_packed = theirs->is_packed;
-            is_remote = source->peers_are_remote;
+            is_remote = source->context->peers_are_remote;
         }
         if (is_packed)
             move = move_from_mirror(source->plan, &move);

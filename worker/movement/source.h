@@ -20,7 +20,6 @@ typedef struct {
     Detour detour;
     bool rests;    /* the destination already holds the whole result */
     bool overlaps; /* all that is read comes from the mirror, not only the peers' boxes */
-    bool peers_are_remote;
     bool mirrors, needs_pool;
     char *mirror;
     Buffer *pooled;  /* the pool's mirror, where any rank needs it */

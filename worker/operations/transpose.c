@@ -99,6 +99,7 @@ static pencil_status check_transpose_as(const pencil_field *from, const pencil_f
     if (!to->buffer)
         return FAIL_PARAM("to", "a wrapped field keeps its layout; wrap the memory again as the "
                                 "result, and use pencil_transpose");
+    TRY(field_check(&to->grid, settings));
     return check_transpose(from, to, settings, backend, &(pencil_description){0});
 }
 

@@ -110,6 +110,9 @@ static pencil_status survey_with(const Sample *sample) {
 }
 
 pencil_status survey_ways(pencil_context *context) {
+    context->peers_are_remote =
+        environment_says("PENCIL_PEERS", "remote") ||
+        (context->device->is_cuda && context->ranks_per_device < context->team.node_size);
     Sample sample = {.context = context};
     pencil_status status = context->team.size > 1 ? sample_open(context, &sample) : PENCIL_OK;
     if (status == PENCIL_OK)

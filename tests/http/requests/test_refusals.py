@@ -186,6 +186,13 @@ def test_a_process_grid_for_other_ranks(api):
 
 
 @pytest.mark.usefixtures("unchanged")
+@pytest.mark.parametrize("out", ["u", "new"])
+@pytest.mark.parametrize("margin", ["halo", "padding"])
+def test_a_transpose_into_margins_too_wide_to_count(api, margin, out):
+    api.post("transpose", field="u", to="y", out=out, **{margin: 2**31 - 2}).refused(422, margin)
+
+
+@pytest.mark.usefixtures("unchanged")
 def test_more_memory_than_there_is(api):
     api.create_grid("huge", gdims=2**15)
     for reply in (
