@@ -44,3 +44,6 @@ foreach(program pencil cudecomp own_memory)
   add_mpi_test(library_${program}_events gpu 4 test_${program} --cuda)
   set_property(TEST library_${program}_events APPEND PROPERTY ENVIRONMENT PENCIL_FENCES=events)
 endforeach()
+
+# These count the whole GPU's free memory, which any other test would change.
+set_tests_properties(library_own_memory_cuda library_own_memory_events PROPERTIES RUN_SERIAL ON)
