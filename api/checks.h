@@ -10,8 +10,8 @@
 /* How often a periodic halo may wrap around the whole domain. */
 #define MAX_HALO_WRAPS 1024
 
-/* `settings` are a field's, or are checked as a new field's are. Checking them in every call would
-   slow small transposes. */
+/* Leaves field_check() to callers that make a new field of `settings`. An existing field has passed
+   it already, and repeating it in every call would slow small transposes. */
 pencil_status transpose_result(const pencil_description *from,
                                const pencil_field_settings *settings, pencil_description *result);
 

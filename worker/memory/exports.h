@@ -48,7 +48,7 @@ typedef struct {
     Queue *queue;
     bool switched_off;
     bool has_dropped; /* an export that the peers still map */
-    int slots_used;   /* later slots never were, so the searches of every call stop there */
+    int slots_used;   /* no slot from here on has held an export, so searches can stop */
     Export own[MOST_EXPORTS];
     Mapping (*peers)[MOST_EXPORTS]; /* by node rank and slot; NULL until first needed */
 } Exports;
