@@ -1,4 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c arrays/*.c expression/*.c operations/*.c)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c elements/*.c geometry/*.c arrays/*.c expression/*.c
+  operations/*.c)
 add_library(pencil_api STATIC ${sources})
 target_include_directories(pencil_api PUBLIC . include)
 target_compile_definitions(pencil_api PUBLIC PENCIL_VERSION="${PROJECT_VERSION}")

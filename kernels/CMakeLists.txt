@@ -10,9 +10,10 @@ else()
 endif()
 # Expressions round as IEEE says after each step. They use neither errno nor the exception flags.
 file(GLOB expression_sources host/expression/*.c)
-set_property(SOURCE bins.c ${expression_sources} APPEND PROPERTY COMPILE_OPTIONS
+set_property(SOURCE arithmetic/bins.c ${expression_sources} APPEND PROPERTY COMPILE_OPTIONS
   -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
-add_library(pencil_kernels STATIC bins.c box_copy.c library.c numa.c fourier/plans.c fourier/tasks.c
+file(GLOB_RECURSE shared_sources CONFIGURE_DEPENDS arithmetic/*.c)
+add_library(pencil_kernels STATIC system/dynamic_library.c system/numa.c ${shared_sources}
   ${host_sources})
 target_include_directories(pencil_kernels PUBLIC include PRIVATE .)
 target_link_libraries(pencil_kernels PUBLIC pencil_api ${CMAKE_DL_LIBS})
@@ -25,5 +26,5 @@ endif()
 if(PENCIL_HAS_CUDA)
   add_subdirectory(cuda)
 else()
-  target_sources(pencil_kernels PRIVATE without_cuda.c)
+  target_sources(pencil_kernels PRIVATE system/without_cuda.c)
 endif()

@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c team/*.c memory/*.c movement/*.c operations/*.c
-  operations/*/*.c setup/*.c files/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c team/*.c memory/*.c movement/*.c objects/*.c
+  operations/*.c operations/*/*.c setup/*.c files/*.c)
 add_library(pencil_engine OBJECT ${sources}
   transport/backends.c transport/mpi_a2a.c transport/mpi_p2p.c
   transport/nvshmem.c)

@@ -3,7 +3,7 @@
 #ifndef PENCIL_CONTEXT_H
 #define PENCIL_CONTEXT_H
 
-#include "layout.h"
+#include "geometry/layout.h"
 #include "memory/pool.h"
 #include "pencil.h"
 

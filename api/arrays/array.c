@@ -1,9 +1,9 @@
 #include "array.h"
 
-#include "dtype.h"
-#include "failure.h"
-#include "layout.h"
-#include "names.h"
+#include "base/failure.h"
+#include "base/names.h"
+#include "elements/dtype.h"
+#include "geometry/layout.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #ifndef PENCIL_ARRAY_H
 #define PENCIL_ARRAY_H
 
-#include "box.h"
-#include "slice.h"
+#include "geometry/box.h"
+#include "geometry/slice.h"
 
 #define WHOLE_FIELD (-1)
 

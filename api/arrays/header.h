@@ -2,8 +2,8 @@
 #ifndef PENCIL_ARRAY_HEADER_H
 #define PENCIL_ARRAY_HEADER_H
 
+#include "base/phrase.h"
 #include "pencil_types.h"
-#include "phrase.h"
 
 /* Three axes, and a vector's lanes. */
 enum { MAX_ARRAY_DIMENSIONS = 4 };

@@ -1,7 +1,7 @@
 #include "indexing.h"
 
-#include "dtype.h"
-#include "failure.h"
+#include "base/failure.h"
+#include "elements/dtype.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "npy.h"
 
-#include "box.h"
-#include "dtype.h"
-#include "failure.h"
+#include "base/failure.h"
+#include "base/integers.h"
+#include "elements/dtype.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "dtype.h"
-#include "failure.h"
+#include "base/failure.h"
+#include "elements/dtype.h"
 #include "parser.h"
 
 #include <math.h>

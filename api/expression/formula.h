@@ -81,36 +81,4 @@ pencil_status formula_of_lanes(const Variable *field, Formula *formula);
 
 void formula_free(Formula *formula);
 
-/* The rules of the operations, from operations/compute.c and operations/histogram.c. */
-
-/* The first field that has all these points, or NULL. */
-const Input *formula_full_input(const Formula *formula, const int64_t points[3]);
-
-/* What the inputs count along an axis: the first basis other than points. */
-pencil_basis formula_basis(const Formula *formula, int dim);
-
-/* The field that the formula would make: on `grid`, which may be NULL, or else laid out like the
-   first field of full size, or else on a default grid. */
-pencil_status formula_result(const Formula *formula, const pencil_grid_settings *grid, int ranks,
-                             pencil_description *result);
-
-/* `out` as it is once it holds the formula's values. `param` names what chose its points. */
-pencil_status compute_result(const Formula *formula, const pencil_description *out,
-                             const char *param, pencil_description *result);
-
-enum { DEFAULT_BINS = 64, MAX_BINS = 1 << 24 };
-
-/* The one or two values, and then any weights. Returns their number. */
-int histogram_texts(const char *text, const pencil_histogram_options *options,
-                    FormulaText texts[MAX_FORMULA_TEXTS]);
-
-/* Fills in the default numbers of bins. */
-pencil_status histogram_resolve(pencil_histogram_options *options);
-
-/* The counts of the whole result, as a double, since they may be any number. */
-double histogram_counts(const pencil_histogram_options *options, const int64_t points[3]);
-
-/* As np.linspace, from `low` to `high`; equal ones are moved half a unit apart. */
-void histogram_even_edges(double low, double high, int64_t bins, double *edges);
-
 #endif

@@ -1,6 +1,6 @@
 #include "graph.h"
 
-#include "failure.h"
+#include "base/failure.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -9,9 +9,9 @@
    Every way back into the recursion passes enter(), which bounds its depth. */
 #include "parser.h"
 
-#include "dtype.h"
-#include "failure.h"
-#include "names.h"
+#include "base/failure.h"
+#include "base/names.h"
+#include "elements/dtype.h"
 
 #include <math.h>
 #include <stdio.h>

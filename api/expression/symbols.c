@@ -1,7 +1,7 @@
 /* Names, and the reading of inputs. A statement's name hides the scope's, and that a constant. */
-#include "dtype.h"
-#include "failure.h"
-#include "names.h"
+#include "base/failure.h"
+#include "base/names.h"
+#include "elements/dtype.h"
 #include "parser.h"
 
 #include <inttypes.h>

@@ -1,5 +1,7 @@
-#include "checks.h"
-#include "failure.h"
+#include "autotune.h"
+
+#include "base/failure.h"
+#include "operations/benchmark.h"
 
 #include <math.h>
 

@@ -1,7 +1,9 @@
-#include "checks.h"
-#include "decomposition.h"
-#include "failure.h"
-#include "layout.h"
+#include "benchmark.h"
+
+#include "base/failure.h"
+#include "geometry/decomposition.h"
+#include "geometry/layout.h"
+#include "operations/halo.h"
 #include "transforms.h"
 
 #include <string.h>

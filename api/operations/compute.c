@@ -1,8 +1,10 @@
-#include "description.h"
-#include "dtype.h"
+#include "compute.h"
+
+#include "base/failure.h"
+#include "base/names.h"
+#include "elements/dtype.h"
 #include "expression/formula.h"
-#include "failure.h"
-#include "names.h"
+#include "geometry/description.h"
 
 #include <inttypes.h>
 #include <string.h>

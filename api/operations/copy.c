@@ -1,8 +1,9 @@
-#include "box.h"
-#include "checks.h"
-#include "dtype.h"
-#include "failure.h"
-#include "names.h"
+#include "copy.h"
+
+#include "base/failure.h"
+#include "base/names.h"
+#include "elements/dtype.h"
+#include "geometry/box.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,11 @@
-#include "description.h"
-#include "dtype.h"
-#include "failure.h"
-#include "kinds.h"
-#include "layout.h"
-#include "names.h"
+#include "fft.h"
+
+#include "base/failure.h"
+#include "base/names.h"
+#include "elements/dtype.h"
+#include "geometry/basis_kinds.h"
+#include "geometry/description.h"
+#include "geometry/layout.h"
 #include "transforms.h"
 
 #include <inttypes.h>

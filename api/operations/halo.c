@@ -1,6 +1,7 @@
-#include "checks.h"
-#include "failure.h"
-#include "names.h"
+#include "halo.h"
+
+#include "base/failure.h"
+#include "base/names.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,7 @@
+#include "histogram.h"
+
+#include "base/failure.h"
 #include "expression/formula.h"
-#include "failure.h"
 
 #include <inttypes.h>
 #include <math.h>

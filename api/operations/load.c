@@ -1,9 +1,11 @@
-#include "decomposition.h"
-#include "description.h"
-#include "dtype.h"
-#include "failure.h"
+#include "load.h"
+
+#include "base/failure.h"
+#include "base/names.h"
+#include "elements/dtype.h"
 #include "files.h"
-#include "names.h"
+#include "geometry/decomposition.h"
+#include "geometry/description.h"
 
 #include <inttypes.h>
 #include <string.h>

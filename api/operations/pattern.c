@@ -1,6 +1,7 @@
-#include "checks.h"
-#include "description.h"
-#include "failure.h"
+#include "pattern.h"
+
+#include "base/failure.h"
+#include "geometry/description.h"
 
 pencil_status check_pattern(const pencil_pattern *pattern) {
     if ((unsigned)pattern->kind > PENCIL_PATTERN_CONSTANT)

@@ -1,7 +1,8 @@
-#include "checks.h"
-#include "decomposition.h"
-#include "dtype.h"
-#include "failure.h"
+#include "reduce.h"
+
+#include "base/failure.h"
+#include "elements/dtype.h"
+#include "geometry/decomposition.h"
 
 pencil_status check_reduction(pencil_dtype dtype, const pencil_reduction *reduction) {
     const bool *keep = reduction->keep;

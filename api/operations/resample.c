@@ -1,10 +1,10 @@
 #include "resample.h"
 
-#include "boundary.h"
-#include "decomposition.h"
-#include "failure.h"
-#include "layout.h"
-#include "names.h"
+#include "base/failure.h"
+#include "base/names.h"
+#include "geometry/boundary.h"
+#include "geometry/decomposition.h"
+#include "geometry/layout.h"
 #include "transforms.h"
 
 #include <inttypes.h>

@@ -1,7 +1,9 @@
-#include "dtype.h"
-#include "failure.h"
+#include "save.h"
+
+#include "base/failure.h"
+#include "base/names.h"
+#include "elements/dtype.h"
 #include "files.h"
-#include "names.h"
 
 #include <inttypes.h>
 #include <math.h>

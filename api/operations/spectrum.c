@@ -1,7 +1,9 @@
-#include "description.h"
-#include "failure.h"
-#include "kinds.h"
-#include "names.h"
+#include "spectrum.h"
+
+#include "base/failure.h"
+#include "base/names.h"
+#include "geometry/basis_kinds.h"
+#include "geometry/description.h"
 #include "transforms.h"
 
 double spectrum_square(const pencil_spectrum_options *options, int dim, double waves) {

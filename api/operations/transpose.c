@@ -1,6 +1,7 @@
-#include "checks.h"
-#include "dtype.h"
-#include "failure.h"
+#include "transpose.h"
+
+#include "base/failure.h"
+#include "elements/dtype.h"
 
 pencil_status transpose_result(const pencil_description *from,
                                const pencil_field_settings *settings, pencil_description *result) {

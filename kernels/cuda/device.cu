@@ -1,7 +1,7 @@
 /* Opens a GPU, and gives it its streams, events and table. Opening loads every kernel and takes
    all scratch memory, so that no later call on a stream allocates or loads. */
 #include "cuda_device.cuh"
-#include "library.h"
+#include "dynamic_library.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #ifndef PENCIL_CUDA_LAUNCH_CUH
 #define PENCIL_CUDA_LAUNCH_CUH
 
+#include "base/failure.h"
 #include "device.h"
-#include "failure.h"
 
 #include <cuda_runtime.h>
 

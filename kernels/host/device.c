@@ -1,9 +1,9 @@
 /* The host as a device. All work is done before a call returns, so streams and events are NULL. */
 #include "host.h"
 
+#include "base/failure.h"
+#include "base/names.h"
 #include "copy/copy.h"
-#include "failure.h"
-#include "names.h"
 
 #include <stdio.h>
 #include <stdlib.h>

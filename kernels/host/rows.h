@@ -2,8 +2,8 @@
 #ifndef PENCIL_HOST_ROWS_H
 #define PENCIL_HOST_ROWS_H
 
-#include "box_copy.h"
-#include "inline.h"
+#include "arithmetic/box_copy.h"
+#include "arithmetic/inline.h"
 
 typedef struct {
     const char *from;

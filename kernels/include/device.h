@@ -5,7 +5,7 @@
 #ifndef PENCIL_DEVICE_H
 #define PENCIL_DEVICE_H
 
-#include "box.h"
+#include "geometry/box.h"
 #include "pencil_types.h"
 
 #ifdef __cplusplus

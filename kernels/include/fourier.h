@@ -5,7 +5,7 @@
 #define PENCIL_FOURIER_H
 
 #include "device.h"
-#include "resample.h"
+#include "operations/resample.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -13,7 +13,7 @@ extern "C" {
 
 /* Unscaled transforms of a dense array, along its `rank` fastest dimensions, or with a `first` of 2
    along the slowest alone: cuFFT is six times slower along the two slowest. Cosine transforms, in
-   the sense of kinds.h, have a `rank` of 0 and take any dimensions. Compared byte for byte
+   the sense of basis_kinds.h, have a `rank` of 0 and take any dimensions. Compared byte for byte
    as a cache key, so it has no padding. */
 typedef struct {
     int64_t count[3]; /* fastest first; of the real array, if there is one */
@@ -46,7 +46,7 @@ typedef enum {
     MODES_DIVIDE,   /* each becomes factor * mode / (x + y + z), or 0 where that sum is 0 */
     MODES_SUBTRACT, /* takes factor * x * y * z from each; these entries are complex */
     MODES_BIN,      /* adds its energy to a shell; the entries are ShellEntry */
-    MODES_SOLVE,    /* solves along `axis`, whose entries are CellEntry; see fourier/lines.h */
+    MODES_SOLVE,    /* solves along `axis`, whose entries are CellEntry; see transforms/lines.h */
     MODES_GATHER    /* each is made from two cells along `axis`, whose entries are Taps */
 } ModeOp;
 

@@ -1,8 +1,8 @@
 #include "base/options.h"
 
+#include "base/failure.h"
+#include "base/names.h"
 #include "base/text.h"
-#include "failure.h"
-#include "names.h"
 
 #include <ctype.h>
 #include <getopt.h>

@@ -3,7 +3,7 @@
 #ifndef PENCILD_PROBLEM_H
 #define PENCILD_PROBLEM_H
 
-#include "failure.h"
+#include "base/failure.h"
 
 #include <jansson.h>
 

@@ -1,8 +1,8 @@
 #include "base/text.h"
 
+#include "base/integers.h"
+#include "base/names.h"
 #include "base/problem.h"
-#include "box.h"
-#include "names.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef PENCILD_TEXT_H
 #define PENCILD_TEXT_H
 
+#include "base/phrase.h"
 #include "pencil_types.h"
-#include "phrase.h"
 
 #include <jansson.h>
 #include <stdint.h>

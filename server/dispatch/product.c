@@ -1,8 +1,8 @@
 #include "dispatch/product.h"
 
-#include "decomposition.h"
-#include "description.h"
-#include "layout.h"
+#include "geometry/decomposition.h"
+#include "geometry/description.h"
+#include "geometry/layout.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "dispatch/store.h"
 
-#include "decomposition.h"
 #include "dispatch/product.h"
-#include "layout.h"
+#include "geometry/decomposition.h"
+#include "geometry/layout.h"
 #include "request/document.h"
 #include "request/settings.h"
 

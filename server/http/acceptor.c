@@ -1,7 +1,7 @@
 #include "http/acceptor.h"
 
+#include "base/failure.h"
 #include "base/log.h"
-#include "failure.h"
 
 #include <errno.h>
 #include <fcntl.h>

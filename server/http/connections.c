@@ -1,6 +1,6 @@
 #include "http/connections.h"
 
-#include "box.h"
+#include "base/integers.h"
 #include "worker.h"
 
 #include <math.h>

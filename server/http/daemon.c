@@ -1,7 +1,7 @@
 #include "http/daemon.h"
 
+#include "base/failure.h"
 #include "base/files.h"
-#include "failure.h"
 #include "http/lifecycle.h"
 
 #include <stdlib.h>

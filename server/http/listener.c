@@ -1,6 +1,6 @@
 #include "http/listener.h"
 
-#include "failure.h"
+#include "base/failure.h"
 
 #include <errno.h>
 #include <netinet/in.h>

@@ -1,6 +1,6 @@
 #include "http/range.h"
 
-#include "box.h"
+#include "base/integers.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "jobs/history.h"
 
+#include "base/names.h"
 #include "base/text.h"
-#include "names.h"
 #include "request/document.h"
 
 #include <stdlib.h>

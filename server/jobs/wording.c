@@ -1,8 +1,8 @@
 #include "jobs/wording.h"
 
+#include "base/failure.h"
 #include "base/reserve.h"
 #include "base/text.h"
-#include "failure.h"
 
 #include <string.h>
 

@@ -1,4 +1,5 @@
-#include "dtype.h"
+#include "operations/compute.h"
+#include "elements/dtype.h"
 #include "operations/expression.h"
 #include "request/document.h"
 

@@ -1,5 +1,5 @@
-#include "checks.h"
-#include "dtype.h"
+#include "operations/copy.h"
+#include "elements/dtype.h"
 #include "operations/operation.h"
 
 #include <string.h>

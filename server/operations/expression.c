@@ -1,5 +1,6 @@
 #include "operations/expression.h"
 
+#include "operations/compute.h"
 #include "request/boundary.h"
 
 #include <stdlib.h>

@@ -1,10 +1,11 @@
-#include "decomposition.h"
-#include "dtype.h"
-#include "kinds.h"
+#include "operations/fft.h"
+#include "elements/dtype.h"
+#include "geometry/basis_kinds.h"
+#include "geometry/decomposition.h"
 #include "operations/operation.h"
+#include "operations/transforms.h"
 #include "request/document.h"
 #include "request/settings.h"
-#include "transforms.h"
 
 static const char *const DIRECTION_NAMES[] = {"forward", "inverse", NULL};
 static const char *const NORM_NAMES[] = {"backward", "ortho", "forward", NULL};

@@ -1,6 +1,6 @@
 #include "operations/file_request.h"
 
-#include "decomposition.h"
+#include "geometry/decomposition.h"
 #include "request/array_options.h"
 #include "request/document.h"
 

@@ -3,7 +3,7 @@
 #define PENCILD_FILE_REQUEST_H
 
 #include "file_payload.h"
-#include "files.h"
+#include "operations/files.h"
 #include "operations/operation.h"
 
 /* Reads the keys that remain, and finishes the reader. The texts are borrowed from the request. */

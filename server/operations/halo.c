@@ -1,4 +1,4 @@
-#include "checks.h"
+#include "operations/halo.h"
 #include "operations/operation.h"
 #include "request/settings.h"
 

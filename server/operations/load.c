@@ -1,5 +1,6 @@
 /* A file is read into a second copy of the field, as an upload is, so a failure changes nothing. */
-#include "dtype.h"
+#include "operations/load.h"
+#include "elements/dtype.h"
 #include "listing.h"
 #include "operations/file_request.h"
 

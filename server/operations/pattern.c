@@ -1,5 +1,5 @@
 /* fill and verify. */
-#include "checks.h"
+#include "operations/pattern.h"
 #include "operations/operation.h"
 #include "request/document.h"
 #include "request/element.h"

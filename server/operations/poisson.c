@@ -1,9 +1,9 @@
-#include "dtype.h"
+#include "operations/poisson.h"
+#include "elements/dtype.h"
 #include "operations/domain.h"
 #include "operations/operation.h"
 #include "request/document.h"
 #include "request/settings.h"
-#include "transforms.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

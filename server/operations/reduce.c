@@ -1,5 +1,5 @@
-#include "checks.h"
-#include "dtype.h"
+#include "operations/reduce.h"
+#include "elements/dtype.h"
 #include "operations/expression.h"
 #include "request/document.h"
 #include "request/element.h"

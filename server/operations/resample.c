@@ -1,4 +1,4 @@
-#include "resample.h"
+#include "operations/resample.h"
 
 #include "operations/domain.h"
 #include "operations/operation.h"

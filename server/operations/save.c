@@ -1,3 +1,4 @@
+#include "operations/save.h"
 #include "operations/file_request.h"
 
 #include <math.h>

@@ -1,10 +1,10 @@
-#include "description.h"
-#include "kinds.h"
+#include "operations/spectrum.h"
+#include "geometry/basis_kinds.h"
+#include "geometry/description.h"
 #include "operations/domain.h"
 #include "operations/operation.h"
 #include "request/document.h"
 #include "request/settings.h"
-#include "transforms.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

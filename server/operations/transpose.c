@@ -1,5 +1,5 @@
-#include "checks.h"
-#include "dtype.h"
+#include "operations/transpose.h"
+#include "elements/dtype.h"
 #include "operations/operation.h"
 #include "request/document.h"
 #include "request/settings.h"

@@ -1,8 +1,8 @@
 #include "request/document.h"
 
+#include "base/integers.h"
 #include "base/reserve.h"
 #include "base/text.h"
-#include "box.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 #include "request/element.h"
 
-#include "dtype.h"
-#include "half.h"
+#include "elements/dtype.h"
+#include "elements/half.h"
 #include "request/document.h"
 #include "request/forms.h"
 

@@ -1,8 +1,8 @@
 #include "request/forms.h"
 
-#include "box.h"
-#include "decomposition.h"
-#include "dtype.h"
+#include "base/integers.h"
+#include "elements/dtype.h"
+#include "geometry/decomposition.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -4,9 +4,9 @@
 #define PENCILD_FORMS_H
 
 #include "base/limits.h"
+#include "base/names.h"
 #include "base/problem.h"
 #include "base/text.h"
-#include "names.h"
 
 typedef struct {
     char text[MAX_NAME_LENGTH + 1];

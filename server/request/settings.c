@@ -1,7 +1,7 @@
 #include "request/settings.h"
 
-#include "decomposition.h"
-#include "dtype.h"
+#include "elements/dtype.h"
+#include "geometry/decomposition.h"
 #include "request/document.h"
 
 #include <string.h>

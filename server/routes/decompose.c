@@ -1,8 +1,8 @@
 #include "routes/decompose.h"
 
-#include "decomposition.h"
-#include "dtype.h"
-#include "layout.h"
+#include "elements/dtype.h"
+#include "geometry/decomposition.h"
+#include "geometry/layout.h"
 #include "request/settings.h"
 #include "routes/handlers.h"
 #include "routes/pencils.h"

@@ -1,5 +1,5 @@
-#include "decomposition.h"
-#include "dtype.h"
+#include "elements/dtype.h"
+#include "geometry/decomposition.h"
 #include "request/document.h"
 #include "request/settings.h"
 #include "routes/handlers.h"

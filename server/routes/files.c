@@ -1,5 +1,5 @@
 /* What lies under --data-dir. */
-#include "dtype.h"
+#include "elements/dtype.h"
 #include "listing.h"
 #include "request/document.h"
 #include "request/element.h"

@@ -1,4 +1,4 @@
-#include "decomposition.h"
+#include "geometry/decomposition.h"
 #include "request/settings.h"
 #include "routes/handlers.h"
 

@@ -1,7 +1,7 @@
 #include "routes/pencils.h"
 
-#include "decomposition.h"
-#include "layout.h"
+#include "geometry/decomposition.h"
+#include "geometry/layout.h"
 #include "request/document.h"
 #include "request/settings.h"
 

@@ -1,8 +1,8 @@
 /* The service itself: its health, its ranks, its specification and its end. */
 #include "base/log.h"
 #include "base/metrics.h"
-#include "decomposition.h"
-#include "dtype.h"
+#include "elements/dtype.h"
+#include "geometry/decomposition.h"
 #include "request/document.h"
 #include "routes/handlers.h"
 

@@ -2,7 +2,7 @@
 
 #include "arrays/indexing.h"
 #include "arrays/npy.h"
-#include "fingerprint.h"
+#include "base/fingerprint.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "transfers/resumption.h"
 
-#include "box.h"
+#include "base/integers.h"
 
 #include <stddef.h>
 

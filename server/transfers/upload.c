@@ -2,10 +2,10 @@
 
 #include "arrays/indexing.h"
 #include "arrays/npy.h"
-#include "decomposition.h"
 #include "dispatch/product.h"
-#include "dtype.h"
-#include "layout.h"
+#include "elements/dtype.h"
+#include "geometry/decomposition.h"
+#include "geometry/layout.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

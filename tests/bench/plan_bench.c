@@ -1,6 +1,6 @@
 /* Times the planner on one rank of 65,536. Prints a line of ms for each process grid: XY, YZ, XZ
    and a halo update. */
-#include "decomposition.h"
+#include "geometry/decomposition.h"
 #include "movement/plan.h"
 #include "team/clock.h"
 

@@ -4,9 +4,9 @@
    never returns. STAND_IN_NVRTC=absent leaves it unable to run expressions. */
 #include "stand_in_gpus.h"
 
+#include "base/failure.h"
 #include "device.h"
 #include "expression.h"
-#include "failure.h"
 
 #include <stdio.h>
 #include <stdlib.h>

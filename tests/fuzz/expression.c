@@ -2,7 +2,7 @@
    and the host must run it within its inputs and its scratch memory. */
 #include "fuzz.h"
 
-#include "dtype.h"
+#include "elements/dtype.h"
 #include "expression.h"
 #include "expression/formula.h"
 

@@ -4,7 +4,7 @@
 
 #include "arrays/indexing.h"
 #include "arrays/npy.h"
-#include "dtype.h"
+#include "elements/dtype.h"
 
 #include <string.h>
 

@@ -3,9 +3,9 @@
 #include "fuzz.h"
 
 #include "arrays/array.h"
-#include "decomposition.h"
-#include "dtype.h"
-#include "layout.h"
+#include "elements/dtype.h"
+#include "geometry/decomposition.h"
+#include "geometry/layout.h"
 #include "operations/operation.h"
 #include "request/array_options.h"
 #include "request/document.h"

@@ -1,7 +1,7 @@
 /* The command table. A row says how a new `out` is made, and runs the command through pencil.h,
    whose calls succeed or fail on all ranks together. Rolling back is removing the new `out`. */
 #include "file_payload.h"
-#include "operations/field.h"
+#include "objects/field.h"
 #include "state.h"
 
 #include <inttypes.h>

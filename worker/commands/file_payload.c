@@ -2,8 +2,8 @@
    same order, so the payload needs no offsets: a packed pointer only says whether it was NULL. */
 #include "file_payload.h"
 
-#include "dtype.h"
-#include "failure.h"
+#include "base/failure.h"
+#include "elements/dtype.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Uploads and downloads, whose pieces rank 0 holds alone. */
-#include "decomposition.h"
-#include "dtype.h"
-#include "operations/piece.h"
+#include "elements/dtype.h"
+#include "geometry/decomposition.h"
+#include "operations/files/piece.h"
 #include "state.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "watchdog.h"
 
-#include "failure.h"
+#include "base/failure.h"
 
 #include <errno.h>
 #include <signal.h>

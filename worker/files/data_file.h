@@ -4,8 +4,8 @@
 #ifndef PENCIL_DATA_FILE_H
 #define PENCIL_DATA_FILE_H
 
-#include "failure.h"
-#include "files.h"
+#include "base/failure.h"
+#include "operations/files.h"
 
 #include <stdatomic.h>
 

@@ -4,6 +4,7 @@
 #define PENCIL_FORMAT_H
 
 #include "hdf5_link.h"
+#include "operations/save.h"
 
 /* An array in a file that this rank has open. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* HDF5, and so NetCDF-4. libhdf5 says where a contiguous dataset lies, or leaves room for one, and
    the ranks then read or write it like a raw file. Each decodes its own boxes of the others. */
-#include "dtype.h"
+#include "elements/dtype.h"
 #include "format.h"
 #include "hdf5_link.h"
 

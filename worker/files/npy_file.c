@@ -1,6 +1,6 @@
 /* NumPy's files: a header, and one array. */
 #include "arrays/npy.h"
-#include "dtype.h"
+#include "elements/dtype.h"
 #include "format.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "path.h"
 
-#include "failure.h"
+#include "base/failure.h"
 
 #include <limits.h>
 #include <stdio.h>

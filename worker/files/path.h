@@ -2,7 +2,7 @@
 #ifndef PENCIL_PATH_H
 #define PENCIL_PATH_H
 
-#include "files.h"
+#include "operations/files.h"
 
 typedef struct {
     char text[MAX_PATH_BYTES]; /* from the root, with no link, `.` or `..`; empty for the root */

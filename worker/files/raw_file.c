@@ -1,5 +1,5 @@
 /* Bare elements, between `offset` bytes and a trailer. */
-#include "dtype.h"
+#include "elements/dtype.h"
 #include "format.h"
 
 #include <inttypes.h>

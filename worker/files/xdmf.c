@@ -1,6 +1,7 @@
 #include "xdmf.h"
 
-#include "dtype.h"
+#include "elements/dtype.h"
+#include "operations/save.h"
 
 #include <inttypes.h>
 #include <locale.h>

@@ -1,7 +1,7 @@
 #include "dataset.h"
 
-#include "dtype.h"
-#include "failure.h"
+#include "base/failure.h"
+#include "elements/dtype.h"
 #include "storage.h"
 #include "types.h"
 

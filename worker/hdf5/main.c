@@ -1,6 +1,6 @@
 /* pencil-hdf5: answers one rank's questions about one HDF5 file. See files/hdf5_messages.h. */
+#include "base/failure.h"
 #include "dataset.h"
-#include "failure.h"
 #include "types.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "storage.h"
 
-#include "failure.h"
+#include "base/failure.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "types.h"
 
-#include "dtype.h"
+#include "elements/dtype.h"
 
 /* The members of a complex number, as h5py and other writers call them. */
 static const char *const PARTS[][2] = {{"r", "i"}, {"re", "im"}, {"real", "imag"}, {"Re", "Im"}};

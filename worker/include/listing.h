@@ -2,7 +2,7 @@
 #ifndef PENCIL_LISTING_H
 #define PENCIL_LISTING_H
 
-#include "files.h"
+#include "operations/files.h"
 
 enum { MAX_LISTED_ARRAYS = 1000, MAX_LISTED_VALUES = 4096, MAX_LISTED_DIMENSIONS = 32 };
 

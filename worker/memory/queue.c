@@ -1,6 +1,6 @@
 #include "queue.h"
 
-#include "failure.h"
+#include "base/failure.h"
 
 #include <stddef.h>
 

@@ -4,7 +4,7 @@
    writes it, and all boxes can be read at once. */
 #include "movement.h"
 
-#include "boundary.h"
+#include "geometry/boundary.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #ifndef PENCIL_MOVEMENT_H
 #define PENCIL_MOVEMENT_H
 
-#include "layout.h"
-#include "slice.h"
+#include "geometry/layout.h"
+#include "geometry/slice.h"
 
 /* Of a part's points on an axis: the first few, the last few, or those between. */
 typedef enum { SLAB_INNER, SLAB_LOW, SLAB_HIGH } Slab;

@@ -1,7 +1,7 @@
 #include "allreduce.h"
 
-#include "datatype.h"
-#include "dtype.h"
+#include "elements/dtype.h"
+#include "objects/datatype.h"
 #include "team/outcome.h"
 #include "transport/nccl_allreduce.h"
 

@@ -1,6 +1,6 @@
-#include "checks.h"
-#include "dtype.h"
-#include "field.h"
+#include "operations/copy.h"
+#include "elements/dtype.h"
+#include "objects/field.h"
 
 #include <stdio.h>
 #include <string.h>

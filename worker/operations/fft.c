@@ -1,4 +1,5 @@
-#include "spectral/transform.h"
+#include "operations/fft.h"
+#include "operations/transforms/transform.h"
 
 static pencil_status resolve(const pencil_field *from, const pencil_fft_options *options, Fft *fft,
                              pencil_description *result) {

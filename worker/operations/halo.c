@@ -1,5 +1,5 @@
-#include "checks.h"
-#include "field.h"
+#include "operations/halo.h"
+#include "objects/field.h"
 
 /* Halos that span many pencils on several axes make the product of their segments in one pass, and
    only the sum in three. */

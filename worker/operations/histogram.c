@@ -1,5 +1,6 @@
 /* Each rank counts its pencil into a whole result of its own, and one allreduce adds those up.
    Counts are doubles, which are exact to 2^53. Bins without a range take a pass of their own. */
+#include "operations/histogram.h"
 #include "allreduce.h"
 #include "expression/evaluator.h"
 #include "team/clock.h"

@@ -1,6 +1,7 @@
-#include "dtype.h"
-#include "field.h"
+#include "operations/load.h"
+#include "elements/dtype.h"
 #include "files/stretches.h"
+#include "objects/field.h"
 #include "team/clock.h"
 
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Fills fields with patterns, and checks them on the device. */
-#include "pattern.h"
+#include "mismatches.h"
 
-#include "checks.h"
-#include "dtype.h"
+#include "elements/dtype.h"
+#include "operations/pattern.h"
 
 #include <string.h>
 

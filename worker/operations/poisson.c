@@ -2,9 +2,10 @@
    that makes its operator diagonal. So a solve is a transform, a division and the inverse. A
    stretched axis has no such transform. It stays as points, and each line along it is a tridiagonal
    system. */
-#include "dtype.h"
-#include "kinds.h"
-#include "spectral/modes.h"
+#include "operations/poisson.h"
+#include "elements/dtype.h"
+#include "geometry/basis_kinds.h"
+#include "operations/transforms/modes.h"
 
 #include <string.h>
 

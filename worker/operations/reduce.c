@@ -1,5 +1,5 @@
-#include "checks.h"
-#include "dtype.h"
+#include "operations/reduce.h"
+#include "elements/dtype.h"
 #include "reduction/reducer.h"
 
 #include <string.h>

@@ -1,11 +1,11 @@
 /* One axis after the other, each in pencils that hold it whole, so any new point can take any old
    one. The order x, y, z gives the corners the values that a pencil_boundary promises. */
-#include "resample.h"
+#include "operations/resample.h"
 
-#include "dtype.h"
-#include "kinds.h"
-#include "operations/grid.h"
-#include "spectral/modes.h"
+#include "elements/dtype.h"
+#include "geometry/basis_kinds.h"
+#include "objects/grid.h"
+#include "operations/transforms/modes.h"
 
 typedef struct {
     const pencil_field *input, *result;

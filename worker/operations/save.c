@@ -1,8 +1,9 @@
 /* Rank 0 lays the file out under a temporary name, all ranks write their stretches into it, and
    only when all have synced does it take the old one's place. */
-#include "field.h"
+#include "operations/save.h"
 #include "files/stretches.h"
 #include "files/xdmf.h"
+#include "objects/field.h"
 #include "team/clock.h"
 
 #include <stdio.h>

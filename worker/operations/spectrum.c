@@ -1,5 +1,6 @@
-#include "kinds.h"
-#include "spectral/modes.h"
+#include "operations/spectrum.h"
+#include "geometry/basis_kinds.h"
+#include "operations/transforms/modes.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
-#include "checks.h"
-#include "decomposition.h"
-#include "dtype.h"
-#include "field.h"
+#include "operations/transpose.h"
+#include "elements/dtype.h"
+#include "geometry/decomposition.h"
+#include "objects/field.h"
 
 #include <string.h>
 

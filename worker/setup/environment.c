@@ -1,6 +1,6 @@
 #include "environment.h"
 
-#include "failure.h"
+#include "base/failure.h"
 
 #include <stdlib.h>
 #include <strings.h>

@@ -3,7 +3,7 @@
 #ifndef PENCIL_OUTCOME_H
 #define PENCIL_OUTCOME_H
 
-#include "failure.h"
+#include "base/failure.h"
 
 typedef struct {
     pencil_error first;

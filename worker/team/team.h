@@ -3,9 +3,9 @@
 #ifndef PENCIL_TEAM_H
 #define PENCIL_TEAM_H
 
+#include "base/failure.h"
+#include "base/fingerprint.h"
 #include "device.h"
-#include "failure.h"
-#include "fingerprint.h"
 
 #include <mpi.h>
 #include <stdatomic.h>

@@ -1,6 +1,6 @@
 /* The tables of transports and backends, and which of them work here. */
+#include "base/names.h"
 #include "context.h"
-#include "names.h"
 #include "transport.h"
 
 #include <stdio.h>

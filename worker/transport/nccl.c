@@ -5,7 +5,7 @@
    Only a non-blocking communicator can be aborted safely, or given a deadline. Its calls return at
    once, and settle() waits until NCCL has caught up with them. */
 #include "context.h"
-#include "library.h"
+#include "dynamic_library.h"
 #include "nccl_allreduce.h"
 #include "team/clock.h"
 #include "team/outcome.h"

@@ -1,5 +1,5 @@
 /* Stands where nvshmem_library.cu would, in a build without NVSHMEM. */
-#include "failure.h"
+#include "base/failure.h"
 #include "nvshmem_library.h"
 
 pencil_status nvshmem_load(const Nvshmem **library, char version[32]) {

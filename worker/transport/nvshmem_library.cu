@@ -1,7 +1,7 @@
 #include "nvshmem_library.h"
 
-#include "failure.h"
-#include "library.h"
+#include "base/failure.h"
+#include "dynamic_library.h"
 
 #include <cuda_runtime.h>
 #include <nvshmem_host.h>

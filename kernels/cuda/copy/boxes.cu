@@ -2,7 +2,7 @@
    long enough for memory to serve at full speed, rows are copied straight. The others are
    transposed in tiles. A call takes one launch, or two if it has boxes of both kinds, for every
    BATCH_JOBS boxes. A box of more than MAX_BOX_WORDS is cut, and counts as several. */
-#include "box_copy.h"
+#include "arithmetic/box_copy.h"
 #include "copy.cuh"
 
 namespace {

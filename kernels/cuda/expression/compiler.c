@@ -1,7 +1,7 @@
 #include "compiler.h"
 
-#include "failure.h"
-#include "library.h"
+#include "base/failure.h"
+#include "dynamic_library.h"
 
 #include <cuda.h>
 #include <nvrtc.h>

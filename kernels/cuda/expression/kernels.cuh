@@ -13,8 +13,8 @@
 #ifndef PENCIL_CUDA_EXPRESSION_KERNELS_CUH
 #define PENCIL_CUDA_EXPRESSION_KERNELS_CUH
 
+#include "arithmetic/reduction.h"
 #include "cuda/expression/steps.cuh"
-#include "reduction.h"
 
 /* Aiming for more, the compiler saves registers by keeping fewer loads in flight. */
 constexpr int RESIDENT_BLOCKS = 4;

@@ -2,7 +2,7 @@
    for each zone. Only the driver can load code in every version of CUDA 12. */
 #include "compiler.h"
 #include "cuda/cuda_device.cuh"
-#include "library.h"
+#include "dynamic_library.h"
 #include "source.h"
 
 #include <stdlib.h>

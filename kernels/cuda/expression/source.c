@@ -1,7 +1,7 @@
 #include "source.h"
 
-#include "failure.h"
-#include "lane.h"
+#include "arithmetic/lane.h"
+#include "base/failure.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #ifndef PENCIL_CUDA_EXPRESSION_STEPS_CUH
 #define PENCIL_CUDA_EXPRESSION_STEPS_CUH
 
+#include "arithmetic/lane.h"
 #include "cuda/expression/task.h"
-#include "lane.h"
 
 #define INLINE static __device__ __forceinline__
 #define CALLED static __device__ __noinline__

@@ -1,6 +1,6 @@
 #include "walk.h"
 
-#include "lane.h"
+#include "arithmetic/lane.h"
 
 #include <string.h>
 

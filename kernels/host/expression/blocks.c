@@ -4,8 +4,8 @@
 #include "host/host.h"
 #include "loops.h"
 
-#include "boundary.h"
-#include "dtype.h"
+#include "elements/dtype.h"
+#include "geometry/boundary.h"
 
 #include <math.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* Plain loops that the compiler vectorises, included once for each set of instructions. */
+#include "arithmetic/reduction.h"
 #include "loops.h"
-#include "reduction.h"
 
 #include <tgmath.h>
 

@@ -1,7 +1,7 @@
 /* The history keeps each result under a question: every option, and all that is known of the
    machine. It only saves time, so where the history does not answer the ranks are asked instead. */
-#include "checks.h"
-#include "decomposition.h"
+#include "operations/autotune.h"
+#include "geometry/decomposition.h"
 #include "operations/timing/cases.h"
 #include "operations/timing/presets.h"
 #include "operations/timing/tuning.h"

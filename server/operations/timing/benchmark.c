@@ -1,6 +1,6 @@
 /* A sweep's cases are not stored: each is decoded from the request when it is checked, and again
    when it runs. */
-#include "checks.h"
+#include "operations/benchmark.h"
 #include "operations/timing/cases.h"
 #include "operations/timing/workload.h"
 #include "request/settings.h"

@@ -1,6 +1,6 @@
 #include "operations/timing/cases.h"
 
-#include "dtype.h"
+#include "elements/dtype.h"
 #include "request/document.h"
 #include "request/settings.h"
 

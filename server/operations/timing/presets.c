@@ -1,7 +1,7 @@
 #include "operations/timing/presets.h"
 
-#include "checks.h"
-#include "decomposition.h"
+#include "geometry/decomposition.h"
+#include "operations/autotune.h"
 #include "operations/timing/tuning.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "operations/timing/tuning.h"
 
-#include "checks.h"
+#include "operations/benchmark.h"
 #include "operations/timing/cases.h"
 #include "operations/timing/workload.h"
 

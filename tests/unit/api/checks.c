@@ -1,6 +1,9 @@
 #include "groups.h"
-
-#include "checks.h"
+#include "operations/autotune.h"
+#include "operations/benchmark.h"
+#include "operations/copy.h"
+#include "operations/halo.h"
+#include "operations/reduce.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "groups.h"
 
-#include "decomposition.h"
-#include "layout.h"
+#include "geometry/decomposition.h"
+#include "geometry/layout.h"
 
 TEST(each_remainder_rule_splits_ten_points_in_four) {
     static const int64_t COUNTS[3][4] = {{3, 3, 2, 2}, {2, 2, 3, 3}, {2, 3, 2, 3}};

@@ -1,8 +1,8 @@
 #include "groups.h"
 
-#include "dtype.h"
-#include "half.h"
-#include "names.h"
+#include "base/names.h"
+#include "elements/dtype.h"
+#include "elements/half.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "groups.h"
 
-#include "decomposition.h"
-#include "dtype.h"
-#include "layout.h"
+#include "elements/dtype.h"
+#include "geometry/decomposition.h"
+#include "geometry/layout.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "groups.h"
 
-#include "decomposition.h"
+#include "geometry/decomposition.h"
 
 #include <string.h>
 

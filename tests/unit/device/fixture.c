@@ -1,6 +1,6 @@
 #include "fixture.h"
 
-#include "failure.h"
+#include "base/failure.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #define PENCIL_FIXTURE_H
 
 #include "device.h"
-#include "dtype.h"
+#include "elements/dtype.h"
 #include "unit.h"
 
 typedef struct {

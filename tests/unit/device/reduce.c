@@ -1,7 +1,7 @@
 /* Inputs are chosen so that every order of summing or multiplying is exact, and so the totals can
    be compared bit for bit. */
+#include "base/names.h"
 #include "fixture.h"
-#include "names.h"
 #include "reference.h"
 
 #include <math.h>

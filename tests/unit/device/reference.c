@@ -1,6 +1,6 @@
 #include "reference.h"
 
-#include "dtype.h"
+#include "elements/dtype.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "groups.h"
 
-#include "box_copy.h"
+#include "arithmetic/box_copy.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Each test lays out the /proc and /sys of a machine with 1,024,000 bytes available. */
 #include "groups.h"
-#include "numa.h"
+#include "system/numa.h"
 
 #include <ftw.h>
 #include <limits.h>

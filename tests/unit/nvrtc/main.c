@@ -2,7 +2,7 @@
    `test_nvrtc ROUNDS` tries that many random evaluations. */
 #include "cuda/expression/compiler.h"
 #include "cuda/expression/source.h"
-#include "dtype.h"
+#include "elements/dtype.h"
 #include "expression/formula.h"
 #include "unit.h"
 

@@ -1,6 +1,7 @@
 #include "evaluator.h"
 
-#include "dtype.h"
+#include "elements/dtype.h"
+#include "operations/compute.h"
 #include "team/clock.h"
 
 #include <string.h>

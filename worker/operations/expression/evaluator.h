@@ -10,7 +10,7 @@
 
 #include "expression.h"
 #include "expression/formula.h"
-#include "operations/field.h"
+#include "objects/field.h"
 
 typedef struct {
     pencil_context *context;

@@ -1,7 +1,8 @@
 /* A caller's variables as the scope of a formula. */
-#include "boundary.h"
-#include "decomposition.h"
 #include "evaluator.h"
+#include "geometry/boundary.h"
+#include "geometry/decomposition.h"
+#include "operations/compute.h"
 
 #include <string.h>
 

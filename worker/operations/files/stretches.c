@@ -1,6 +1,7 @@
 #include "stretches.h"
 
-#include "operations/piece.h"
+#include "operations/load.h"
+#include "piece.h"
 
 #include <string.h>
 

@@ -6,6 +6,7 @@
 
 #include "context.h"
 #include "files/format.h"
+#include "operations/load.h"
 
 /* Bytes of all the arrays of one load or save. */
 typedef struct {

@@ -1,7 +1,7 @@
 #include "reducer.h"
 
-#include "checks.h"
-#include "dtype.h"
+#include "elements/dtype.h"
+#include "operations/reduce.h"
 #include "team/clock.h"
 
 #include <math.h>

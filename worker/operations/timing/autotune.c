@@ -1,8 +1,9 @@
 /* Tries every process grid with every backend for the traffic that chooses the grid, and then the
    other kind's backends on the winner. Times come out of votes, so all ranks decide alike. */
+#include "operations/autotune.h"
 #include "benchmark.h"
-#include "checks.h"
-#include "decomposition.h"
+#include "geometry/decomposition.h"
+#include "operations/benchmark.h"
 #include "team/clock.h"
 #include "transport/transport.h"
 

@@ -1,8 +1,8 @@
 /* Times a workload one step at a time, so that it never needs more than two pencils. */
 #include "benchmark.h"
 
-#include "checks.h"
-#include "operations/grid.h"
+#include "objects/grid.h"
+#include "operations/benchmark.h"
 #include "step.h"
 #include "team/clock.h"
 

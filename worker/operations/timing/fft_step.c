@@ -2,9 +2,9 @@
    transform is known in closed form and as large at one point as at any other. So each step's
    output is compared with values that no FFT computed, and no wrong point can hide behind a peak.
  */
-#include "checks.h"
-#include "dtype.h"
-#include "operations/spectral/modes.h"
+#include "elements/dtype.h"
+#include "operations/benchmark.h"
+#include "operations/transforms/modes.h"
 #include "step.h"
 
 #include <complex.h>

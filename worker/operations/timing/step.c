@@ -1,8 +1,8 @@
 #include "step.h"
 
-#include "checks.h"
-#include "dtype.h"
-#include "operations/pattern.h"
+#include "elements/dtype.h"
+#include "operations/benchmark.h"
+#include "operations/mismatches.h"
 #include "team/clock.h"
 
 #include <inttypes.h>

@@ -2,8 +2,8 @@
 #ifndef PENCIL_STEP_H
 #define PENCIL_STEP_H
 
-#include "operations/field.h"
-#include "transforms.h"
+#include "objects/field.h"
+#include "operations/transforms.h"
 
 typedef struct Step Step;
 

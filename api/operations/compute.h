@@ -1,0 +1,22 @@
+/* The rules of compute. */
+#ifndef PENCIL_OPERATIONS_COMPUTE_H
+#define PENCIL_OPERATIONS_COMPUTE_H
+
+#include "expression/formula.h"
+
+/* The first field that has all these points, or NULL. */
+const Input *formula_full_input(const Formula *formula, const int64_t points[3]);
+
+/* What the inputs count along an axis: the first basis other than points. */
+pencil_basis formula_basis(const Formula *formula, int dim);
+
+/* The field that the formula would make: on `grid`, which may be NULL, or else laid out like the
+   first field of full size, or else on a default grid. */
+pencil_status formula_result(const Formula *formula, const pencil_grid_settings *grid, int ranks,
+                             pencil_description *result);
+
+/* `out` as it is once it holds the formula's values. `param` names what chose its points. */
+pencil_status compute_result(const Formula *formula, const pencil_description *out,
+                             const char *param, pencil_description *result);
+
+#endif

@@ -1,0 +1,13 @@
+/* The rules of a halo update. */
+#ifndef PENCIL_OPERATIONS_HALO_H
+#define PENCIL_OPERATIONS_HALO_H
+
+#include "pencil_types.h"
+
+/* How often a periodic halo may wrap around the whole domain. */
+#define MAX_HALO_WRAPS 1024
+
+pencil_status check_halo(const pencil_grid_settings *grid, const pencil_field_settings *field,
+                         const pencil_halo_options *options);
+
+#endif
