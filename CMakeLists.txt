@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(pencild VERSION 0.2.0 LANGUAGES C
+project(pencild VERSION 0.3.0 LANGUAGES C
         DESCRIPTION "Pencil decompositions of 3-D grids on GPU clusters, over HTTP")
 
 set(PENCIL_CUDA AUTO CACHE STRING "Build the CUDA device: ON, OFF, or AUTO for where nvcc is found")

@@ -57,16 +57,17 @@ else()
 endif()
 
 # Exports only what `map` lists: neither the engine's insides nor its copy of the CUDA runtime.
-function(export_only target map)
+function(export_only target map soversion)
   target_link_options(${target} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${map})
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${map}
-    VERSION ${PROJECT_VERSION} SOVERSION 0)
+    VERSION ${PROJECT_VERSION} SOVERSION ${soversion})
 endfunction()
 
 add_library(pencil SHARED)
 target_link_libraries(pencil PRIVATE pencil_engine PUBLIC $<BUILD_INTERFACE:MPI::MPI_C>)
 target_include_directories(pencil PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/api/include>)
-export_only(pencil exports.map)
+# Its structs may grow with any release, so each has a soname of its own.
+export_only(pencil exports.map ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 # Under a name of its own, so that a program linked with NVIDIA's library never loads this one.
 file(GLOB sources CONFIGURE_DEPENDS cudecomp/*.c)
@@ -75,4 +76,4 @@ set_target_properties(cudecomp PROPERTIES OUTPUT_NAME cudecomp-pencil)
 target_link_libraries(cudecomp PRIVATE pencil Threads::Threads PUBLIC $<BUILD_INTERFACE:MPI::MPI_C>)
 target_include_directories(cudecomp
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/api/include/cudecomp>)
-export_only(cudecomp cudecomp/exports.map)
+export_only(cudecomp cudecomp/exports.map 0)

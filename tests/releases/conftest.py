@@ -6,7 +6,7 @@ import pytest
 
 from harness import REPOSITORY
 
-RELEASES = {"0.1.0": "1016f8a"}
+RELEASES = {"0.1.0": "1016f8a", "0.2.0": "d7c0187"}
 
 
 @pytest.fixture(scope="session", params=RELEASES)

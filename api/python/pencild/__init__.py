@@ -14,7 +14,7 @@ from .jobs import Job
 from .local import LocalService, start
 from .service import Service, connect
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Expression",
