@@ -219,7 +219,9 @@ paths:
     put:
       operationId: putField
       summary: Create a field, all zero
-      description: 201 if it is new, 200 and untouched if it exists with these settings, else 409.
+      description: |
+        201 if it is new. 200 if it exists with these settings: it keeps its values, and takes any
+        `coordinates` and `time`. Else 409.
       requestBody:
         required: true
         content:
@@ -1031,6 +1033,8 @@ components:
           maximum: 4096
           description: Rows start at multiples of this power of two, in bytes. 0 packs them.
           default: 0
+        coordinates: {$ref: "#/components/schemas/CoordinatesInput"}
+        time: {$ref: "#/components/schemas/TimeInput"}
     TransposeRequest:
       type: object
       description: The result's halos and padding are zero.
@@ -1161,6 +1165,8 @@ components:
         boundaries: {$ref: "#/components/schemas/Boundaries"}
         grid: {$ref: "#/components/schemas/Name", description: For a new `out`.}
         dtype: {$ref: "#/components/schemas/DtypeInput", description: For a new `out`.}
+        coordinates: {$ref: "#/components/schemas/CoordinatesInput"}
+        time: {$ref: "#/components/schemas/TimeInput"}
     BinsInput:
       description: The number of even bins, or rising edges.
       anyOf:
@@ -1452,6 +1458,10 @@ components:
         x: {$ref: "#/components/schemas/NumberList"}
         y: {$ref: "#/components/schemas/NumberList"}
         z: {$ref: "#/components/schemas/NumberList"}
+    CoordinatesInput:
+      $ref: "#/components/schemas/AxisLists"
+      description: The position of each of the field's points, along some of the axes.
+    TimeInput: {type: number, description: The time that the field's values belong to.}
     NumberList:
       anyOf:
         - {type: number}
@@ -1655,6 +1665,12 @@ components:
         real_nx:
           $ref: "#/components/schemas/Count"
           description: Of the real field whose transform this is.
+        coordinates:
+          type: object
+          description: The position of each point, along the axes that have them.
+          propertyNames: {enum: [x, y, z]}
+          additionalProperties: {type: array, items: {type: [number, string]}}
+        time: {type: [number, string], description: That its values belong to.}
         pencils: {type: array, items: {$ref: "#/components/schemas/Pencil", required: [rank, pitch]}}
         etag: {type: string, description: "In a listing with `etags`, the `ETag` of its download."}
         warning: {type: string, description: After an upload whose shape may have been misread.}

@@ -23,8 +23,11 @@ bool resampling_changes(const Resampling *axis) {
     return axis->points != axis->old_points || axis->options->positions[axis->dim];
 }
 
-/* By default (point + 0.5) n / m - 0.5, in a form that is exact where that is a whole number. */
-static double position_of(const Resampling *axis, int64_t point) {
+/* For `linear` by default (point + 0.5) n / m - 0.5, in a form that is exact where that is a whole
+ * number. */
+double resampling_position(const Resampling *axis, int64_t point) {
+    if (axis->options->method == PENCIL_RESAMPLE_SPECTRAL)
+        return (double)(point * axis->old_points) / (double)axis->points;
     const double *given = axis->options->positions[axis->dim];
     return given ? given[point]
                  : (double)((2 * point + 1) * axis->old_points - axis->points) /
@@ -32,7 +35,7 @@ static double position_of(const Resampling *axis, int64_t point) {
 }
 
 Taps linear_taps(const Resampling *axis, int64_t point) {
-    double position = position_of(axis, point), below = floor(position);
+    double position = resampling_position(axis, point), below = floor(position);
     Taps taps = {.index = {(int64_t)below, (int64_t)below + 1},
                  .weight = {1 - (position - below), position - below}};
     for (int tap = 0; tap < 2; tap++) {
@@ -70,7 +73,7 @@ Taps spectral_taps(const Resampling *axis, bool is_halved, int64_t mode) {
 }
 
 static pencil_status check_position(const Resampling *axis, const char *called, int64_t point) {
-    double position = position_of(axis, point);
+    double position = resampling_position(axis, point);
     const char *name = AXIS_NAMES[axis->dim];
     if (!(fabs(position) <= FARTHEST_POSITION))
         return FAIL_PARAM("positions", "position %" PRId64 " along %s is %g; give -1e15 to 1e15",

@@ -27,6 +27,9 @@ pencil_status resample_result(const pencil_description *from, const char *called
 pencil_grid_settings grid_resized(pencil_grid_settings grid, int dim, int64_t points);
 bool resampling_changes(const Resampling *axis);
 
+/* Where a new point lies, as a fractional index of the old ones. */
+double resampling_position(const Resampling *axis, int64_t point);
+
 Taps linear_taps(const Resampling *axis, int64_t point);
 
 /* For unscaled transforms there and back. With `is_halved` they hold the modes from 0 up only. */

@@ -11,6 +11,11 @@ pencil_description describe(const Field *field) {
     return description;
 }
 
+const double *field_coordinates(const Field *field, int dim) {
+    pencil_description description = describe(field);
+    return placement_coordinates(&field->placement, &description, dim);
+}
+
 void catalog_init(Catalog *catalog, const char *noun, int missing, size_t entry_bytes) {
     *catalog = (Catalog){.lock = PTHREAD_MUTEX_INITIALIZER,
                          .noun = noun,
@@ -130,4 +135,17 @@ size_t catalog_count(Catalog *catalog) {
     size_t count = catalog->count;
     pthread_mutex_unlock(&catalog->lock);
     return count;
+}
+
+json_t *catalog_show_field(Catalog *fields, Field *field) {
+    size_t index;
+    pthread_mutex_lock(&fields->lock);
+    if (locate(fields, field->name.text, &index))
+        memcpy(field, entry_at(fields, index), sizeof *field);
+    else
+        field->placement = (Placement){0};
+    pencil_description description = describe(field);
+    json_t *members = placement_json(&field->placement, &description);
+    pthread_mutex_unlock(&fields->lock);
+    return members;
 }

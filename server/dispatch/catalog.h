@@ -4,6 +4,7 @@
 #define PENCILD_CATALOG_H
 
 #include "command.h"
+#include "dispatch/placement.h"
 #include "request/forms.h"
 
 #include <pthread.h>
@@ -21,9 +22,15 @@ typedef struct {
     Grid grid;
     pencil_field_settings settings;
     pencil_basis basis[3];
+    /* The catalog owns its values, and frees them when the field is next written or deleted. So
+       only the main thread may read them from a copy; others call catalog_show_field(). */
+    Placement placement;
 } Field;
 
 pencil_description describe(const Field *field);
+
+/* Main thread. One for each index along the axis, or NULL. */
+const double *field_coordinates(const Field *field, int dim);
 
 /* Entries that begin with a Name, sorted by it. */
 typedef struct {
@@ -55,5 +62,8 @@ void catalog_put(Catalog *catalog, const void *entry);
 void catalog_remove(Catalog *catalog, const char *name);
 
 size_t catalog_count(Catalog *catalog);
+
+/* Brings a copy of a field up to date, unless it has been deleted, and gives placement_json(). */
+json_t *catalog_show_field(Catalog *fields, Field *field);
 
 #endif

@@ -16,6 +16,8 @@ void dispatcher_init(Dispatcher *dispatcher, Worker *worker) {
 }
 
 void dispatcher_free(Dispatcher *dispatcher) {
+    for (Field field = {0}; catalog_next(&dispatcher->fields, field.name.text, &field);)
+        placement_free(&field.placement);
     catalog_free(&dispatcher->grids);
     catalog_free(&dispatcher->fields);
 }

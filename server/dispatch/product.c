@@ -74,16 +74,52 @@ static pencil_status choose_grid(Dispatcher *dispatcher, const Product *product,
     return PENCIL_OK;
 }
 
+static pencil_status inherit(Draft *draft, const Field *input, const Placement *from,
+                             const Slice *taken) {
+    pencil_description result = describe(&draft->field), source = describe(input);
+    Slice all = slice_of_all(source.grid.gdims);
+    return placement_inherit(&draft->placement, &result, from, &source, taken ? taken : &all);
+}
+
+static pencil_status place(const Product *product, const Field *existing, Draft *draft) {
+    if (product->is_patch || product->input_count == 0)
+        TRY(inherit(draft, existing, &existing->placement, NULL));
+    Placement declared = placement_declared(&existing->placement);
+    for (int i = 0; i < product->input_count; i++) {
+        const Field *input = &product->inputs[i];
+        Placement from = input->placement;
+        /* A declaration holds for one field, not for what is made from it. */
+        bool is_same = input->id == existing->id;
+        from.time_is_declared &= is_same;
+        for (int dim = 0; dim < 3; dim++)
+            from.along[dim].is_declared &= is_same;
+        TRY(inherit(draft, input, &from, product->taken));
+    }
+    TRY(inherit(draft, existing, &declared, NULL));
+    pencil_description result = describe(&draft->field);
+    return placement_set(&draft->placement, &result, &product->given, product->declares);
+}
+
+pencil_status draft_place(Draft *draft, const Placement *given) {
+    pencil_description result = describe(&draft->field);
+    return placement_set(&draft->placement, &result, given, false);
+}
+
+void draft_forget_time(Draft *draft) {
+    draft->placement.has_time = draft->placement.time_is_declared;
+}
+
 pencil_status draft_open(Dispatcher *dispatcher, const Product *product, Draft *draft) {
     *draft = (Draft){.writing = product->writing, .adopted_rank = product->adopted_rank};
     Field *field = &draft->field;
     if (catalog_find(&dispatcher->fields, product->name.text, field))
         draft->replaces = field->id;
+    const Field existing = *field;
     if (draft->replaces && !product->is_laid_out) {
         Phrase called = {""};
         phrase_append(&called, "the field \"%s\"", field->name.text);
-        pencil_description existing = describe(field);
-        TRY(check_result_fits(&product->description, &existing, called.text));
+        pencil_description before = describe(field);
+        TRY(check_result_fits(&product->description, &before, called.text));
     } else {
         field->name = product->name;
         field->settings = product->description.settings;
@@ -91,6 +127,7 @@ pencil_status draft_open(Dispatcher *dispatcher, const Product *product, Draft *
         TRY(field_check(&field->grid.settings, &field->settings));
     }
     memcpy(field->basis, product->description.basis, sizeof field->basis);
+    TRY(place(product, &existing, draft));
     if (!draft->replaces || product->writing != WRITE_DIRECTLY)
         field->id = dispatcher_new_id(dispatcher);
     return draft->replaces ? PENCIL_OK : catalog_reserve(&dispatcher->fields);
@@ -178,7 +215,12 @@ pencil_status draft_commit(Dispatcher *dispatcher, Draft *draft) {
     }
     if (draft->has_new_grid || field->grid.origin.text[0])
         catalog_put(&dispatcher->grids, &field->grid);
+    Field replaced = {0};
+    catalog_find(&dispatcher->fields, field->name.text, &replaced);
+    field->placement = draft->placement;
+    draft->placement = (Placement){0};
     catalog_put(&dispatcher->fields, field);
+    placement_free(&replaced.placement);
     draft->is_held = false;
     if (draft->replaces && draft->replaces != field->id)
         delete_on_ranks(dispatcher, draft->replaces);
@@ -189,21 +231,26 @@ void draft_discard(Dispatcher *dispatcher, Draft *draft) {
     if (draft->is_held)
         delete_on_ranks(dispatcher, draft->field.id);
     draft->is_held = false;
+    placement_free(&draft->placement);
 }
 
 Product afresh_from(const Field *input, const Name *out) {
     return (Product){.name = *out,
                      .grid = &input->grid,
                      .is_laid_out = strcmp(out->text, input->name.text) == 0,
-                     .writing = WRITE_AFRESH};
+                     .writing = WRITE_AFRESH,
+                     .inputs = input,
+                     .input_count = 1};
 }
 
 pencil_status produce(Dispatcher *dispatcher, const Product *product, Command *command,
                       CommandResult *result, Field *made) {
     Draft draft;
-    TRY(draft_open(dispatcher, product, &draft));
-    TRY(draft_run(dispatcher, &draft, command, result));
-    pencil_status status = draft_commit(dispatcher, &draft);
+    pencil_status status = draft_open(dispatcher, product, &draft);
+    if (status == PENCIL_OK && command)
+        status = draft_run(dispatcher, &draft, command, result);
+    if (status == PENCIL_OK)
+        status = draft_commit(dispatcher, &draft);
     draft_discard(dispatcher, &draft);
     if (status == PENCIL_OK && made)
         *made = draft.field;

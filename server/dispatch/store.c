@@ -67,21 +67,23 @@ static json_t *comparable_json(const Field *field) {
     return settings;
 }
 
-pencil_status store_put_field(Dispatcher *dispatcher, Field *field, bool *created) {
+pencil_status store_put_field(Dispatcher *dispatcher, Field *field, const Placement *declared,
+                              bool *created) {
     TRY(catalog_get(&dispatcher->grids, "grid", field->grid.name.text, &field->grid));
     TRY(field_check(&field->grid.settings, &field->settings));
     Field existing;
     *created = !catalog_find(&dispatcher->fields, field->name.text, &existing);
-    if (*created) {
-        Product product = {
-            .name = field->name, .description = describe(field), .grid = &field->grid};
+    Product product = {.name = field->name,
+                       .description = describe(*created ? field : &existing),
+                       .grid = &field->grid,
+                       .given = *declared,
+                       .declares = true};
+    if (*created)
         return produce(dispatcher, &product, &(Command){.kind = COMMAND_CREATE_FIELD}, NULL, field);
-    }
     if (existing.grid.id != field->grid.id || !field_equal(&existing.settings, &field->settings))
         return refuse_taken("name", "field", &field->name,
                             difference(comparable_json(&existing), comparable_json(field)));
-    *field = existing;
-    return PENCIL_OK;
+    return produce(dispatcher, &product, NULL, NULL, field);
 }
 
 pencil_status store_delete_field(Dispatcher *dispatcher, const char *name) {
@@ -89,6 +91,7 @@ pencil_status store_delete_field(Dispatcher *dispatcher, const char *name) {
     TRY(catalog_get(&dispatcher->fields, "", name, &field));
     TRY(dispatch(dispatcher, &(Command){.kind = COMMAND_DELETE_FIELD, .inputs = {field.id}}, NULL));
     catalog_remove(&dispatcher->fields, name);
+    placement_free(&field.placement);
     dispatch_tidy(dispatcher, &(Command){.kind = COMMAND_TRIM_POOL});
     return PENCIL_OK;
 }

@@ -10,8 +10,10 @@
 pencil_status store_put_grid(Dispatcher *dispatcher, const char *key, Grid *grid, bool *created);
 pencil_status store_delete_grid(Dispatcher *dispatcher, const char *name);
 
-/* Takes the names of the field and its grid, and its settings; fills in the rest. */
-pencil_status store_put_field(Dispatcher *dispatcher, Field *field, bool *created);
+/* Takes the names of the field and its grid, and its settings; fills in the rest. A field that
+   exists with the same settings only takes what is `declared`. */
+pencil_status store_put_field(Dispatcher *dispatcher, Field *field, const Placement *declared,
+                              bool *created);
 pencil_status store_delete_field(Dispatcher *dispatcher, const char *name);
 
 #endif

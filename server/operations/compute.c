@@ -1,6 +1,7 @@
 #include "operations/compute.h"
 #include "elements/dtype.h"
 #include "operations/expression.h"
+#include "operations/placement_keys.h"
 #include "request/document.h"
 
 #include <string.h>
@@ -8,6 +9,7 @@
 typedef struct {
     FormulaText text;
     ExpressionKeys keys;
+    PlacementKeys placement;
     Name out;
     pencil_dtype dtype;
     bool has_dtype;
@@ -19,6 +21,7 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     require_key(reader, "expr", EXPRESSION_TEXT, &compute->text.text);
     require_key(reader, "out", NAME, &compute->out);
     read_expression_keys(reader, &compute->keys);
+    read_placement_keys(reader, &compute->placement);
     compute->has_dtype = read_key(reader, "dtype", DTYPE, &compute->dtype);
     TRY(reader_finish(reader));
     return check_expression_keys(&compute->keys, cluster);
@@ -59,9 +62,13 @@ static pencil_status describe_product(Expression *expression, const Compute *com
     return compute_result(&expression->formula, &target, "out", &product->description);
 }
 
-static pencil_status compute_into_field(Expression *expression, const Compute *compute) {
+static pencil_status compute_into_field(Expression *expression, const Compute *compute,
+                                        const Placement *given) {
     Run *run = expression->run;
-    Product product = {.name = compute->out};
+    Product product = {.name = compute->out,
+                       .inputs = expression->fields,
+                       .input_count = expression->field_count,
+                       .given = *given};
     TRY(describe_product(expression, compute, &product));
     Command command;
     TRY(expression_command(expression, COMMAND_COMPUTE, &command));
@@ -78,10 +85,14 @@ static pencil_status compute_into_field(Expression *expression, const Compute *c
 static pencil_status run_compute(Run *run, const void *arguments) {
     const Compute *compute = arguments;
     Expression expression;
+    Placement given = {0};
     pencil_status status =
         expression_open(run, &compute->keys, &compute->text, 1, false, &expression);
     if (status == PENCIL_OK)
-        status = compute_into_field(&expression, compute);
+        status = placement_of_keys(&compute->placement, &given);
+    if (status == PENCIL_OK)
+        status = compute_into_field(&expression, compute, &given);
+    placement_free(&given);
     expression_close(&expression);
     return status;
 }

@@ -48,6 +48,19 @@ static pencil_status find_target(Dispatcher *dispatcher, const Copy *copy, const
                       dtype_name(out.settings.dtype).text);
 }
 
+/* The points of the field whose coordinates `out` takes. Along an axis where the box is put where
+   it was, that is all of them. */
+static Slice placed_points(const Field *field, const StridedBox *taken, const int64_t out_points[3],
+                           Slice slice) {
+    for (int dim = 0; dim < 3; dim++)
+        if (taken->box.out_start[dim] == slice.start[dim] && slice.stride[dim] == 1 &&
+            slice.count[dim] < out_points[dim]) {
+            slice.start[dim] = 0;
+            slice.count[dim] = field->grid.settings.gdims[dim];
+        }
+    return slice;
+}
+
 static pencil_status run_copy(Run *run, const void *arguments) {
     const Copy *copy = arguments;
     Field field;
@@ -58,10 +71,13 @@ static pencil_status run_copy(Run *run, const void *arguments) {
         taken.box.count[dim] =
             ceil_div(max64(0, from.grid.gdims[dim] - taken.box.start[dim]), taken.stride[dim]);
     bool is_new = !catalog_find(&run->dispatcher->fields, copy->out.text, &(Field){0});
-    Product product = {.name = copy->out, .grid = &field.grid};
+    Product product = {.name = copy->out, .grid = &field.grid, .inputs = &field, .input_count = 1};
     TRY(find_target(run->dispatcher, copy, &field, &taken.box, &product, &target));
     Slice slice;
     TRY(copy_result(&from, &target, &taken, &slice, &product.description));
+    Slice placed = placed_points(&field, &taken, target.grid.gdims, slice);
+    product.taken = &placed;
+    product.is_patch = volume(slice.count) < volume(target.grid.gdims);
     CopyPayload payload = {.slice = slice_request(&slice)};
     memcpy(payload.out_start, taken.box.out_start, sizeof payload.out_start);
     Command command = {.kind = COMMAND_COPY, .inputs = {field.id}, .payload = PAYLOAD(payload)};

@@ -85,9 +85,13 @@ static pencil_status reduce_to_json(Run *run, const Reduced *reduced, const Comm
 }
 
 static pencil_status reduce_values(Run *run, const Reduce *reduce, const pencil_description *from,
-                                   Command *command) {
+                                   const Field *inputs, int input_count, Command *command) {
     const pencil_reduction *reduction = &reduce->reduction;
-    Product product = {.name = reduce->out};
+    Slice kept = slice_of_all(from->grid.gdims);
+    for (int dim = 0; dim < 3; dim++)
+        kept.count[dim] *= reduction->keep[dim];
+    Product product = {
+        .name = reduce->out, .inputs = inputs, .input_count = input_count, .taken = &kept};
     TRY(reduce_result(from, reduction, &product.description));
     Reduced reduced = {.dtype = product.description.settings.dtype,
                        .shape = product.description.grid.gdims,
@@ -111,7 +115,8 @@ static pencil_status reduce_expression(Expression *expression, const Reduce *red
     expression->header.reduction = reduce->reduction;
     Command command;
     TRY(expression_command(expression, COMMAND_REDUCE_EXPR, &command));
-    return reduce_values(expression->run, reduce, &from, &command);
+    return reduce_values(expression->run, reduce, &from, expression->fields,
+                         expression->field_count, &command);
 }
 
 static pencil_status run_reduce(Run *run, const void *arguments) {
@@ -130,7 +135,7 @@ static pencil_status run_reduce(Run *run, const void *arguments) {
     pencil_description from = describe(&field);
     Command command = {
         .kind = COMMAND_REDUCE, .inputs = {field.id}, .payload = PAYLOAD(reduce->reduction)};
-    return reduce_values(run, reduce, &from, &command);
+    return reduce_values(run, reduce, &from, &field, 1, &command);
 }
 
 const Operation REDUCE = {.name = "reduce",

@@ -7,6 +7,7 @@
 #include "request/settings.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,7 +66,25 @@ static pencil_status find_size(Dispatcher *dispatcher, const Resample *resample,
     return PENCIL_OK;
 }
 
-static pencil_status send(Run *run, const Resample *resample,
+/* Interpolates the old coordinates, and beyond their ends goes on at the last spacing. */
+static pencil_status place_new_points(const Field *field, const Resampling *axis,
+                                      Coordinates *placed) {
+    const double *old = field_coordinates(field, axis->dim);
+    if (!old || axis->old_points < 2 || !resampling_changes(axis))
+        return PENCIL_OK;
+    placed->count = axis->points;
+    if (!(placed->values = malloc((size_t)axis->points * sizeof(double))))
+        return FAIL_ALLOCATION("the coordinates");
+    for (int64_t point = 0; point < axis->points; point++) {
+        double position = resampling_position(axis, point);
+        int64_t low = max64(0, min64((int64_t)floor(position), axis->old_points - 2));
+        double share = position - (double)low;
+        placed->values[point] = (1 - share) * old[low] + share * old[low + 1];
+    }
+    return PENCIL_OK;
+}
+
+static pencil_status send(Run *run, const Resample *resample, Placement *placed,
                           const pencil_resample_options *options, const ListsPayload *payload) {
     Field field, made;
     Grid grid;
@@ -79,6 +98,10 @@ static pencil_status send(Run *run, const Resample *resample,
     Phrase called = {""};
     phrase_append(&called, "the field \"%s\"", field.name.text);
     TRY(resample_result(&from, called.text, gdims, options, &product.description));
+    for (int dim = 0; dim < 3; dim++)
+        TRY(place_new_points(&field, &(Resampling){options, dim, from.grid.gdims[dim], gdims[dim]},
+                             &placed->along[dim]));
+    product.given = *placed;
     Command command = {
         .kind = COMMAND_RESAMPLE, .inputs = {field.id}, .payload = lists_payload(payload)};
     CommandResult done = {0};
@@ -95,7 +118,9 @@ static pencil_status run_resample(Run *run, const void *arguments) {
     ListsPayload *payload;
     TRY(axis_lists_payload(&resample->positions, &payload, options.positions));
     payload->resample = resample->options;
-    pencil_status status = send(run, resample, &options, payload);
+    Placement placed = {0};
+    pencil_status status = send(run, resample, &placed, &options, payload);
+    placement_free(&placed);
     free(payload);
     return status;
 }

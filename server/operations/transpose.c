@@ -65,7 +65,11 @@ static pencil_status run_transpose(Run *run, const void *arguments) {
     pencil_field_settings settings;
     TRY(read_layout(run->dispatcher, transpose, &field, &settings));
     pencil_description from = describe(&field);
-    Product product = {.name = transpose->out, .grid = &field.grid, .is_laid_out = true};
+    Product product = {.name = transpose->out,
+                       .grid = &field.grid,
+                       .is_laid_out = true,
+                       .inputs = &field,
+                       .input_count = 1};
     TRY(transpose_result(&from, &settings, &product.description));
     Command command = {
         .kind = COMMAND_TRANSPOSE, .inputs = {field.id}, .payload = PAYLOAD(transpose->backend)};

@@ -1,5 +1,6 @@
 #include "elements/dtype.h"
 #include "geometry/decomposition.h"
+#include "operations/placement_keys.h"
 #include "request/document.h"
 #include "request/settings.h"
 #include "routes/handlers.h"
@@ -10,6 +11,7 @@
 typedef struct {
     Dispatcher *dispatcher;
     Field field;
+    Placement declared;
     bool created;
 } FieldCreation;
 
@@ -22,7 +24,9 @@ Phrase entity_tag(const Exchange *exchange, uint64_t version) {
 }
 
 /* With one more member, unless its text is empty. */
-static pencil_status print_field(FILE *out, const Field *field, const char *key, const char *text) {
+static pencil_status print_field(FILE *out, Catalog *fields, Field *field, const char *key,
+                                 const char *text) {
+    json_t *placement = catalog_show_field(fields, field);
     const pencil_grid_settings *grid = &field->grid.settings;
     json_int_t bytes = volume(grid->gdims) * dtype_bytes(field->settings.dtype);
     json_t *members =
@@ -30,6 +34,7 @@ static pencil_status print_field(FILE *out, const Field *field, const char *key,
                   triple_json(grid->gdims), "bytes", bytes);
     json_object_update_new(members, field_settings_json(&field->settings));
     json_object_update_new(members, basis_json(field->basis));
+    json_object_update_new(members, placement);
     if (text[0])
         json_object_set_new(members, key, json_string(text));
     TRY(print_before_pencils(out, members));
@@ -44,13 +49,15 @@ static pencil_status print_field(FILE *out, const Field *field, const char *key,
 }
 
 typedef struct {
+    Catalog *fields;
     const Field *field;
     const char *warning;
 } FieldReply;
 
 static pencil_status print_one_field(FILE *out, const void *subject) {
     const FieldReply *reply = subject;
-    TRY(print_field(out, reply->field, "warning", reply->warning));
+    Field field = *reply->field;
+    TRY(print_field(out, reply->fields, &field, "warning", reply->warning));
     fputc('\n', out);
     return PENCIL_OK;
 }
@@ -58,7 +65,7 @@ static pencil_status print_one_field(FILE *out, const void *subject) {
 pencil_status reply_field(Exchange *exchange, const Field *field, bool created,
                           const char *warning) {
     return reply_printed(exchange, created ? 201 : 200, JSON_TYPE, print_one_field,
-                         &(FieldReply){field, warning});
+                         &(FieldReply){&exchange->service->dispatcher.fields, field, warning});
 }
 
 typedef struct {
@@ -76,7 +83,7 @@ static pencil_status print_all_fields(FILE *out, const void *subject) {
         if (listing->has_etags)
             tag = entity_tag(listing->exchange, worker_field_version(dispatcher->worker, field.id));
         fputs(i > 0 ? "," : "", out);
-        TRY(print_field(out, &field, "etag", tag.text));
+        TRY(print_field(out, &dispatcher->fields, &field, "etag", tag.text));
     }
     fputs("]}\n", out);
     return PENCIL_OK;
@@ -98,7 +105,8 @@ pencil_status get_field(Exchange *exchange) {
 
 static pencil_status create_in_turn(void *argument) {
     FieldCreation *creation = argument;
-    return store_put_field(creation->dispatcher, &creation->field, &creation->created);
+    return store_put_field(creation->dispatcher, &creation->field, &creation->declared,
+                           &creation->created);
 }
 
 pencil_status put_field(Exchange *exchange) {
@@ -107,9 +115,15 @@ pencil_status put_field(Exchange *exchange) {
     Reader reader = {.object = exchange->body};
     require_key(&reader, "grid", NAME, &creation.field.grid.name);
     read_field_settings(&reader, &creation.field.settings);
+    PlacementKeys keys = {0};
+    read_placement_keys(&reader, &keys);
     TRY(reader_finish(&reader));
-    TRY(inbox_call(&creation.dispatcher->inbox, IN_TURN, create_in_turn, &creation,
-                   exchange->socket));
+    pencil_status status = placement_of_keys(&keys, &creation.declared);
+    if (status == PENCIL_OK)
+        status = inbox_call(&creation.dispatcher->inbox, IN_TURN, create_in_turn, &creation,
+                            exchange->socket);
+    placement_free(&creation.declared);
+    TRY(status);
     return reply_field(exchange, &creation.field, creation.created, "");
 }
 

@@ -175,6 +175,7 @@ void upload_close(Upload *upload) {
     if (upload->scratch.is_held)
         inbox_call(&upload->request.dispatcher->inbox, BETWEEN_TURNS, discard_scratch, upload,
                    NO_SOCKET);
+    placement_free(&upload->scratch.placement);
     restore_failure(&first);
     free(upload->header_bytes);
     free(upload);

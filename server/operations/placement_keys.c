@@ -1,0 +1,35 @@
+#include "operations/placement_keys.h"
+
+#include <stdlib.h>
+
+static bool parse_time(const Form *form, const json_t *value, void *out) {
+    (void)form;
+    *(double *)out = json_number_value(value);
+    return json_is_number(value);
+}
+
+static void describe_time(const Form *form, Phrase *phrase) {
+    (void)form;
+    phrase_append(phrase, "a number");
+}
+
+void read_placement_keys(Reader *reader, PlacementKeys *keys) {
+    static const FormRules TIME_RULES = {parse_time, describe_time};
+    static const Form TIME = {.rules = &TIME_RULES, .size = sizeof(double)};
+    read_key(reader, "coordinates", AXIS_LISTS, &keys->coordinates);
+    keys->has_time = read_key(reader, "time", &TIME, &keys->time);
+}
+
+pencil_status placement_of_keys(const PlacementKeys *keys, Placement *placement) {
+    *placement = (Placement){.time = keys->time, .has_time = keys->has_time};
+    for (int dim = 0; dim < 3; dim++) {
+        Coordinates *along = &placement->along[dim];
+        along->count = keys->coordinates.count[dim];
+        if (along->count > 0 && !(along->values = malloc((size_t)along->count * sizeof(double))))
+            return FAIL_ALLOCATION("the coordinates");
+        for (int64_t i = 0; i < along->count; i++)
+            along->values[i] =
+                json_number_value(list_item(keys->coordinates.lists[dim], (size_t)i));
+    }
+    return PENCIL_OK;
+}
