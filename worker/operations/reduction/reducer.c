@@ -29,7 +29,9 @@ pencil_status reducer_prepare(Reducer *reducer, bool returns_values) {
             return FAIL_PARAM("axes",
                               "the result would take more than 2^63 bytes; reduce more axes");
     }
-    TRY(team_vote(&context->team, queue_settle(&context->queue), NULL));
+    /* Ranks may differ in whether they want the values, and must still take the same way. */
+    Ballot any_returns_values = {{returns_values}};
+    TRY(team_vote(&context->team, queue_settle(&context->queue), &any_returns_values));
     TRY(pool_acquire_workspace(&context->pool, BUFFER_DEVICE, reducer->bytes, &reducer->workspace));
     reducer->values = totals->data = reducer->workspace->allocation.data;
     if (context->device->is_cuda) {
@@ -41,7 +43,7 @@ pencil_status reducer_prepare(Reducer *reducer, bool returns_values) {
                                          combining_op(reducer->reduction->op), reducer->bytes / 8};
     reducer->uses_nccl =
         reducer->bytes >= FEWEST_NCCL_BYTES && combines_with_nccl(&reducer->combination);
-    reducer->stays_on_gpu = context->device->is_cuda && !returns_values &&
+    reducer->stays_on_gpu = context->device->is_cuda && !any_returns_values.word[0] &&
                             !reducer->reduction->per_rank &&
                             (context->team.size == 1 || reducer->uses_nccl);
     return PENCIL_OK;
