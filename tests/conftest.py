@@ -32,6 +32,11 @@ def pytest_addoption(parser):
     add = parser.getgroup("pencild").addoption
     add("--build-dir", type=Path, default=REPOSITORY / "build", help="the folder holding pencild")
     add("--device", choices=["cpu", "cuda"], default="cpu")
+    add(
+        "--several-gpus",
+        action="store_true",
+        help="simulate nodes of two GPUs, joined by NCCL; on stand-ins unless --device=cuda",
+    )
     add("--ranks", type=comma_separated(int), help="rank counts (cuda: 1,4; cpu: each test's own)")
     add("--backends", type=comma_separated(str), help="only these backends")
     add("--sample", type=int, help="at most so many of each test's cases, always the same ones")
@@ -89,7 +94,21 @@ def machine(pytestconfig):
         pytest.exit(f"{build_dir} holds no pencild; build it, or give --build-dir", 1)
     if option.device == "cuda" and (reason := why_no_gpu(build_dir)):
         pytest.exit(f"\nSkipped: {reason}\n", SKIPPED)
-    return Machine(build_dir, option.device, option.wrapper, option.patience)
+    machine = Machine(
+        build_dir, option.device, option.wrapper, option.patience, option.several_gpus
+    )
+    if machine.has_stand_ins and not (build_dir / "stand-ins/nccl").exists():
+        pytest.exit("\nSkipped: the stand-in for NCCL needs nccl.h and CUDA's headers\n", SKIPPED)
+    return machine
+
+
+@pytest.fixture
+def placement(request, machine):
+    """How a test's services start: on one node even with --several-gpus, if it needs that."""
+    parameters = getattr(getattr(request.node, "callspec", None), "params", {})
+    is_direct = "direct" in (parameters.get("backend"), parameters.get("halo_backend"))
+    needs_one_node = is_direct or request.node.get_closest_marker("one_node")
+    return {"one_node": True} if machine.several_gpus and needs_one_node else {}
 
 
 @pytest.fixture(scope="session")
@@ -100,12 +119,12 @@ def shared_services(machine, tmp_path_factory):
 
 
 @pytest.fixture
-def connect(shared_services):
+def connect(shared_services, placement):
     """Gives a client of the shared service with that rank count and those options."""
     clients = []
 
     def connect_to(ranks, *options, **how):
-        clients.append(shared_services.get(ranks, *options, **how).client())
+        clients.append(shared_services.get(ranks, *options, **how, **placement).client())
         return clients[-1]
 
     yield connect_to
@@ -119,12 +138,13 @@ def api(connect, ranks):
 
 
 @pytest.fixture
-def launch(machine, tmp_path_factory):
+def launch(machine, tmp_path_factory, placement):
     """Starts services for this test alone. Those still running at its end must stop cleanly."""
     services = []
 
     def start(ranks, *options, **how):
-        services.append(Service(machine, tmp_path_factory.mktemp("own"), ranks, *options, **how))
+        folder = tmp_path_factory.mktemp("own")
+        services.append(Service(machine, folder, ranks, *options, **how, **placement))
         return services[-1]
 
     yield start
@@ -141,11 +161,15 @@ def launch(machine, tmp_path_factory):
 def available(request, kind):
     """The test's backend, if the service offers it."""
     name, machine = request.param, request.getfixturevalue("machine")
-    if name.startswith(("nccl", "nvshmem")) and machine.device == "cpu":
+    if name.startswith(("nccl", "nvshmem")) and not machine.has_gpus:
         pytest.skip("NCCL and NVSHMEM need a GPU")
-    service = request.getfixturevalue("shared_services").get(request.getfixturevalue("ranks"))
+    if name.startswith("nvshmem") and machine.has_stand_ins:
+        pytest.skip("NVSHMEM needs a real GPU")
+    ranks, placed = request.getfixturevalue("ranks"), request.getfixturevalue("placement")
+    service = request.getfixturevalue("shared_services").get(ranks, **placed)
+    promised = ("direct", "mpi", "nccl") if machine.several_gpus else ("direct", "mpi")
     entry = next(entry for entry in service.cluster[kind] if entry["name"] == name)
-    assert entry["available"] or not name.startswith(("direct", "mpi")), entry["reason"]
+    assert entry["available"] or not name.startswith(promised), entry["reason"]
     if not entry["available"]:
         pytest.skip(f"{name}: {entry['reason']}")
     return name

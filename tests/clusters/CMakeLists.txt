@@ -15,19 +15,45 @@ if(PENCIL_SANITIZE MATCHES "address|leak")
   target_link_libraries(test_contexts PRIVATE sanitized_mpi)
 endif()
 
-function(add_stand_in_library name file)
-  add_library(stand_in_${name} MODULE stand_in_${name}.c)
+# Those of a folder replace the real ones in a program that has it in its LD_LIBRARY_PATH.
+function(add_stand_in_library name folder file)
+  add_library(stand_in_${name} MODULE ${ARGN})
   set_target_properties(stand_in_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${file} SUFFIX ""
-                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-ins)
-  add_dependencies(pencild_stand_in stand_in_${name})
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-ins/${folder})
 endfunction()
-if(PENCIL_HAS_CUDA AND NCCL_INCLUDE_DIR)
-  add_stand_in_library(nccl libnccl.so.2)
-  target_include_directories(stand_in_nccl SYSTEM PRIVATE ${NCCL_INCLUDE_DIR}
-                             ${CUDAToolkit_INCLUDE_DIRS})
+
+# The engine's way to NCCL needs only headers, so a build without CUDA can take it too.
+find_path(STAND_IN_NCCL_HEADERS nccl.h HINTS ${NCCL_INCLUDE_DIR} PATHS /usr/local/cuda/include)
+find_path(STAND_IN_CUDA_HEADERS cuda_runtime.h HINTS ${CUDAToolkit_INCLUDE_DIRS}
+          PATHS /usr/local/cuda/include)
+if(STAND_IN_NCCL_HEADERS AND STAND_IN_CUDA_HEADERS)
+  add_library(nccl_transport OBJECT ${PROJECT_SOURCE_DIR}/worker/transport/nccl.c)
+  target_compile_definitions(nccl_transport PRIVATE PENCIL_NCCL_FOLDER=NULL)
+  target_include_directories(nccl_transport PRIVATE ${PROJECT_SOURCE_DIR}/worker)
+  target_link_libraries(nccl_transport PRIVATE pencil_kernels MPI::MPI_C)
+  target_link_libraries(pencild_stand_in PRIVATE nccl_transport)
+
+  add_stand_in_library(nccl nccl libnccl.so.2 stand_in_nccl.c)
+  add_dependencies(pencild_stand_in stand_in_nccl)
+  foreach(target nccl_transport stand_in_nccl)
+    target_include_directories(${target} SYSTEM PRIVATE ${STAND_IN_NCCL_HEADERS}
+                               ${STAND_IN_CUDA_HEADERS})
+  endforeach()
+
+  # libpencil on stand-in GPUs. Ninja allows no second target with the real one's file name.
+  add_stand_in_library(pencil pencil on-stand-ins.so
+    "$<FILTER:$<TARGET_OBJECTS:pencil_engine>,EXCLUDE,/nccl(_absent)?\\.c>")
+  target_link_libraries(stand_in_pencil PRIVATE nccl_transport stand_ins pencil_kernels MPI::MPI_C
+    Threads::Threads)
+  target_link_options(stand_in_pencil PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/stand_in_exports.map)
+  add_dependencies(stand_in_pencil pencil_engine stand_in_nccl)
+  add_custom_command(TARGET stand_in_pencil POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+    on-stand-ins.so ${PROJECT_BINARY_DIR}/stand-ins/pencil/$<TARGET_SONAME_FILE_NAME:pencil>)
 endif()
 if(PENCIL_HAS_CUDA AND NVSHMEM_INCLUDE_DIR)
-  add_stand_in_library(nvshmem libnvshmem_host.so.3)
+  add_stand_in_library(nvshmem nvshmem libnvshmem_host.so.3 stand_in_nvshmem.c)
+  add_dependencies(pencild_stand_in stand_in_nvshmem)
 endif()
 
 add_pytest(clusters clusters clusters -m "not extra")

@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 
@@ -9,13 +7,12 @@ def on_stand_ins(launch, machine, tmp_path):
     of the rank, which gives None to leave it unset. `needs` names a stand-in library."""
 
     def start(ranks, *options, needs=None, wait=True, **variables):
-        folder = machine.build_dir / "stand-ins"
-        if needs and not list(folder.glob(f"lib{needs.lower()}*")):
+        if needs and not (machine.build_dir / "stand-ins" / needs.lower()).exists():
             pytest.skip(f"this build has no {needs}")
         variables = {
             "STAND_IN_GPUS": ranks,
             "STAND_IN_NCCL_FOLDER": tmp_path,
-            "LD_LIBRARY_PATH": f"{folder}:{os.environ.get('LD_LIBRARY_PATH', '')}",
+            "LD_LIBRARY_PATH": machine.path_with_stand_ins("nccl", "nvshmem"),
             **variables,
         }
 

@@ -1,19 +1,21 @@
 /* Linked with --wrap in place of the CUDA device: the host's, dressed as STAND_IN_GPUS GPUs. It
    aborts when used from a thread in which it is not current. STAND_IN_PEERS makes the peers' memory
    `isolated`, as Slurm can; `corrupt` to read, as an IOMMU can; or `slow`. With `stuck`, mapping it
-   never returns. STAND_IN_NVRTC=absent leaves it unable to run expressions. */
+   never returns. STAND_IN_NVRTC=absent leaves it unable to run expressions. Each has
+   STAND_IN_GPU_BYTES of memory, unless a variable of that name says otherwise. */
 #include "stand_in_gpus.h"
 
 #include "base/failure.h"
 #include "device.h"
 #include "expression.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_RANGES = 256, SLOW_BYTES_PER_US = 20 };
+enum { MOST_RANGES = 4096, SLOW_BYTES_PER_US = 20 };
 
 typedef struct {
     const char *data;
@@ -69,7 +71,8 @@ static Device *current(Device *device) {
 
 static pencil_status free_bytes(Device *device, int64_t *bytes) {
     current(device);
-    *bytes = STAND_IN_GPU_BYTES;
+    const char *setting = getenv("STAND_IN_GPU_BYTES");
+    *bytes = setting ? strtoll(setting, NULL, 10) : STAND_IN_GPU_BYTES;
     return PENCIL_OK;
 }
 
@@ -126,7 +129,7 @@ static pencil_status synchronize(Device *device, Stream stream) {
 static pencil_status copy_boxes(Device *device, Stream stream, const BoxCopy *boxes, int count,
                                 int element_bytes) {
     TRY(host->copy_boxes(current(device), stream, boxes, count, element_bytes));
-    for (const BoxCopy *box = boxes; box < boxes + count; box++) {
+    for (const BoxCopy *box = boxes; box < boxes + count && getenv("STAND_IN_PEERS"); box++) {
         int64_t bytes = volume(box->count) * element_bytes;
         if (bytes == 0 || !find(peers, box->from))
             continue;
@@ -134,6 +137,18 @@ static pencil_status copy_boxes(Device *device, Stream stream, const BoxCopy *bo
             box->to[0] ^= 1;
         if (peers_are("slow"))
             usleep((useconds_t)(bytes / SLOW_BYTES_PER_US));
+    }
+    return PENCIL_OK;
+}
+
+static pencil_status finish_totals(Device *device, Stream stream, double *totals, int64_t count,
+                                   pencil_reduce_op op, int64_t terms, bool *is_extreme) {
+    (void)stream;
+    current(device);
+    *is_extreme = false;
+    for (double *total = totals; total < totals + count; total++) {
+        *total = op == PENCIL_NORM2 ? sqrt(*total) : *total / (double)terms;
+        *is_extreme |= op == PENCIL_NORM2 && (isinf(*total) || *total < SMALLEST_SOUND_NORM);
     }
     return PENCIL_OK;
 }
@@ -173,6 +188,7 @@ pencil_status __wrap_cuda_device_open(int ordinal, Device **device) {
     dressed.is_idle = is_idle;
     dressed.synchronize = synchronize;
     dressed.copy_boxes = copy_boxes;
+    dressed.finish_totals = finish_totals;
     gpu->ops = &dressed;
     gpu->is_cuda = true;
     static const ExpressionOps WITHOUT_NVRTC = {.library = "nvrtc", .load = lack_nvrtc};

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from harness.scenarios import transpose_and_check
@@ -154,6 +155,15 @@ def test_every_word_of_distress_is_received(on_stand_ins):
     for reply in refusals(service, "nccl"):
         assert reply.refused(500, mentions=["ncclSend"])["rank"] == 1
     service.stop()
+
+
+def test_totals_need_nccl_only_from_64_kib_and_fail_cleanly_with_it(on_stand_ins):
+    fault = {"STAND_IN_NCCL": on_rank_1("cannot send")}
+    api = on_stand_ins(2, needs="NCCL", PENCIL_MEASURE_LINKS="off", **fault).client()
+    api.upload("small", np.ones((128, 63, 4)))
+    api.upload("large", np.ones((128, 64, 4)))
+    api.post("reduce", field="large", axes=["z"]).refused(500, mentions=["ncclAllReduce"])
+    assert api.run("reduce", field="small", axes=["z"])["value"] == [[4] * 63] * 128
 
 
 def test_an_nvshmem_that_hides_its_failure_is_not_used(on_stand_ins, rng):

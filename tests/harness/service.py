@@ -36,6 +36,10 @@ DEFAULT_ENVIRONMENT = {
     "UBSAN_OPTIONS": "print_stacktrace=1",
 }
 
+# With a PENCIL_NODE_ID for every two ranks, these make pencild take the ways that it takes where
+# each rank has a GPU of its own. Unmeasured, `auto` takes NCCL between nodes, however slow it is.
+SEVERAL_GPUS = {"PENCIL_PEERS": "remote", "PENCIL_FENCES": "events", "PENCIL_MEASURE_LINKS": "off"}
+
 
 @dataclass
 class Machine:
@@ -45,6 +49,7 @@ class Machine:
     device: str
     wrapper: list
     patience: float
+    several_gpus: bool = False
 
     def mpirun(self):
         """The launcher of the MPI that the build found; on another machine, that on the PATH."""
@@ -58,15 +63,40 @@ class Machine:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("PENCILD_")}
         return {**DEFAULT_ENVIRONMENT, **inherited, **{k: str(v) for k, v in extra.items()}}
 
-    def command(self, ranks, arguments, rank_environment=None, program="pencild", prefix=()):
+    @property
+    def has_stand_ins(self):
+        return self.several_gpus and self.device == "cpu"
+
+    @property
+    def has_gpus(self):
+        """Whether the service believes so."""
+        return self.several_gpus or self.device == "cuda"
+
+    def path_with_stand_ins(self, *names):
+        folders = [str(self.build_dir / "stand-ins" / name) for name in names]
+        return ":".join(filter(None, [*folders, os.environ.get("LD_LIBRARY_PATH")]))
+
+    def variables_of(self, rank, ranks, one_node):
+        # NCCL takes ranks on one GPU only if they seem to be on different hosts.
+        own = {"NCCL_HOSTID": f"rank{rank}"} if self.device == "cuda" else {}
+        if self.several_gpus:
+            own |= {**SEVERAL_GPUS, "PENCIL_NODE_ID": 0 if one_node else rank // 2}
+        if self.has_stand_ins:
+            own |= {"STAND_IN_GPUS": ranks, "STAND_IN_GPU_BYTES": 2 << 30}
+            own |= {"LD_LIBRARY_PATH": self.path_with_stand_ins("nccl")}
+        return own
+
+    def command(
+        self, ranks, arguments, rank_environment=None, program=None, prefix=(), one_node=False
+    ):
         """The command line for that many ranks, or with `ranks` None for one without mpirun."""
+        program = program or ("pencild_stand_in" if self.has_stand_ins and ranks else "pencild")
         rank_command = [*self.wrapper, str(self.build_dir / program), *map(str, arguments)]
         if ranks is None:
             return rank_command
         command = [*prefix, self.mpirun()]
         for rank in range(ranks):
-            # NCCL takes ranks on one GPU only if they seem to be on different hosts.
-            own = {"NCCL_HOSTID": f"rank{rank}"} if self.device == "cuda" else {}
+            own = self.variables_of(rank, ranks, one_node)
             own.update(rank_environment(rank) if rank_environment else {})
             command += ["-n", "1", "env", *(f"{k}={v}" for k, v in own.items())]
             command += [*rank_command, ":"]
@@ -96,7 +126,7 @@ class Service:
         environment = environment or {}
         defaults = {
             "--listen": "127.0.0.1:0",
-            "--device": machine.device,
+            "--device": "cuda" if machine.has_stand_ins and ranks else machine.device,
             "--connection-file": self.connection_file,
             "--state-dir": folder / "state",
         }
