@@ -1,6 +1,6 @@
 #include "base/failure.h"
 #include "elements/dtype.h"
-#include "parser.h"
+#include "exactness.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -28,9 +28,9 @@ static bool is_single(const Formula *formula) {
     return has_field;
 }
 
-static void note_offsets(Formula *formula) {
-    for (int i = 0; i < formula->program.step_count; i++) {
-        const ProgramStep *step = &formula->program.steps[i];
+static void note_offsets(Formula *formula, const Program *program) {
+    for (int i = 0; i < program->step_count; i++) {
+        const ProgramStep *step = &program->steps[i];
         if (step->op != OP_LOAD)
             continue;
         Input *input = &formula->inputs[step->which];
@@ -43,6 +43,17 @@ static void note_offsets(Formula *formula) {
         }
         input->is_read = true;
     }
+}
+
+/* A field that is only read keeps its own, whatever the arithmetic of the other texts is. */
+static pencil_scalar precision_of(const Parser *parser, Value value) {
+    const Formula *formula = parser->formula;
+    const ProgramStep *step = &parser->graph.nodes[value.re].step;
+    pencil_scalar read = formula->inputs[step->op == OP_LOAD ? step->which : 0]
+                             .variable.description.settings.dtype.scalar;
+    if (step->op == OP_LOAD && (read == PENCIL_F16 || read == PENCIL_F32))
+        return read;
+    return formula->program.is_single ? PENCIL_F32 : PENCIL_F64;
 }
 
 static pencil_status emit_extremes(Parser *parser, const NodeId *results, int count) {
@@ -73,6 +84,7 @@ static pencil_status compile(Parser *parser, const FormulaText *texts, int count
                              bool must_be_real) {
     Formula *formula = parser->formula;
     NodeId results[2 * MAX_FORMULA_TEXTS];
+    Value values[MAX_FORMULA_TEXTS] = {0};
     int result_count = 0;
     for (int i = 0; i < count; i++) {
         TRY(check_text(&texts[i]));
@@ -83,14 +95,23 @@ static pencil_status compile(Parser *parser, const FormulaText *texts, int count
         if (term.value.is_complex && must_be_real)
             return MISTAKE(parser, term.place,
                            "the values are complex; take their abs, real or imag");
+        values[i] = term.value;
         results[result_count++] = term.value.re;
         if (term.value.is_complex)
             results[result_count++] = term.value.im;
         formula->is_complex |= term.value.is_complex;
     }
-    formula->program.is_single = formula->extremes.is_single = is_single(formula);
     TRY(graph_emit(&parser->graph, results, result_count, &formula->program));
-    note_offsets(formula);
+    TRY(exactness_emit(parser, values, count));
+    note_offsets(formula, &formula->program);
+    note_offsets(formula, &formula->doubts);
+    bool needs_doubles = true;
+    formula->is_single = is_single(formula);
+    if (formula->is_single)
+        TRY(exactness_needs_doubles(formula, &needs_doubles));
+    formula->program.is_single = formula->extremes.is_single = !needs_doubles;
+    for (int i = 0; i < count; i++)
+        formula->precisions[i] = precision_of(parser, values[i]);
     return must_be_real ? emit_extremes(parser, results, result_count) : PENCIL_OK;
 }
 
@@ -135,5 +156,6 @@ pencil_status formula_of_lanes(const Variable *field, Formula *formula) {
 void formula_free(Formula *formula) {
     free(formula->program.steps);
     free(formula->extremes.steps);
-    formula->program.steps = formula->extremes.steps = NULL;
+    free(formula->doubts.steps);
+    formula->program.steps = formula->extremes.steps = formula->doubts.steps = NULL;
 }

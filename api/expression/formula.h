@@ -57,11 +57,23 @@ typedef struct {
     int least[3], most[3]; /* of the offsets at which it is read */
 } Input;
 
+/* Below this size, an f64 holds every integer. */
+#define EXACT_INTEGERS 0x1p53
+
+/* Why the values of integer fields may be refused; see exactness.h. */
+typedef enum { DOUBT_WIDE = 1, DOUBT_MASK = 2 } Doubt;
+
 typedef struct {
     Program program;  /* the texts' results in turn; a complex one has two */
     Program extremes; /* if they are all real: each finite result and its negative, or else -inf */
+    Program doubts; /* if `doubted`: inf at a point in doubt, or else a wide result's size, or 0 */
+    unsigned doubted; /* a bit for each Doubt */
+    bool is_wide;     /* the first result is an integer that NumPy would hold in 64 bits */
+    bool only_reads;  /* the only doubt is the size of results that are fields as they are */
     bool is_complex;
-    Input inputs[MAX_INPUTS]; /* the fields and arrays, as first named */
+    bool is_single; /* the results are f32 or c64, even if indices make the arithmetic f64 */
+    pencil_scalar precisions[MAX_FORMULA_TEXTS]; /* of each text's values: f16, f32 or f64 */
+    Input inputs[MAX_INPUTS];                    /* the fields and arrays, as first named */
     int input_count;
     int64_t points[3]; /* the most that any input has */
     bool uses_mode[3];

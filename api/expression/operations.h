@@ -19,6 +19,8 @@
     X(WHERE, 3, a != 0 ? b : c)                                                                    \
     X(MINIMUM, 2, ((a < b) | (a != a)) ? a : b)                                                    \
     X(MAXIMUM, 2, ((a > b) | (a != a)) ? a : b)                                                    \
+    X(BITS_AND, 2, (float)((int)a & (int)b))                                                       \
+    X(BITS_OR, 2, (float)((int)a | (int)b))                                                        \
     X(ABS, 1, fabs(a))                                                                             \
     X(COPYSIGN, 2, copysign(a, b))                                                                 \
     X(FLOOR, 1, floor(a))                                                                          \

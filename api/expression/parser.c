@@ -12,6 +12,7 @@
 #include "base/failure.h"
 #include "base/names.h"
 #include "elements/dtype.h"
+#include "exactness.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -94,24 +95,13 @@ static const Function *find_function(const Token *name, int argument_count) {
     return NULL;
 }
 
-/* A mask that was stored, or uploaded as NumPy's bool, is u8. */
-static bool is_mask(const Parser *parser, const Term *term) {
-    const Variable *variable = &parser->formula->inputs[term->input].variable;
-    return term->is_input && variable->description.settings.dtype.scalar == PENCIL_U8;
-}
-
 static pencil_status apply(Parser *parser, const Function *function, Place place, Term *arguments,
                            Term *result) {
-    Graph *graph = &parser->graph;
-    Value values[3];
+    Value values[3] = {0};
     for (int i = 0; i < function->argument_count; i++) {
-        bool needs_test = function->takes == TAKES_CONDITIONS && is_mask(parser, &arguments[i]);
         TRY(term_read(parser, &arguments[i]));
         values[i] = arguments[i].value;
-        if (needs_test)
-            values[i].re =
-                graph_apply(graph, OP_NOT_EQUAL, values[i].re, graph_literal(graph, 0), 0);
-        else if (function->takes == TAKES_CONDITIONS && !values[i].is_condition)
+        if (function->takes == TAKES_CONDITIONS && !values[i].is_condition && !values[i].is_byte)
             return MISTAKE(parser, place,
                            "%s takes conditions; put each comparison in parentheses, as in "
                            "(u > 0) & (mask != 0)",
@@ -123,8 +113,15 @@ static pencil_status apply(Parser *parser, const Function *function, Place place
                            "imag",
                            function->name);
     }
-    *result = (Term){.value = function_apply(function, graph, values), .place = arguments->place};
+    Value value = function_apply(function, &parser->graph, values);
+    Whole whole = exactness_follow(parser, function, values);
+    value.whole = value.is_condition ? WHOLE_NARROW : whole;
+    *result = (Term){.value = value, .place = arguments->place};
     return check_graph(parser, place);
+}
+
+static bool is_digits(const Token *token) {
+    return token->kind == TOKEN_NUMBER && (int)strspn(token->text, "0123456789") == token->length;
 }
 
 static pencil_status parse_whole_number(Parser *parser, const char *expected, double *number) {
@@ -132,7 +129,7 @@ static pencil_status parse_whole_number(Parser *parser, const char *expected, do
     if (!is_negative)
         accept(parser, "+");
     const Token *token = &parser->lexer.token;
-    if (token->kind != TOKEN_NUMBER || (int)strspn(token->text, "0123456789") != token->length)
+    if (!is_digits(token))
         return refuse_token(parser, expected);
     *number = is_negative ? -token_number(token) : token_number(token);
     lexer_advance(&parser->lexer);
@@ -166,7 +163,8 @@ static pencil_status parse_axis(Parser *parser, Op op, Term *term) {
         if (accept(parser, AXIS_NAMES[dim])) {
             parser->formula->uses_mode[dim] |= op == OP_MODE;
             ProgramStep step = {.op = op, .which = (uint8_t)dim};
-            *term = (Term){.value.re = graph_leaf(&parser->graph, step)};
+            *term = (Term){.value = {graph_leaf(&parser->graph, step),
+                                     .whole = op == OP_INDEX ? WHOLE_NARROW : NOT_WHOLE}};
             return PENCIL_OK;
         }
     return refuse_token(parser, "the axis x, y or z");
@@ -238,7 +236,9 @@ static pencil_status parse_primary(Parser *parser, Term *term) {
         return accept(parser, "(") ? parse_call(parser, &token, term)
                                    : symbol_find(parser, &token, term);
     NodeId number = graph_literal(&parser->graph, token_number(&token));
-    *term = (Term){.value.re = number, .place = token.place};
+    bool is_whole = is_digits(&token) && whole_of_number(token_number(&token));
+    *term = (Term){.value = {number, .whole = is_whole ? WHOLE_NARROW : NOT_WHOLE},
+                   .place = token.place};
     if (token_is_imaginary(&token))
         term->value = (Value){graph_literal(&parser->graph, 0), number, .is_complex = true};
     return PENCIL_OK;

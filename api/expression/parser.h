@@ -34,6 +34,7 @@ typedef struct {
     int text_number; /* from 1 */
     Lexer lexer;
     int depth;
+    NodeId in_doubt; /* 1 where an integer would be wrong; only if the formula is `doubted` */
 } Parser;
 
 /* Reads parser->text to its end, and gives the last statement's value and place. */

@@ -2,7 +2,7 @@
 #include "base/failure.h"
 #include "base/names.h"
 #include "elements/dtype.h"
-#include "parser.h"
+#include "exactness.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -155,8 +155,9 @@ static pencil_status ask_scope(Parser *parser, const Token *token, Term *term) {
     if (variable.kind == VARIABLE_FIELD || variable.kind == VARIABLE_ARRAY)
         return add_input(parser, name, &variable, term);
     if (variable.kind != VARIABLE_NONE) {
-        term->value = (Value){graph_number(&parser->graph, parser->symbol_count, variable.number),
-                              .is_condition = term->is_unknown};
+        term->value =
+            (Value){graph_number(&parser->graph, parser->symbol_count, variable.number),
+                    .is_condition = term->is_unknown, .whole = whole_of_number(variable.number)};
         return PENCIL_OK;
     }
     int constant = name_index(CONSTANT_NAMES, name);
@@ -228,7 +229,11 @@ pencil_status term_read(Parser *parser, Term *term) {
     }
     term->is_input = false;
     term->value = (Value){.re = load(&parser->graph, input, term, false),
-                          .is_complex = scalar_kind(dtype.scalar) == 'c'};
+                          .is_complex = scalar_kind(dtype.scalar) == 'c',
+                          .is_byte = dtype.scalar == PENCIL_U8,
+                          .whole = whole_of_scalar(dtype.scalar)};
+    if (input->variable.kind == VARIABLE_ARRAY) /* which may have been given as integers */
+        term->value.whole = WHOLE_NARROW;
     if (term->value.is_complex)
         term->value.im = load(&parser->graph, input, term, true);
     return check_graph(parser, term->place);

@@ -73,6 +73,13 @@ static Value product(Graph *graph, Value a, Value b) {
 }
 
 static Value multiply(Graph *graph, const Value *z) {
+    /* So that inf * 1j is an infinite imaginary part, and has no 0 * inf for a real one. */
+    for (int i = 0; i < 2; i++) {
+        double re = NAN, factor = 0;
+        if (z[i].is_complex && !z[!i].is_complex && graph_is_literal(graph, z[i].re, &re) &&
+            graph_is_literal(graph, z[!i].re, &factor) && re == 0 && isinf(factor))
+            return pair(z[i].re, APPLY(MULTIPLY, z[i].im, z[!i].re));
+    }
     return product(graph, z[0], z[1]);
 }
 
@@ -88,8 +95,12 @@ static Value quotient(Graph *graph, Value a, Value b) {
     b = choose(graph, turns, pair(b.im, APPLY(NEGATE, b.re)), b);
     NodeId ratio = APPLY(WHERE, b.im, APPLY(DIVIDE, b.im, b.re), LITERAL(0));
     NodeId divisor = APPLY(ADD, b.re, APPLY(MULTIPLY, b.im, ratio));
-    return pair(APPLY(DIVIDE, APPLY(ADD, a.re, APPLY(MULTIPLY, a.im, ratio)), divisor),
-                APPLY(DIVIDE, APPLY(SUBTRACT, a.im, APPLY(MULTIPLY, a.re, ratio)), divisor));
+    Value above = pair(APPLY(ADD, a.re, APPLY(MULTIPLY, a.im, ratio)),
+                       APPLY(SUBTRACT, a.im, APPLY(MULTIPLY, a.re, ratio)));
+    /* A zero of any sign divides each part as +0 does. */
+    above = choose(graph, divisor, above, a);
+    divisor = APPLY(ADD, divisor, LITERAL(0));
+    return pair(APPLY(DIVIDE, above.re, divisor), APPLY(DIVIDE, above.im, divisor));
 }
 
 static Value divide(Graph *graph, const Value *z) {
@@ -108,25 +119,84 @@ static Value magnitude(Graph *graph, const Value *z) {
     return real(APPLY(HYPOT, z->re, z->im));
 }
 
+/* The functions of a complex number follow Annex G of the C standard, as NumPy's do: they keep
+   whatever an infinite or NaN argument leaves certain, and overflow only where their result does.
+   The thresholds suit f32 and f64 alike. */
+
+static NodeId is_infinite(Graph *graph, NodeId x) {
+    return APPLY(EQUAL, APPLY(ABS, x), LITERAL(INFINITY));
+}
+
+static NodeId if_finite(Graph *graph, NodeId x, NodeId then, NodeId otherwise) {
+    return APPLY(WHERE, APPLY(LESS, APPLY(ABS, x), LITERAL(INFINITY)), then, otherwise);
+}
+
+/* A power of two whose square scales z so that its magnitude neither overflows nor is subnormal. */
+static NodeId root_of_scale(Graph *graph, const Value *z) {
+    NodeId size = APPLY(ADD, APPLY(ABS, z->re), APPLY(ABS, z->im));
+    return APPLY(WHERE, APPLY(LESS, size, LITERAL(0x1p-100)), LITERAL(0x1p30),
+                 APPLY(WHERE, APPLY(LESS, size, LITERAL(0x1p100)), LITERAL(1), LITERAL(0.5)));
+}
+
 static Value square_root(Graph *graph, const Value *z) {
-    NodeId half = LITERAL(0.5);
-    NodeId large = APPLY(SQRT, APPLY(ADD, APPLY(MULTIPLY, half, APPLY(ABS, z->re)),
-                                     APPLY(MULTIPLY, half, magnitude(graph, z).re)));
+    NodeId scale = root_of_scale(graph, z);
+    Value scaled = product(graph, *z, real(APPLY(MULTIPLY, scale, scale)));
+    NodeId sum = APPLY(ADD, APPLY(ABS, scaled.re), magnitude(graph, &scaled).re);
+    NodeId large = APPLY(DIVIDE, APPLY(SQRT, APPLY(MULTIPLY, LITERAL(0.5), sum)), scale);
     NodeId small =
         APPLY(WHERE, large, APPLY(DIVIDE, APPLY(ABS, z->im), APPLY(ADD, large, large)), LITERAL(0));
     Value root =
         choose(graph, APPLY(LESS, z->re, LITERAL(0)), pair(small, large), pair(large, small));
+    root = choose(graph, is_infinite(graph, z->im), pair(LITERAL(INFINITY), z->im), root);
     return pair(root.re, APPLY(COPYSIGN, root.im, z->im));
 }
 
+/* exp, sinh or cosh of a real number, as two factors, since their product may overflow. */
+typedef struct {
+    NodeId first, second;
+} Growth;
+
+static Growth growth(Graph *graph, Op op, NodeId x) {
+    NodeId is_large = APPLY(LESS, LITERAL(64), op == OP_EXP ? x : APPLY(ABS, x));
+    NodeId half = APPLY(MULTIPLY, LITERAL(0.5), x);
+    NodeId first = graph_apply(graph, op, APPLY(WHERE, is_large, half, x), 0, 0);
+    NodeId second = op == OP_EXP ? first : APPLY(MULTIPLY, LITERAL(2), APPLY(ABS, first));
+    return (Growth){first, APPLY(WHERE, is_large, second, LITERAL(1))};
+}
+
+/* Its product with a sine or a cosine, which is 0 if either is, even if the other is not finite. */
+static NodeId grown(Graph *graph, Growth by, NodeId wave) {
+    NodeId zero =
+        APPLY(MULTIPLY, APPLY(COPYSIGN, LITERAL(0), by.first), APPLY(COPYSIGN, LITERAL(0), wave));
+    NodeId value = APPLY(MULTIPLY, APPLY(MULTIPLY, wave, by.first), by.second);
+    return APPLY(WHERE, wave, APPLY(WHERE, by.first, value, zero), zero);
+}
+
+/* of_re(x) cos(y) + i of_im(x) sin(y), which is exp, sinh or cosh of x + i y. */
+static Value spiral(Graph *graph, Op of_re, Op of_im, NodeId x, NodeId y) {
+    Growth re = growth(graph, of_re, x);
+    /* Without an angle an infinite value is still infinite, and only a true 0 is 0. */
+    NodeId no_angle = APPLY(WHERE, is_infinite(graph, x), LITERAL(1), LITERAL(NAN));
+    Value value = pair(grown(graph, re, if_finite(graph, y, APPLY(COS, y), no_angle)),
+                       grown(graph, growth(graph, of_im, x), APPLY(SIN, y)));
+    if (of_re != OP_EXP)
+        return value;
+    NodeId is_known = if_finite(graph, x, if_finite(graph, y, LITERAL(1), LITERAL(0)), LITERAL(1));
+    return choose(graph, is_known, value, pair(LITERAL(NAN), LITERAL(NAN))); /* despite underflow */
+}
+
 static Value exponential(Graph *graph, const Value *z) {
-    Value turned =
-        product(graph, real(APPLY(EXP, z->re)), pair(APPLY(COS, z->im), APPLY(SIN, z->im)));
-    return pair(turned.re, APPLY(WHERE, z->im, turned.im, z->im)); /* not inf * 0 */
+    return spiral(graph, OP_EXP, OP_EXP, z->re, z->im);
 }
 
 static Value logarithm(Graph *graph, const Value *z) {
-    return pair(APPLY(LOG, magnitude(graph, z).re), APPLY(ARCTAN2, z->im, z->re));
+    NodeId root = root_of_scale(graph, z), scale = APPLY(MULTIPLY, root, root);
+    Value scaled = product(graph, *z, real(scale));
+    NodeId shift =
+        APPLY(WHERE, APPLY(LESS, LITERAL(1), root), LITERAL(60 * M_LN2),
+              APPLY(WHERE, APPLY(LESS, root, LITERAL(1)), LITERAL(-2 * M_LN2), LITERAL(0)));
+    return pair(APPLY(SUBTRACT, APPLY(LOG, magnitude(graph, &scaled).re), shift),
+                APPLY(ARCTAN2, z->im, z->re));
 }
 
 static Value logarithm10(Graph *graph, const Value *z) {
@@ -134,23 +204,25 @@ static Value logarithm10(Graph *graph, const Value *z) {
 }
 
 static Value sine(Graph *graph, const Value *z) {
-    return pair(APPLY(MULTIPLY, APPLY(SIN, z->re), APPLY(COSH, z->im)),
-                APPLY(MULTIPLY, APPLY(COS, z->re), APPLY(SINH, z->im)));
+    Value swapped = spiral(graph, OP_SINH, OP_COSH, z->im, z->re);
+    return pair(swapped.im, swapped.re);
 }
 
 static Value cosine(Graph *graph, const Value *z) {
-    return pair(APPLY(MULTIPLY, APPLY(COS, z->re), APPLY(COSH, z->im)),
-                APPLY(NEGATE, APPLY(MULTIPLY, APPLY(SIN, z->re), APPLY(SINH, z->im))));
+    return spiral(graph, OP_COSH, OP_SINH, APPLY(NEGATE, z->im), z->re);
 }
 
 /* (t + i u) / (1 + i t u), with t = tanh(re) and u = tan(im), which cannot overflow. */
 static Value hyperbolic_tangent(Graph *graph, const Value *z) {
-    NodeId t = APPLY(TANH, z->re), u = APPLY(TAN, z->im), one = LITERAL(1);
+    NodeId t = APPLY(TANH, z->re), one = LITERAL(1);
+    NodeId u = APPLY(WHERE, is_infinite(graph, z->re),
+                     if_finite(graph, z->im, APPLY(TAN, z->im), one), APPLY(TAN, z->im));
     NodeId both = APPLY(MULTIPLY, t, u), divisor = APPLY(ADD, one, APPLY(MULTIPLY, both, both));
     NodeId cosh_re = APPLY(COSH, z->re);
     Value above = pair(APPLY(MULTIPLY, t, APPLY(ADD, one, APPLY(MULTIPLY, u, u))),
                        APPLY(DIVIDE, APPLY(DIVIDE, u, cosh_re), cosh_re));
-    return quotient(graph, above, real(divisor));
+    Value value = quotient(graph, above, real(divisor));
+    return pair(APPLY(WHERE, z->re, value.re, z->re), APPLY(WHERE, z->im, value.im, z->im));
 }
 
 static Value tangent(Graph *graph, const Value *z) {
@@ -180,6 +252,30 @@ static Value equal(Graph *graph, const Value *z) {
         APPLY(MULTIPLY, same, APPLY(EQUAL, imaginary(graph, z[0]), imaginary(graph, z[1]))));
 }
 
+/* 1 for an infinite part and 0 for the other, with their signs; or else z, with 0 for NaN. */
+static Value direction(Graph *graph, Value z) {
+    NodeId re = is_infinite(graph, z.re), im = is_infinite(graph, z.im);
+    Value numbers = pair(APPLY(WHERE, APPLY(EQUAL, z.re, z.re), z.re, LITERAL(0)),
+                         APPLY(WHERE, APPLY(EQUAL, z.im, z.im), z.im, LITERAL(0)));
+    return choose(graph, APPLY(MAXIMUM, re, im),
+                  pair(APPLY(COPYSIGN, re, z.re), APPLY(COPYSIGN, im, z.im)), numbers);
+}
+
+/* As C multiplies: with an infinite factor, NaN in both parts gives way to an infinity. */
+static Value careful_product(Graph *graph, Value a, Value b) {
+    Value plain = product(graph, a, b);
+    if (!a.is_complex)
+        return plain;
+    NodeId is_lost =
+        APPLY(MULTIPLY, APPLY(NOT_EQUAL, plain.re, plain.re), APPLY(NOT_EQUAL, plain.im, plain.im));
+    NodeId has_infinity =
+        APPLY(MAXIMUM, APPLY(MAXIMUM, is_infinite(graph, a.re), is_infinite(graph, a.im)),
+              APPLY(MAXIMUM, is_infinite(graph, b.re), is_infinite(graph, b.im)));
+    Value heading = product(graph, direction(graph, a), direction(graph, b));
+    return choose(graph, APPLY(MULTIPLY, is_lost, has_infinity),
+                  product(graph, heading, real(LITERAL(INFINITY))), plain);
+}
+
 static Value power(Graph *graph, const Value *z) {
     double exponent = NAN;
     bool is_literal = !z[1].is_complex && graph_is_literal(graph, z[1].re, &exponent);
@@ -191,11 +287,12 @@ static Value power(Graph *graph, const Value *z) {
     if (!z[0].is_complex && !z[1].is_complex)
         return real(APPLY(POWER, z[0].re, z[1].re));
     Value base = pair(z[0].re, imaginary(graph, z[0])), zero = real(LITERAL(0));
-    Value scaled = product(graph, z[1], logarithm(graph, &base));
-    NodeId vanishes =
-        APPLY(MULTIPLY, equal(graph, (Value[]){base, zero}).re, APPLY(LESS, zero.re, z[1].re));
-    return choose(graph, equal(graph, (Value[]){z[1], zero}).re, real(LITERAL(1)),
-                  choose(graph, vanishes, zero, exponential(graph, &scaled)));
+    Value scaled = careful_product(graph, z[1], logarithm(graph, &base));
+    NodeId of_zero = APPLY(WHERE, APPLY(LESS, zero.re, z[1].re), zero.re, LITERAL(NAN));
+    Value one = real(LITERAL(1)), value = exponential(graph, &scaled);
+    value = choose(graph, equal(graph, (Value[]){base, zero}).re, pair(of_zero, of_zero), value);
+    value = choose(graph, equal(graph, (Value[]){z[1], one}).re, base, value);
+    return choose(graph, equal(graph, (Value[]){z[1], zero}).re, one, value);
 }
 
 static Value invert(Graph *graph, const Value *z) {
@@ -225,11 +322,16 @@ static Value greater_equal(Graph *graph, const Value *z) {
 }
 
 static Value both(Graph *graph, const Value *z) {
-    return condition(APPLY(MULTIPLY, z[0].re, z[1].re));
+    if (z[0].is_condition && z[1].is_condition)
+        return condition(APPLY(MULTIPLY, z[0].re, z[1].re));
+    bool is_bit = z[0].is_condition || z[1].is_condition;
+    return (Value){APPLY(BITS_AND, z[0].re, z[1].re), .is_condition = is_bit, .is_byte = true};
 }
 
 static Value either(Graph *graph, const Value *z) {
-    return condition(APPLY(MAXIMUM, z[0].re, z[1].re));
+    if (z[0].is_condition && z[1].is_condition)
+        return condition(APPLY(MAXIMUM, z[0].re, z[1].re));
+    return (Value){APPLY(BITS_OR, z[0].re, z[1].re), .is_byte = true};
 }
 
 static Value sign(Graph *graph, const Value *z) {
@@ -263,42 +365,42 @@ static Value conjugate(Graph *graph, const Value *z) {
 #define LOWERED(function) OP_LITERAL, false, function
 
 const Function FUNCTIONS[] = {
-    {"+", 2, TAKES_ANY, STEP_OR(ADD, add)},
-    {"-", 2, TAKES_ANY, STEP_OR(SUBTRACT, subtract)},
-    {"*", 2, TAKES_ANY, LOWERED(multiply)},
-    {"/", 2, TAKES_ANY, LOWERED(divide)},
-    {"%", 2, TAKES_REALS, LOWERED(modulo)},
-    {"**", 2, TAKES_ANY, LOWERED(power)},
-    {"+", 1, TAKES_ANY, LOWERED(unchanged)},
-    {"-", 1, TAKES_ANY, STEP_OR(NEGATE, negate)},
-    {"<", 2, TAKES_REALS, LOWERED(less)},
-    {"<=", 2, TAKES_REALS, LOWERED(less_equal)},
-    {">", 2, TAKES_REALS, LOWERED(greater)},
-    {">=", 2, TAKES_REALS, LOWERED(greater_equal)},
-    {"==", 2, TAKES_ANY, LOWERED(equal)},
-    {"!=", 2, TAKES_ANY, LOWERED(not_equal)},
-    {"&", 2, TAKES_CONDITIONS, LOWERED(both)},
-    {"|", 2, TAKES_CONDITIONS, LOWERED(either)},
-    {"~", 1, TAKES_CONDITIONS, LOWERED(invert)},
-    {"where", 3, TAKES_REAL_FIRST, LOWERED(where)},
-    {"abs", 1, TAKES_ANY, STEP_OR(ABS, magnitude)},
-    {"sqrt", 1, TAKES_ANY, STEP_OR(SQRT, square_root)},
-    {"exp", 1, TAKES_ANY, STEP_OR(EXP, exponential)},
-    {"log", 1, TAKES_ANY, STEP_OR(LOG, logarithm)},
-    {"log10", 1, TAKES_ANY, STEP_OR(LOG10, logarithm10)},
-    {"sin", 1, TAKES_ANY, STEP_OR(SIN, sine)},
-    {"cos", 1, TAKES_ANY, STEP_OR(COS, cosine)},
-    {"tan", 1, TAKES_ANY, STEP_OR(TAN, tangent)},
-    {"tanh", 1, TAKES_ANY, STEP_OR(TANH, hyperbolic_tangent)},
-    {"arctan2", 2, TAKES_REALS, STEP(ARCTAN2)},
-    {"floor", 1, TAKES_REALS, STEP(FLOOR)},
-    {"sign", 1, TAKES_REALS, LOWERED(sign)},
-    {"minimum", 2, TAKES_REALS, STEP(MINIMUM)},
-    {"maximum", 2, TAKES_REALS, STEP(MAXIMUM)},
-    {"isfinite", 1, TAKES_ANY, LOWERED(is_finite)},
-    {"real", 1, TAKES_ANY, LOWERED(real_part)},
-    {"imag", 1, TAKES_ANY, LOWERED(imaginary_part)},
-    {"conj", 1, TAKES_ANY, LOWERED(conjugate)},
+    {"+", 2, TAKES_ANY, NEEDS_EXACT, STEP_OR(ADD, add)},
+    {"-", 2, TAKES_ANY, NEEDS_EXACT, STEP_OR(SUBTRACT, subtract)},
+    {"*", 2, TAKES_ANY, STAYS_WHOLE, LOWERED(multiply)},
+    {"/", 2, TAKES_ANY, MAKES_REAL, LOWERED(divide)},
+    {"%", 2, TAKES_REALS, NEEDS_EXACT, LOWERED(modulo)},
+    {"**", 2, TAKES_ANY, NEEDS_EXACT, LOWERED(power)},
+    {"+", 1, TAKES_ANY, STAYS_WHOLE, LOWERED(unchanged)},
+    {"-", 1, TAKES_ANY, STAYS_WHOLE, STEP_OR(NEGATE, negate)},
+    {"<", 2, TAKES_REALS, COMPARES, LOWERED(less)},
+    {"<=", 2, TAKES_REALS, COMPARES, LOWERED(less_equal)},
+    {">", 2, TAKES_REALS, COMPARES, LOWERED(greater)},
+    {">=", 2, TAKES_REALS, COMPARES, LOWERED(greater_equal)},
+    {"==", 2, TAKES_ANY, COMPARES, LOWERED(equal)},
+    {"!=", 2, TAKES_ANY, COMPARES, LOWERED(not_equal)},
+    {"&", 2, TAKES_CONDITIONS, STAYS_WHOLE, LOWERED(both)},
+    {"|", 2, TAKES_CONDITIONS, STAYS_WHOLE, LOWERED(either)},
+    {"~", 1, TAKES_CONDITIONS, INVERTS, LOWERED(invert)},
+    {"where", 3, TAKES_REAL_FIRST, STAYS_WHOLE, LOWERED(where)},
+    {"abs", 1, TAKES_ANY, STAYS_WHOLE, STEP_OR(ABS, magnitude)},
+    {"sqrt", 1, TAKES_ANY, MAKES_REAL, STEP_OR(SQRT, square_root)},
+    {"exp", 1, TAKES_ANY, MAKES_REAL, STEP_OR(EXP, exponential)},
+    {"log", 1, TAKES_ANY, MAKES_REAL, STEP_OR(LOG, logarithm)},
+    {"log10", 1, TAKES_ANY, MAKES_REAL, STEP_OR(LOG10, logarithm10)},
+    {"sin", 1, TAKES_ANY, MAKES_REAL, STEP_OR(SIN, sine)},
+    {"cos", 1, TAKES_ANY, MAKES_REAL, STEP_OR(COS, cosine)},
+    {"tan", 1, TAKES_ANY, MAKES_REAL, STEP_OR(TAN, tangent)},
+    {"tanh", 1, TAKES_ANY, MAKES_REAL, STEP_OR(TANH, hyperbolic_tangent)},
+    {"arctan2", 2, TAKES_REALS, MAKES_REAL, STEP(ARCTAN2)},
+    {"floor", 1, TAKES_REALS, STAYS_WHOLE, STEP(FLOOR)},
+    {"sign", 1, TAKES_REALS, STAYS_WHOLE, LOWERED(sign)},
+    {"minimum", 2, TAKES_REALS, STAYS_WHOLE, STEP(MINIMUM)},
+    {"maximum", 2, TAKES_REALS, STAYS_WHOLE, STEP(MAXIMUM)},
+    {"isfinite", 1, TAKES_ANY, STAYS_WHOLE, LOWERED(is_finite)},
+    {"real", 1, TAKES_ANY, STAYS_WHOLE, LOWERED(real_part)},
+    {"imag", 1, TAKES_ANY, STAYS_WHOLE, LOWERED(imaginary_part)},
+    {"conj", 1, TAKES_ANY, STAYS_WHOLE, LOWERED(conjugate)},
     {0},
 };
 

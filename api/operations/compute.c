@@ -77,8 +77,7 @@ pencil_status formula_result(const Formula *formula, const pencil_grid_settings 
     if (grid)
         out.grid = *grid;
     const pencil_scalar scalars[2][2] = {{PENCIL_F64, PENCIL_F32}, {PENCIL_C128, PENCIL_C64}};
-    out.settings.dtype =
-        (pencil_dtype){scalars[formula->is_complex][formula->program.is_single], 1};
+    out.settings.dtype = (pencil_dtype){scalars[formula->is_complex][formula->is_single], 1};
     TRY(compute_result(formula, &out, "grid", result));
     return description_resolve(result, ranks);
 }

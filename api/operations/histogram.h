@@ -16,7 +16,10 @@ pencil_status histogram_resolve(pencil_histogram_options *options);
 /* The counts of the whole result, as a double, since they may be any number. */
 double histogram_counts(const pencil_histogram_options *options, const int64_t points[3]);
 
-/* As np.linspace, from `low` to `high`; equal ones are moved half a unit apart. */
-void histogram_even_edges(double low, double high, int64_t bins, double *edges);
+/* Writes the edges of resolved bins. `least` and `greatest` are the finite values' own, or are
+   infinite without any, and matter only without a range. As in np.histogram, the edges of a
+   range are rounded to the values' `precision`, so that an f32 0.7 lies in a range from 0.7. */
+void histogram_edges(const pencil_bins *bins, double least, double greatest,
+                     pencil_scalar precision, double *edges);
 
 #endif

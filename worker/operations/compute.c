@@ -1,5 +1,8 @@
+#include "elements/dtype.h"
 #include "expression/evaluator.h"
 #include "team/clock.h"
+
+#include <string.h>
 
 static pencil_status compile(Evaluator *evaluator, const pencil_context *context,
                              const pencil_expression *expression, const pencil_field *to,
@@ -24,6 +27,8 @@ static pencil_status store(Evaluator *evaluator, pencil_field *to, pencil_stream
     pencil_context *context = to->context;
     TRY(field_make_writable(to));
     TRY(evaluator_gather(evaluator, to, SINK_STORE, stream));
+    bool as_reals = strchr("fc", scalar_kind(to->settings.dtype.scalar)) != NULL;
+    TRY(evaluator_check_doubts(evaluator, NULL, as_reals, stream));
     Cells cells = field_cells(to, to->layout.owned);
     Sink sink = {.kind = SINK_STORE,
                  .to = view_at(cells.data, cells.box.start, cells.stride),

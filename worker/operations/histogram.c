@@ -100,18 +100,9 @@ static pencil_status find_edges(Counter *counter) {
                      .op = PENCIL_MAX};
         TRY(run_pass(counter, &program, &sink, extremes, EXTREMES));
     }
-    for (int64_t i = 0; i < counter->dimensions; i++) {
-        const pencil_bins *bins = &counter->options.bins[i];
-        double *edges = counter->host.edges[i];
-        if (bins->edges)
-            memcpy(edges, bins->edges, (bins->count + 1) * sizeof *edges);
-        else if (bins->has_range)
-            histogram_even_edges(bins->range[0], bins->range[1], bins->count, edges);
-        else if (isfinite(extremes[2 * i]))
-            histogram_even_edges(-extremes[2 * i + 1], extremes[2 * i], bins->count, edges);
-        else
-            histogram_even_edges(0, 1, bins->count, edges);
-    }
+    for (int64_t i = 0; i < counter->dimensions; i++)
+        histogram_edges(&counter->options.bins[i], -extremes[2 * i + 1], extremes[2 * i],
+                        counter->evaluator.formula.precisions[i], counter->host.edges[i]);
     return PENCIL_OK;
 }
 
@@ -195,6 +186,8 @@ static pencil_status histogram(Counter *counter, const pencil_expression *expres
     TRY(team_object(&context->team, compile(counter, expression)));
     TRY(evaluator_gather(&counter->evaluator, NULL, options_fingerprint(&counter->options),
                          PENCIL_BLOCKING));
+    bool are_even = !counter->options.bins[0].edges && !counter->options.bins[1].edges;
+    TRY(evaluator_check_doubts(&counter->evaluator, NULL, are_even, PENCIL_BLOCKING));
     TRY(find_memory(counter));
     TRY(find_edges(counter));
     TRY(count(counter));

@@ -81,6 +81,10 @@ static pencil_status reduce_expression(pencil_context *context, const pencil_exp
         status = evaluator_gather(&evaluator, NULL, fingerprint(0, purpose, sizeof purpose),
                                   PENCIL_BLOCKING);
     if (status == PENCIL_OK)
+        status = evaluator_check_doubts(
+            &evaluator, reduction, reduction->op == PENCIL_MEAN || reduction->op == PENCIL_NORM2,
+            PENCIL_BLOCKING);
+    if (status == PENCIL_OK)
         status = reduce(&evaluator.walked, &evaluator, reduction, values, to);
     if (status == PENCIL_OK && to)
         field_take_basis(to, &result);

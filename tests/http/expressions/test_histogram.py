@@ -57,6 +57,43 @@ def test_unusual_values(api, values, edges, counts, outside, nan):
     ]
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4"])
+@pytest.mark.parametrize("ends", [[0.7, 1.1], [0.9, 1.2]])
+def test_narrow_values_at_the_ends_of_a_range(api, dtype, ends):
+    values = np.array([0.7, 0.9, 1.1, 1.2], dtype)
+    api.upload("u", values)
+    api.upload("ones", np.ones(4))
+    counts, edges = np.histogram(values, 3, ends)
+    assert counts.sum() == 3
+    for keys in ({"field": "u"}, {"expr": "u", "weights": "ones"}):
+        result = api.run("histogram", bins=3, range=ends, **keys)
+        assert (result["counts"], result["edges"]) == (counts.tolist(), edges.tolist())
+    joint = api.run("histogram", expr=["u", "ones"], bins=[3, 1], range=[ends, None])
+    assert joint["counts"] == counts[:, None].tolist()
+
+
+@pytest.mark.parametrize(
+    ("values", "ends"),
+    [
+        (np.full(3, 1e20), None),
+        (np.full(3, 1e20), [1e20, 1e20]),
+        (np.full(3, -1e20, "f4"), None),
+        (np.full(3, np.finfo("f8").max), None),
+        (np.full(3, 60000, "f2"), None),
+        (np.array([1, 1, 1 + 2**-52]), None),
+        (np.array([0, 0, 5e-324]), None),
+        (np.array([0.7, 0.7, 0.700001], "f4"), [0.7, 0.700001]),
+        (np.array([1, 2, 3], "f4"), [0, 1e300]),
+    ],
+)
+def test_every_bin_has_a_width(api, values, ends):
+    api.upload("u", values)
+    result = api.run("histogram", field="u", range=ends)
+    assert np.all(np.diff(result["edges"]) > 0)
+    assert result["counts"] == np.histogram(values.astype("f8"), result["edges"])[0].tolist()
+    assert sum(result["counts"]) == 3
+
+
 @pytest.mark.parametrize("density", [False, True])
 def test_weights_and_densities_of_each_plane(api, arrays, density):
     (u, v), edges, widths = arrays, [-2, -0.5, 0, 0.1, 3], np.arange(1.0, 8)
@@ -118,6 +155,7 @@ def test_refusals(api):
         ({"bins": 10**5, "axes": ["z"]}, "bins"),
         ({"range": [1, 0]}, "range"),
         ({"range": [0]}, "range"),
+        ({"range": [1, 1 + 1e-15]}, "range"),
         ({"axes": []}, "axes"),
         ({"weights": "1j * u"}, "weights"),
         ({"weights": "vv"}, "weights"),

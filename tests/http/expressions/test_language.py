@@ -56,6 +56,46 @@ def test_zeros_infinities_and_nan_follow_ieee(api):
             assert np.array_equal(np.signbit(ours[zeros]), np.signbit(theirs[zeros])), text
 
 
+def every_complex(parts, dtype):
+    values = np.empty((len(parts), len(parts)), dtype)
+    values.real, values.imag = np.meshgrid(parts, parts)
+    return values
+
+
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_complex_functions_of_special_values(api, dtype):
+    limits = np.finfo(dtype)
+    past_overflow = np.log(limits.max) + np.array([0.5, 1.2])
+    sizes = [0, 1, 1.5, 3, limits.smallest_subnormal, 0.9 * limits.max, *past_overflow, np.inf]
+    a = every_complex([*sizes, *np.negative(sizes), np.nan], dtype)
+    texts = [f"{name}(a)" for name in [*OF_ANY, "isfinite"]] + ["a**2", "a**0.5", "a**0"]
+    for text, ours, theirs in side_by_side(api, texts, a=a):
+        for part in (np.real, np.imag):
+            mine, expected = part(ours), part(theirs.astype(dtype))
+            unsigned = np.isnan(theirs) & np.isinf(expected)  # C leaves that sign open
+            mine, expected = (np.where(unsigned, abs(x), x) for x in (mine, expected))
+            np.testing.assert_allclose(mine, expected, 50 * limits.eps, limits.tiny, err_msg=text)
+            zeros = (expected == 0) & np.isfinite(a)
+            assert np.array_equal(np.signbit(mine[zeros]), np.signbit(expected[zeros])), text
+
+
+def test_complex_operators_on_special_values(api):
+    values = every_complex([0, 1, -2.5, np.inf, -np.inf, np.nan], "c16").ravel()
+    a, b = np.meshgrid(values, values)
+    texts = [f"a {symbol} b" for symbol in ["+", "-", "*", "/", "==", "!=", "**"]]
+    for text, ours, theirs in side_by_side(api, texts, a=a, b=b):
+        # Of 0 to a complex power, NumPy's versions disagree.
+        settled = (a != 0) | (b.imag == 0) | ("**" not in text)
+        for part in (np.real, np.imag):
+            mine, expected = part(ours[settled]), part(theirs[settled])
+            np.testing.assert_allclose(mine, expected, 1e-14, 1e-14, err_msg=text)
+
+
+def test_an_infinite_imaginary_part_can_be_written(api):
+    api.create_grid("g", gdims=1)
+    assert api.run("reduce", expr="exp(-inf - inf*1j)", grid="g")["value"] == [0, 0]
+
+
 def test_precedence_is_pythons(api, rng):
     a, b = rng.uniform(0.5, 2, (2, 9, 6))
     texts = ["-a**2", "a**-b**2", "2**3**2 * a", "a - b - 1", "a / b / 3", "a * -b % 3", "+a - -b"]

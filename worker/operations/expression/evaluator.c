@@ -104,6 +104,8 @@ static uint64_t formula_fingerprint(const Evaluator *evaluator, uint64_t hash) {
     const Formula *formula = &evaluator->formula;
     hash = fingerprint(hash, formula->program.steps,
                        formula->program.step_count * sizeof *formula->program.steps);
+    const unsigned doubts[] = {formula->doubted, formula->is_wide};
+    hash = fingerprint(hash, doubts, sizeof doubts);
     hash = fingerprint(hash, &evaluator->walked.settings.axis, sizeof(int));
     hash = fingerprint(hash, evaluator->walked.grid.gdims, sizeof evaluator->walked.grid.gdims);
     return fingerprint(hash, evaluator->walked.grid.pdims, sizeof evaluator->walked.grid.pdims);

@@ -41,6 +41,12 @@ pencil_status evaluator_gather(Evaluator *evaluator, const pencil_field *written
 pencil_status evaluator_prepare(Evaluator *evaluator, const Program *program, const Sink *sink,
                                 int64_t *start_ns);
 
+/* Collective, after gathering. Refuses integers that the program would get wrong. `reduction` is
+   what the results are for, or NULL; `as_reals` says that NumPy would convert them to reals there
+   too. Waits for the stream if there is anything to check. */
+pencil_status evaluator_check_doubts(Evaluator *evaluator, const pencil_reduction *reduction,
+                                     bool as_reals, pencil_stream stream);
+
 /* Local. Has the form of a LocalWork. */
 pencil_status evaluator_run(const void *evaluator, Stream stream);
 
