@@ -30,19 +30,16 @@ static const char *const MIGRATIONS[] = {
     "CREATE INDEX jobs_by_key ON jobs (idempotency_key) WHERE idempotency_key IS NOT NULL;"
     "CREATE INDEX jobs_unfinished ON jobs (service) WHERE state IN ('queued', 'running');"
     "CREATE TABLE tunings (question TEXT PRIMARY KEY, answer TEXT NOT NULL);",
-};
-
-/* What an older pencild can ignore while it shares the file, and so needs no new version. Readers
-   must do without these too, since a full disk may keep them from being added. `early_events` holds
-   the events of a job that has not ended, in stretches that are only ever appended. */
-static const char ADDITIONS[] =
+    /* `early_events` holds the events of a job that has not ended, in stretches that are only ever
+       appended. A file of version 1 may have all of this already. */
     "CREATE TABLE IF NOT EXISTS early_events (job TEXT NOT NULL, first_byte INTEGER NOT NULL,"
     "  lines TEXT NOT NULL, PRIMARY KEY (job, first_byte));"
     "CREATE TRIGGER IF NOT EXISTS early_events_go_with_their_job AFTER DELETE ON jobs"
     "  BEGIN DELETE FROM early_events WHERE job = old.id; END;"
     "CREATE INDEX IF NOT EXISTS jobs_by_op ON jobs (op, id);"
     "CREATE INDEX IF NOT EXISTS jobs_by_state ON jobs (state, id);"
-    "CREATE INDEX IF NOT EXISTS jobs_by_op_and_state ON jobs (op, state, id);";
+    "CREATE INDEX IF NOT EXISTS jobs_by_op_and_state ON jobs (op, state, id);",
+};
 
 struct SqlConnection {
     pthread_mutex_t lock; /* recursive, so that a transaction can hold it */
@@ -149,10 +146,6 @@ pencil_status sql_write(SqlConnection *connection, Transaction work, void *user)
     return status;
 }
 
-pencil_status sql_make_additions(SqlConnection *connection) {
-    return execute(connection, ADDITIONS);
-}
-
 static pencil_status read_version(SqlConnection *connection, long *version) {
     TRY(sql_number(connection, "PRAGMA user_version", version));
     if (*version >= 0 && *version <= COUNT_OF(MIGRATIONS))
@@ -173,7 +166,7 @@ static pencil_status migrate(SqlConnection *connection, void *unused) {
         TRY(execute(connection, MIGRATIONS[version]));
         TRY(execute(connection, stamp.text));
     }
-    return sql_make_additions(connection);
+    return PENCIL_OK;
 }
 
 static struct flock liveness_byte(uint32_t service) {
@@ -238,10 +231,8 @@ static pencil_status connect_to(Database *database, const char *path, SqlConnect
 static pencil_status prepare_schema(Database *database) {
     long version = 0;
     TRY(read_version(&database->for_requests, &version));
-    if (version < COUNT_OF(MIGRATIONS))
-        return sql_write(&database->for_requests, migrate, NULL);
-    sql_write(&database->for_recorder, migrate, NULL);
-    return PENCIL_OK;
+    return version < COUNT_OF(MIGRATIONS) ? sql_write(&database->for_requests, migrate, NULL)
+                                          : PENCIL_OK;
 }
 
 static pencil_status open_files(Database *database, const char *directory) {

@@ -39,7 +39,4 @@ pencil_status sql_number(SqlConnection *connection, const char *sql, long *numbe
 typedef pencil_status (*Transaction)(SqlConnection *connection, void *user);
 pencil_status sql_write(SqlConnection *connection, Transaction work, void *user);
 
-/* Inside a write: adds the tables and indexes that a file from an older pencild still lacks. */
-pencil_status sql_make_additions(SqlConnection *connection);
-
 #endif

@@ -85,7 +85,6 @@ static pencil_status save_job(SqlConnection *connection, const char *service, Hi
 
 static pencil_status save_jobs(SqlConnection *connection, void *user) {
     Saving *saving = user;
-    TRY(sql_make_additions(connection));
     for (int i = 0; i < saving->count; i++)
         TRY(save_job(connection, saving->service.text, &saving->writes[i]));
     return PENCIL_OK;
@@ -125,16 +124,13 @@ static void restore_row(void *user, const char *const columns[]) {
 static pencil_status find_job(Database *database, const char *column, const char *key, Job **job) {
     SqlConnection *connection = database_for_requests(database);
     *job = NULL;
-    long has_early_events = 0;
-    TRY(sql_number(connection, "SELECT count(*) FROM sqlite_master WHERE name = 'early_events'",
-                   &has_early_events));
     char sql[LONGEST_SQL];
     snprintf(sql, sizeof sql,
-             "SELECT id, op, state, document, summary, coalesce(events, %s), "
+             "SELECT id, op, state, document, summary, coalesce(events, " EARLY_EVENTS "), "
              "json_extract(document, '$.request'), " LACKS_RESULT ", CASE WHEN " ORPHANED
              " THEN json_set(document, '$.state', 'failed', '$.error', json(?2)) END "
              "FROM jobs WHERE %s = ?1 ORDER BY id LIMIT 1",
-             has_early_events ? EARLY_EVENTS : "NULL", column);
+             column);
     record_failure((pencil_status)INTERRUPTED, "",
                    "the service ended before this job did; submit it again");
     char *interruption = document_finish(problem_json(pencil_last_error()));

@@ -18,7 +18,7 @@ def open_history(folder):
     return contextlib.closing(sqlite3.connect(history_file(folder), 60, isolation_level=None))
 
 
-def restore(folder, sample="history-1.sql"):
+def restore(folder, sample="history-0.1.0.sql"):
     folder.mkdir(parents=True, exist_ok=True)
     with open_history(folder) as database:
         database.executescript((REPOSITORY / "tests/data" / sample).read_text())

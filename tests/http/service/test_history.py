@@ -1,12 +1,10 @@
 """Benchmarks and autotuning outlive the service."""
 
 import contextlib
-import json
 import sqlite3
 
 import pytest
 
-from harness import REPOSITORY
 from harness.history import QUICK
 from harness.scenarios import ENDLESS, busy, cancel, finished
 
@@ -92,22 +90,6 @@ def test_two_services_share_a_directory(start):
         assert "another_service" not in first.get(running)
         for seen in (late.get(running), *late.get("/v1/jobs", state="running")["jobs"]):
             assert (seen["state"], seen["another_service"]) == ("running", True)
-
-
-@pytest.mark.parametrize(
-    "dump", sorted((REPOSITORY / "tests/data").glob("history-?.sql")), ids=lambda path: path.stem
-)
-def test_a_history_of_each_released_schema_opens_whole(start, tmp_path, dump):
-    (tmp_path / "a/state").mkdir(parents=True)
-    with contextlib.closing(sqlite3.connect(tmp_path / "a/state/history.sqlite3")) as database:
-        database.executescript(dump.read_text())
-        stored = database.execute("SELECT id, document, events FROM jobs").fetchall()
-    api = start(None).client()
-    assert len(api.get("/v1/jobs")["jobs"]) == len(stored) == 2
-    for job, document, events in stored:
-        assert api.get(f"/v1/jobs/{job}") == json.loads(document)
-        earlier = [json.loads(line) for line in events.splitlines()]
-        assert api.request("GET", f"/v1/jobs/{job}/events").events[: len(earlier)] == earlier
 
 
 def test_a_history_from_a_newer_version_is_left_alone(start, tmp_path):

@@ -115,7 +115,7 @@ def test_cases_that_the_release_stored_only_as_events_are_a_result(start, state)
 
 @pytest.mark.parametrize("marked_by_the_release", [False, True])
 def test_a_history_with_early_events_opens_whole(start, state, marked_by_the_release):
-    restore(state, "history-1-interrupted.sql")
+    restore(state, "history-0.2.0-interrupted.sql")
     with open_history(state) as database:
         (job,) = database.execute("SELECT id FROM jobs").fetchone()
         stretches = database.execute("SELECT lines FROM early_events ORDER BY first_byte")
@@ -131,18 +131,23 @@ def test_a_history_with_early_events_opens_whole(start, state, marked_by_the_rel
     assert_keeps(start(None).client(), f"/v1/jobs/{job}", cases)
 
 
-def test_the_release_can_go_on_using_a_history_that_this_version_wrote(start, state):
-    restore(state)
+def test_a_job_that_has_ended_keeps_its_events_in_its_own_row(start, state):
+    job = start(None).client().post("benchmark", **QUICK).json
     with open_history(state) as database:
-        schema = set(database.execute("SELECT name, sql FROM sqlite_master"))
-        api = start(None).client()
-        job = api.post("benchmark", **QUICK).json
-        assert database.execute("PRAGMA user_version").fetchone() == (1,)
-        assert schema < set(database.execute("SELECT name, sql FROM sqlite_master"))
-        row = database.execute("SELECT document, events FROM jobs WHERE id = ?", [job["id"]])
-        document, events = row.fetchone()
+        document, events = database.execute("SELECT document, events FROM jobs").fetchone()
         assert (json.loads(document), events.count('"event":"case"')) == (job, 1)
         assert database.execute("SELECT * FROM early_events").fetchall() == []
+
+
+def test_a_history_that_cannot_be_upgraded_is_refused_and_left_alone(launch, state):
+    restore(state)
+    with open_history(state) as database:
+        database.execute("CREATE TABLE jobs_by_state (x)")  # the migration fails half way
+        before = list(database.iterdump())
+        service = launch(None, "--state-dir", state, wait=False)
+        assert service.exit_status() != 0
+        assert str(history_file(state)) in service.log()
+        assert list(database.iterdump()) == before
 
 
 @contextlib.contextmanager
@@ -259,6 +264,7 @@ def test_a_history_that_stays_out_of_reach_is_refused_and_holds_up_no_stop(start
 
 def test_reading_after_a_crash_needs_no_write(start, state):
     restore(state)
+    start(None).stop()  # which upgrades the schema
     insert_jobs(state, [job_row(1, state="running"), job_row(2, state="queued")])
     with open_history(state) as database:
         database.execute("BEGIN IMMEDIATE")  # so that every write fails, as on a full disk
