@@ -493,6 +493,8 @@ typedef struct {
     bool (*on_progress)(void *user, int64_t done, int64_t total); /* false cancels on all ranks */
     void (*on_case)(void *user, const pencil_case *timed);
     void (*on_skip)(void *user, const pencil_workload *candidate, const char *reason);
+    /* Before an on_skip whose cause may pass: a lack of memory, or a library that did not start. */
+    void (*on_obstacle)(void *user);
 } pencil_observer;
 
 #ifdef __cplusplus

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+from harness.history import QUICK
 from harness.scenarios import transpose_and_check
 
 GPU_MEMORY_SENT = "MPI was given GPU memory"
@@ -164,6 +165,17 @@ def test_totals_need_nccl_only_from_64_kib_and_fail_cleanly_with_it(on_stand_ins
     api.upload("large", np.ones((128, 64, 4)))
     api.post("reduce", field="large", axes=["z"]).refused(500, mentions=["ncclAllReduce"])
     assert api.run("reduce", field="small", axes=["z"])["value"] == [[4] * 63] * 128
+
+
+def test_an_autotune_whose_backend_could_not_start_is_measured_again(on_stand_ins):
+    fault = {"STAND_IN_NCCL": "never starts", "PENCIL_START_TIMEOUT": 0.1}
+    api = on_stand_ins(2, needs="NCCL", PENCIL_MEASURE_LINKS="off", **fault).client()
+    for _ in range(2):
+        result = api.run("autotune", **QUICK, pdims=[2, 1])
+        assert result["cached"] is False
+        assert "could not start" in next(
+            s["reason"] for s in result["skipped"] if s["backend"] == "nccl"
+        )
 
 
 def test_an_nvshmem_that_hides_its_failure_is_not_used(on_stand_ins, rng):

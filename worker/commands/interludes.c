@@ -36,11 +36,17 @@ static void pass_skip(void *user, const pencil_workload *candidate, const char *
     end_interlude(audience->worker);
 }
 
+static void pass_obstacle(void *audience) {
+    const pencil_observer *observer = ((Audience *)audience)->observer;
+    if (observer->on_obstacle)
+        observer->on_obstacle(observer->user);
+}
+
 pencil_status autotune_with_interludes(Worker *worker, const pencil_tuning *tuning,
                                        const pencil_observer *observer,
                                        pencil_grid_settings *best) {
     Audience audience = {worker, observer};
-    return pencil_autotune(worker->context, tuning,
-                           &(pencil_observer){&audience, pass_progress, pass_case, pass_skip},
-                           best);
+    return pencil_autotune(
+        worker->context, tuning,
+        &(pencil_observer){&audience, pass_progress, pass_case, pass_skip, pass_obstacle}, best);
 }

@@ -35,6 +35,7 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
 typedef struct {
     Run *run;
     int64_t earlier, own, later; /* candidates before this search, in it, and after it */
+    bool met_obstacle;           /* one was left out for a cause that may be gone next time */
 } Search;
 
 static bool observe_candidates(void *user, int64_t done, int64_t total) {
@@ -66,6 +67,10 @@ static void observe_skip(void *search, const pencil_workload *candidate, const c
     make_way(run);
 }
 
+static void observe_obstacle(void *search) {
+    ((Search *)search)->met_obstacle = true;
+}
+
 static char *question_for(const Run *run, const Autotune *autotune) {
     const ClusterFacts *cluster = run->dispatcher->cluster;
     json_t *available = json_array();
@@ -84,37 +89,13 @@ static void replay(Run *run, const json_t *answer, const char *list, const char 
         report_entry(run, list, event, json_incref(json_array_get(entries, i)));
 }
 
-/* Whether a candidate was left out for a cause that may be gone next time. The reasons are matched
-   as pencil_autotune() words them, since the answers that release 0.1.0 stored have nothing else.
- */
-static bool met_passing_obstacle(const json_t *answer) {
-    static const char *const OBSTACLES[] = {"out of memory", "it could not start"};
-    const json_t *skipped = json_object_get(answer, "skipped");
-    for (size_t i = 0; i < json_array_size(skipped); i++) {
-        const char *reason =
-            json_string_value(json_object_get(json_array_get(skipped, i), "reason"));
-        for (int k = 0; reason && k < COUNT_OF(OBSTACLES); k++)
-            if (strncmp(reason, OBSTACLES[k], strlen(OBSTACLES[k])) == 0)
-                return true;
-    }
-    return false;
-}
-
-/* A time limit can cut trials short without skipping a candidate, so an answer has to say that it
-   came in time. */
-static bool is_final(const json_t *answer, const Autotune *autotune) {
-    return !met_passing_obstacle(answer) &&
-           (autotune->tuning.time_limit_s == 0 || json_is_true(json_object_get(answer, "in_time")));
-}
-
-static bool recall(Run *run, const Autotune *autotune, const char *question,
-                   pencil_grid_settings *best) {
+static bool recall(Run *run, const char *question, pencil_grid_settings *best) {
     char *text = recorder_find_tuning(run->recorder, question);
     json_t *answer = text ? json_loads(text, 0, NULL) : NULL;
     free(text);
     Reader reader = {.object = json_object_get(answer, "best")};
     read_grid_settings(&reader, best);
-    bool known = reader.status == PENCIL_OK && is_final(answer, autotune) &&
+    bool known = reader.status == PENCIL_OK &&
                  grid_resolve(best, run->dispatcher->cluster->ranks) == PENCIL_OK;
     if (known) {
         replay(run, answer, "cases", "case");
@@ -125,13 +106,9 @@ static bool recall(Run *run, const Autotune *autotune, const char *question,
     return known;
 }
 
-static void remember(Run *run, const Autotune *autotune, const char *question, double seconds) {
-    json_t *answer = json_copy(run->result);
-    if (seconds < autotune->tuning.time_limit_s)
-        json_object_set_new(answer, "in_time", json_true());
-    bool is_worth_keeping = is_final(answer, autotune);
-    char *text = document_finish(answer), *key = strdup(question);
-    if (is_worth_keeping && text && key) {
+static void remember(Run *run, const char *question) {
+    char *text = document_finish(json_copy(run->result)), *key = strdup(question);
+    if (text && key) {
         recorder_keep_tuning(run->recorder, run->record, key, text);
     } else {
         free(text);
@@ -141,8 +118,9 @@ static void remember(Run *run, const Autotune *autotune, const char *question, d
 
 static pencil_status measure(Search *search, const pencil_tuning *tuning,
                              pencil_grid_settings *best) {
-    CommandResult result = {.observer = {search, observe_candidates, observe_case, observe_skip},
-                            .values = best};
+    CommandResult result = {
+        .observer = {search, observe_candidates, observe_case, observe_skip, observe_obstacle},
+        .values = best};
     Command command = {.kind = COMMAND_AUTOTUNE, .payload = PAYLOAD(*tuning)};
     return dispatch(search->run->dispatcher, &command, &result);
 }
@@ -155,16 +133,18 @@ static int count_halo_candidates(const pencil_tuning *halos, const ClusterFacts 
     return halos->tune_halo_backend ? count : 1;
 }
 
-static pencil_status measure_all(Run *run, const Autotune *autotune, pencil_grid_settings *best) {
-    Search first = {.run = run};
+static pencil_status measure_all(Search *search, const Autotune *autotune,
+                                 pencil_grid_settings *best) {
     if (!autotune->preset.has_halos)
-        return measure(&first, &autotune->tuning, best);
+        return measure(search, &autotune->tuning, best);
     pencil_tuning halos = autotune->preset.halos;
-    first.later = count_halo_candidates(&halos, run->dispatcher->cluster);
-    TRY(measure(&first, &autotune->tuning, best));
+    search->later = count_halo_candidates(&halos, search->run->dispatcher->cluster);
+    TRY(measure(search, &autotune->tuning, best));
     memcpy(halos.workload.grid.pdims, best->pdims, sizeof best->pdims);
     pencil_grid_settings best_for_halos;
-    TRY(measure(&(Search){.run = run, .earlier = first.own}, &halos, &best_for_halos));
+    search->earlier = search->own;
+    search->later = 0;
+    TRY(measure(search, &halos, &best_for_halos));
     best->halo_backend = best_for_halos.halo_backend;
     return PENCIL_OK;
 }
@@ -172,17 +152,19 @@ static pencil_status measure_all(Run *run, const Autotune *autotune, pencil_grid
 static pencil_status find_best(Run *run, const Autotune *autotune, const char *question,
                                pencil_grid_settings *best) {
     run_report(run, json_pack("{s[] s[]}", "cases", "skipped"));
-    bool cached = !autotune->refresh && recall(run, autotune, question, best);
-    double started = clock_seconds();
+    bool cached = !autotune->refresh && recall(run, question, best);
+    double started = clock_seconds(), limit = autotune->tuning.time_limit_s;
+    Search search = {.run = run};
     if (!cached) {
-        TRY(measure_all(run, autotune, best));
+        TRY(measure_all(&search, autotune, best));
         run_report(run, json_pack("{ss}", "measured_by", run->record->id.text));
     }
     if (autotune->preset.solver)
         run_report(run, preset_result(&autotune->preset, best, run->dispatcher->cluster));
     run_report(run, json_pack("{so sb}", "best", grid_settings_json(best), "cached", cached));
-    if (!cached)
-        remember(run, autotune, question, clock_seconds() - started);
+    /* A time limit can cut trials short without skipping a candidate. */
+    if (!cached && !search.met_obstacle && (limit == 0 || clock_seconds() - started < limit))
+        remember(run, question);
     return PENCIL_OK;
 }
 

@@ -300,19 +300,3 @@ def test_an_autotune_that_ran_out_of_time_is_not_the_cached_answer(start, ranks)
         assert [api.run("autotune", **QUICK, **request)["cached"] for _ in "12"] == [False, False]
     ample = {**QUICK, "time_limit_s": 1000}
     assert [api.run("autotune", **ample)["cached"] for _ in "12"] == [False, True]
-
-
-def test_partial_answers_that_the_release_stored_are_not_given(start, state):
-    api = start(None).client()
-    for reason, options, is_given in [
-        ("this backend was disabled", {}, True),
-        ("out of memory: rank 0 needs more", {}, False),
-        ("it could not start: NCCL failed", {}, False),
-        ("time_limit_s had passed", {"time_limit_s": 1000}, False),
-    ]:
-        answer = api.run("autotune", **QUICK, **options, refresh=True)
-        skip = {"workload": "transpose", "pdims": [1, 1], "backend": "nccl", "reason": reason}
-        with open_history(state) as database:
-            stored = json.dumps({**answer, "skipped": [skip]})
-            database.execute("UPDATE tunings SET answer = ?", [stored])
-        assert api.run("autotune", **QUICK, **options)["cached"] is is_given, reason

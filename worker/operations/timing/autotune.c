@@ -131,6 +131,8 @@ static pencil_status try_candidate(Tuner *tuner, Search *search, const pencil_wo
         snprintf(reason, sizeof reason, "%s: %s",
                  status == PENCIL_NO_MEMORY ? "out of memory" : "it could not start",
                  tuner->obstacle.message);
+        if (tuner->observer && tuner->observer->on_obstacle)
+            tuner->observer->on_obstacle(tuner->observer->user);
         skip(tuner, candidate, reason);
         return PENCIL_OK;
     }
