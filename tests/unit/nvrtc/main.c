@@ -19,13 +19,15 @@ typedef struct {
     Evaluation evaluation;
 } Case;
 
-/* A name is a number if it begins with k, and otherwise a field. */
+/* A name is a number if it begins with k, and otherwise a field; one with m is a mask. */
 static pencil_status find(void *user, const char *name, Variable *variable) {
     const Case *known = user;
     *variable =
         (Variable){.kind = name[0] == 'k' ? VARIABLE_NUMBER : VARIABLE_FIELD,
                    .number = known->number,
                    .description = {.grid.gdims = {1, 1, 1}, .settings.dtype = {known->scalar, 1}}};
+    if (name[0] == 'm' && known->scalar == PENCIL_F64)
+        variable->description.settings.dtype.scalar = PENCIL_U8;
     for (int i = 0; i < 6; i++)
         variable->boundary.rules[i / 2][i % 2] = (pencil_rule){PENCIL_BEYOND_WALL, known->number};
     return PENCIL_OK;
@@ -80,18 +82,20 @@ TEST(numbers_sizes_and_names_stay_out_of_the_source) {
 TEST(every_step_compiles_in_both_precisions) {
     for (int i = 0; i < 2; i++) {
         Case known = {.scalar = i ? PENCIL_F64 : PENCIL_F32};
-        parse(
-            &known,
-            "a = u[1,0,-2] % u + k * index(x) - mode(y) * 0.5; b = minimum(a, u) / maximum(-a, u)\n"
+        char text[512];
+        snprintf(
+            text, sizeof text, "%s%s", i ? "k = k + (m & m[1,0,0] | m)\n" : "",
+            "a = u[1,0,-2] % u + k * index(x) - mode(y) * 0.5 * k2; b = minimum(a, u) / "
+            "maximum(-a, u)\n"
             "c = where((a < b) & (a <= u) | (a == u) & (b != 0), floor(a) ** b, sqrt(abs(b)) + "
             "u[0,1,0])\n"
-            "tan(c + 1j * log10(a)) + sin(1j * b) + exp(c) * log(a + 1j * arctan2(a, c))",
-            100);
+            "tan(c + 1j * log10(a)) + sin(1j * b) + exp(c) * log(a + 1j * arctan2(a, c))");
+        parse(&known, text, 100);
         bool is_used[OP_TANH + 1] = {0};
         for (int step = 0; step < known.formula.program.step_count; step++)
             is_used[known.formula.program.steps[step].op] = true;
         for (int op = 0; op <= OP_TANH; op++)
-            if (!is_used[op])
+            if (!is_used[op] && (i || (op != OP_BITS_AND && op != OP_BITS_OR))) /* u8 means f64 */
                 fail_msg("no step is of kind %d", op);
         assert_compiles(&known);
     }
