@@ -5,7 +5,7 @@
 #include "base/metrics.h"
 #include "base/reserve.h"
 #include "http/router.h"
-#include "request/document.h"
+#include "request/parsing.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -222,7 +222,7 @@ static enum MHD_Result take_body(Exchange *exchange, const char *bytes, int64_t 
 
 static pencil_status call_handler(Exchange *exchange) {
     if (exchange->route->takes_json)
-        TRY(document_parse(exchange->text, (size_t)exchange->received, &exchange->body));
+        TRY(parse_object(exchange->text, (size_t)exchange->received, &exchange->body));
     return exchange->route->handle(exchange);
 }
 

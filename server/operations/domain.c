@@ -6,7 +6,7 @@
 
 static bool parse_length(const Form *form, const json_t *value, void *out) {
     (void)form;
-    double length = *(double *)out = json_number_value(value);
+    double length = *(double *)out = number_value(value);
     return length >= 1e-100 && length <= 1e100;
 }
 
@@ -39,7 +39,7 @@ static bool parse_axis_lists(const Form *form, const json_t *value, void *out) {
         lists->lists[dim] = list;
         lists->count[dim] = (int64_t)list_length(list);
         for (size_t i = 0; i < list_length(list); i++)
-            if (!json_is_number(list_item(list, i)))
+            if (!is_number(list_item(list, i)))
                 return false;
     }
     return json_is_object(value);
@@ -63,7 +63,7 @@ pencil_status axis_lists_payload(const AxisLists *lists, ListsPayload **payload,
     double *next = (*payload)->numbers;
     for (int dim = 0; dim < 3; dim++)
         for (int64_t i = 0; i < lists->count[dim]; i++)
-            *next++ = json_number_value(list_item(lists->lists[dim], (size_t)i));
+            *next++ = number_value(list_item(lists->lists[dim], (size_t)i));
     point_at_lists(*payload, numbers);
     return PENCIL_OK;
 }

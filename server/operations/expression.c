@@ -38,7 +38,7 @@ static bool is_array_along_axis(const json_t *value, int *axis) {
         !AXIS->rules->parse(AXIS, json_object_get(value, "axis"), axis))
         return false;
     for (size_t i = 0; i < list_length(values); i++)
-        if (!json_is_number(list_item(values, i)))
+        if (!is_number(list_item(values, i)))
             return false;
     return true;
 }
@@ -49,8 +49,8 @@ static pencil_status check_let(const char *name, const json_t *value) {
                           "let has the name \"%.64s\"; use up to %d letters, digits and '_', not "
                           "beginning with a digit",
                           name, LONGEST_VARIABLE);
-    if (json_is_number(value) || json_is_null(value) ||
-        NAME->rules->parse(NAME, value, &(Name){0}) || is_array_along_axis(value, &(int){0}))
+    if (is_number(value) || json_is_null(value) || NAME->rules->parse(NAME, value, &(Name){0}) ||
+        is_array_along_axis(value, &(int){0}))
         return PENCIL_OK;
     return FAIL_PARAM("let",
                       "in let, %s is %s; give a number, a field's name, or numbers along an axis "
@@ -137,7 +137,7 @@ static void find_array(Expression *expression, const json_t *array, Variable *va
     double *values =
         extend(expression, &expression->payload, packed->count * (int64_t)sizeof(double));
     for (int64_t i = 0; values && i < packed->count; i++)
-        values[i] = json_number_value(list_item(list, (size_t)i));
+        values[i] = number_value(list_item(list, (size_t)i));
     *variable = variable_array(packed->axis, packed->count, NULL);
 }
 
@@ -163,12 +163,14 @@ static pencil_status find(void *user, const char *name, Variable *variable) {
     const ExpressionKeys *keys = expression->keys;
     const json_t *given = json_object_get(keys->let, name);
     bool is_the_field = keys->field.text[0] && strcmp(name, "field") == 0;
-    const char *alias = is_the_field ? keys->field.text : json_string_value(given);
+    const char *alias = is_number(given) ? NULL : json_string_value(given);
+    if (is_the_field)
+        alias = keys->field.text;
     Field *field = &expression->fields[expression->field_count];
-    PackedVariable packed = {.input = -1, .number = json_number_value(given)};
+    PackedVariable packed = {.input = -1, .number = number_value(given)};
     if (alias)
         TRY(catalog_get(fields, is_the_field ? "field" : "let", alias, field));
-    if (!alias && json_is_number(given)) {
+    if (!alias && is_number(given)) {
         *variable = (Variable){.kind = VARIABLE_NUMBER, .number = packed.number};
     } else if (!alias && json_is_object(given)) {
         find_array(expression, given, variable, &packed);

@@ -16,7 +16,7 @@ typedef struct {
 
 static bool is_numbers(const json_t *list, size_t least, size_t most) {
     for (size_t i = 0; i < json_array_size(list); i++)
-        if (!json_is_number(json_array_get(list, i)))
+        if (!is_number(json_array_get(list, i)))
             return false;
     return json_array_size(list) >= least && json_array_size(list) <= most;
 }
@@ -45,7 +45,7 @@ static pencil_status read_bins(Histogram *histogram, const json_t *bins, const j
                           "range is %s; give [low, high], or for a joint histogram two of those",
                           phrase_value(range).text);
     for (size_t end = 0; end < 2; end++)
-        read->range[end] = json_number_value(json_array_get(range, end));
+        read->range[end] = number_value(json_array_get(range, end));
     return PENCIL_OK;
 }
 
@@ -74,7 +74,7 @@ static pencil_status resolve(const Histogram *histogram, pencil_histogram_option
     *options = histogram->options;
     for (int i = 0; i < 2; edges += lengths[i++]) {
         for (size_t edge = 0; edge < lengths[i]; edge++)
-            edges[edge] = json_number_value(json_array_get(histogram->edges[i], edge));
+            edges[edge] = number_value(json_array_get(histogram->edges[i], edge));
         options->bins[i].edges = lengths[i] > 0 ? edges : NULL;
     }
     return histogram_resolve(options);

@@ -4,8 +4,8 @@
 
 static bool parse_time(const Form *form, const json_t *value, void *out) {
     (void)form;
-    *(double *)out = json_number_value(value);
-    return json_is_number(value);
+    *(double *)out = number_value(value);
+    return is_number(value);
 }
 
 static void describe_time(const Form *form, Phrase *phrase) {
@@ -28,8 +28,7 @@ pencil_status placement_of_keys(const PlacementKeys *keys, Placement *placement)
         if (along->count > 0 && !(along->values = malloc((size_t)along->count * sizeof(double))))
             return FAIL_ALLOCATION("the coordinates");
         for (int64_t i = 0; i < along->count; i++)
-            along->values[i] =
-                json_number_value(list_item(keys->coordinates.lists[dim], (size_t)i));
+            along->values[i] = number_value(list_item(keys->coordinates.lists[dim], (size_t)i));
     }
     return PENCIL_OK;
 }

@@ -5,10 +5,10 @@ static bool parse_rule(const json_t *value, pencil_rule *rule) {
     const json_t *wall = json_object_size(value) == 1 ? json_object_get(value, "wall") : NULL;
     int word = json_is_string(value) ? name_index(WORDS, json_string_value(value)) : -1;
     *rule = (pencil_rule){0};
-    if (json_is_number(value))
-        *rule = (pencil_rule){PENCIL_BEYOND_CONSTANT, json_number_value(value)};
-    else if (json_is_number(wall))
-        *rule = (pencil_rule){PENCIL_BEYOND_WALL, json_number_value(wall)};
+    if (is_number(value))
+        *rule = (pencil_rule){PENCIL_BEYOND_CONSTANT, number_value(value)};
+    else if (is_number(wall))
+        *rule = (pencil_rule){PENCIL_BEYOND_WALL, number_value(wall)};
     else if (word >= 0)
         rule->kind = PENCIL_BEYOND_PERIODIC + word;
     return rule->kind != PENCIL_BEYOND_UNSET || json_is_null(value);

@@ -1,5 +1,6 @@
-/* JSON documents to and from text. Pure. jansson's integers end at 2^63 - 1, so larger ones are
-   read as strings of digits, and written through literal_json(). */
+/* Makes JSON values, and turns them into text. Pure. A literal is a value that is JSON text
+   already, for what jansson cannot hold or would write otherwise: a u64, or a time to nine digits.
+ */
 #ifndef PENCILD_DOCUMENT_H
 #define PENCILD_DOCUMENT_H
 
@@ -10,8 +11,8 @@
    missing. */
 void document_watch_allocations(void);
 
-/* Reads a JSON object. A byte-order mark is skipped, and a blank text is {}. */
-pencil_status document_parse(const char *bytes, size_t length, json_t **object);
+/* Whether jansson has found no memory in this thread since the last call. */
+bool document_lacked_memory(void);
 
 /* One line of compact JSON, for the caller to free; NULL without memory or for NULL. */
 char *document_text(const json_t *value);
@@ -21,6 +22,9 @@ char *document_finish(json_t *value);
 
 /* A number that document_text() writes exactly as formatted. */
 json_t *literal_json(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* NULL unless the value is a literal. */
+const char *literal_text(const json_t *value);
 
 /* With every bit, or as "nan", "inf" or "-inf". */
 json_t *real_json(double value);

@@ -43,12 +43,8 @@ static bool parse_real(const json_t *value, pencil_scalar scalar, void *bytes) {
         store_real(scalar, meanings[word], bytes);
         return true;
     }
-    char *end = NULL;
-    double number = text ? strtod(text, &end) : json_number_value(value);
-    store_real(scalar, number, bytes);
-    /* The only other strings that count are the integers that document_parse() has quoted. */
-    bool is_number = text ? *end == '\0' && fabs(number) >= 0x1p63 : json_is_number(value);
-    return is_number && isfinite(load_real(scalar, bytes));
+    store_real(scalar, number_value(value), bytes);
+    return is_number(value) && isfinite(load_real(scalar, bytes));
 }
 
 static uint64_t largest_integer(pencil_scalar scalar) {

@@ -3,6 +3,7 @@
 #include "base/integers.h"
 #include "elements/dtype.h"
 #include "geometry/decomposition.h"
+#include "request/document.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -21,6 +22,14 @@ json_t *list_item(const json_t *list, size_t index) {
     return json_is_array(list) ? json_array_get(list, index) : (json_t *)list;
 }
 
+bool is_number(const json_t *value) {
+    return json_is_number(value) || literal_text(value);
+}
+
+double number_value(const json_t *value) {
+    return literal_text(value) ? strtod(literal_text(value), NULL) : json_number_value(value);
+}
+
 bool whole_number(const json_t *value, int64_t *number) {
     double real = json_real_value(value);
     if (json_is_integer(value))
@@ -33,7 +42,7 @@ bool whole_number(const json_t *value, int64_t *number) {
 }
 
 bool unsigned_number(const json_t *value, uint64_t *number) {
-    const char *digits = json_string_value(value);
+    const char *digits = literal_text(value) ? literal_text(value) : json_string_value(value);
     if (!digits) {
         int64_t small = -1;
         whole_number(value, &small);
@@ -66,9 +75,9 @@ static void describe_integer(const Form *form, Phrase *phrase) {
 }
 
 static bool parse_number(const Form *form, const json_t *value, void *out) {
-    double number = json_number_value(value);
+    double number = number_value(value);
     *(double *)out = number;
-    return json_is_number(value) && number >= 0 && number <= (double)form->max;
+    return is_number(value) && number >= 0 && number <= (double)form->max;
 }
 
 static void describe_number(const Form *form, Phrase *phrase) {
@@ -228,8 +237,8 @@ const Form *const INDICES = TUPLE(3, INTEGER(int64_t, 0, MAX_AXIS_POINTS));
 
 Phrase phrase_value(const json_t *value) {
     enum { SHOWN = 72 };
-    char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_ENSURE_ASCII |
-                                       JSON_REAL_PRECISION(15));
+    size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15);
+    char *text = literal_text(value) ? document_text(value) : json_dumps(value, flags);
     Phrase phrase = {""};
     if (text)
         phrase_append(&phrase, "%.*s%s", SHOWN, text, strlen(text) > SHOWN ? "..." : "");

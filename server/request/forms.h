@@ -67,6 +67,10 @@ pencil_status form_parse(const Form *form, const char *key, const json_t *value,
 size_t list_length(const json_t *list);
 json_t *list_item(const json_t *list, size_t index);
 
+/* In place of jansson's own, which do not know a request's integers from 2^63 to 2^64 - 1. */
+bool is_number(const json_t *value);
+double number_value(const json_t *value); /* 0 for anything else */
+
 /* An integer, also where it is written 64.0. */
 bool whole_number(const json_t *value, int64_t *number);
 

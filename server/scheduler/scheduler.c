@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "request/document.h"
+#include "request/parsing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -127,7 +128,7 @@ static pencil_status run_step(Run *step, const Operation *operation, json_t *req
 
 static pencil_status parse_and_run(const Entry *entry, Run *run) {
     json_t *request;
-    TRY(document_parse(entry->job->request, strlen(entry->job->request), &request));
+    TRY(parse_object(entry->job->request, strlen(entry->job->request), &request));
     void *arguments;
     pencil_status status =
         operation_decode(entry->operation, request, run->dispatcher->cluster, &arguments);
@@ -215,7 +216,7 @@ static pencil_status submit_anew(Scheduler *scheduler, const Operation *operatio
 static pencil_status check_same_request(const Job *job, const Operation *operation,
                                         const json_t *request) {
     json_t *earlier;
-    TRY(document_parse(job->request, strlen(job->request), &earlier));
+    TRY(parse_object(job->request, strlen(job->request), &earlier));
     bool is_same = strcmp(job->op, operation->name) == 0 && json_equal(earlier, request);
     json_decref(earlier);
     if (is_same)

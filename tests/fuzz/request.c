@@ -10,6 +10,7 @@
 #include "request/array_options.h"
 #include "request/document.h"
 #include "request/element.h"
+#include "request/parsing.h"
 #include "request/settings.h"
 #include "routes/decompose.h"
 
@@ -96,7 +97,7 @@ static pencil_status decode(const char *name, json_t *request) {
 static void check_echo(const char *name, const json_t *request) {
     char *text = document_text(request);
     json_t *again = NULL;
-    REQUIRE(text && document_parse(text, strlen(text), &again) == PENCIL_OK);
+    REQUIRE(text && parse_object(text, strlen(text), &again) == PENCIL_OK);
     REQUIRE(decode(name, again) == PENCIL_OK);
     json_decref(again);
     free(text);
@@ -111,7 +112,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     memcpy(name, data, length);
 
     json_t *request = NULL;
-    if (!accepted(document_parse((const char *)space + 1, size - length - 1, &request)))
+    if (!accepted(parse_object((const char *)space + 1, size - length - 1, &request)))
         return 0;
     if (accepted(decode(name, request)))
         check_echo(name, request);

@@ -14,7 +14,7 @@ typedef struct {
 
 /* An array lists the values to try, except that two numbers can only be one process grid. */
 static bool is_one_process_grid(const char *key, const json_t *values) {
-    return strcmp(key, "pdims") == 0 && json_is_number(json_array_get(values, 0));
+    return strcmp(key, "pdims") == 0 && is_number(json_array_get(values, 0));
 }
 
 static size_t count_choices(const char *key, const json_t *values) {

@@ -1,5 +1,6 @@
 /* Submitting an operation, and the jobs that come of it. */
 #include "request/document.h"
+#include "request/parsing.h"
 #include "routes/handlers.h"
 #include "routes/jobs/following.h"
 
@@ -19,7 +20,7 @@ static pencil_status read_member(Job *job, const char *key, json_t **member) {
     if (!text)
         return FAIL_ALLOCATION("the job's outcome");
     json_t *document;
-    pencil_status status = document_parse(text, strlen(text), &document);
+    pencil_status status = parse_object(text, strlen(text), &document);
     free(text);
     TRY(status);
     *member = json_incref(json_object_get(document, key));

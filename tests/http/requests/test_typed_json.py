@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 CLEAN = b'{"gdims": [64, 64, 64], "dtype": "f64", "remainder": "last", "mem_order": "zyx"}'
@@ -86,6 +87,41 @@ def test_text_that_is_not_utf8_gets_a_readable_problem(api):
 def test_a_nul_does_not_cut_a_word_short(api):
     assert api.post("decompose", gdims=4, dtype="f64\0x3").status in (400, 422)
     assert api.post("decompose", **{"gdims\0x": 4}).status in (400, 422)
+
+
+@pytest.mark.parametrize("number", [2**63, 10**19, 2**64 - 1, 10**20, -(2**63) - 1, 10**40])
+def test_a_large_number_without_an_exponent(api, number):
+    """JavaScript writes 1e20 so."""
+    api.upload("u", np.arange(80.0))
+
+    def results(n):
+        many = {"axis": "x", "values": [n] * 80}
+        requests = [
+            ("reduce", {"expr": "u * k + a", "let": {"k": n, "a": many}}),
+            ("reduce", {"expr": "u[1,0,0] + u[0,1,0]", "boundary": [n, {"wall": n}, 0]}),
+            ("histogram", {"field": "u", "range": sorted([0, n])}),
+            ("histogram", {"field": "u", "bins": sorted([0, n])}),
+            ("spectrum", {"fields": "u", "lengths": abs(n), "shell_width": abs(n)}),
+            ("fill", {"field": "u", "pattern": "constant", "value": n}),
+            ("reduce", {"field": "u", "op": "max"}),
+        ]
+        steps = api.run("pipeline", steps=[{op: keys} for op, keys in requests])["steps"]
+        api.upload("u", np.arange(80.0))
+        return [{**step, "ms": 0} for step in steps]
+
+    as_integers = results(number)
+    assert as_integers == results(float(number))
+    assert as_integers[-1]["value"] == float(number)
+    api.post("decompose", gdims=4, ranks=number).refused(422, "ranks")
+    api.post("reduce", field=number).refused(422, "field")
+
+
+def test_digits_in_a_string_stay_as_they_are(api):
+    api.upload(name := str(10**20), np.ones(3))
+    text = f'u # \\" {10**20} \\\\u0000 \\'
+    job = api.post("reduce", expr=text, let={"u": name}).json
+    assert (job["request"]["expr"], job["result"]["value"]) == (text, 3)
+    api.post("reduce", expr="u", let={"u": "\0" + "1"}).refused(422, "let")
 
 
 def test_a_misspelt_key_is_named_with_the_right_one(api):
