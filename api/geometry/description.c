@@ -18,10 +18,6 @@ pencil_status basis_check(const pencil_description *field) {
                               AXIS_NAMES[dim]);
         if (basis->kind == PENCIL_BASIS_DCT1 && field->grid.gdims[dim] < 2)
             return FAIL_PARAM("basis", "dct1 has two modes or more");
-        bool is_fourier = basis->kind == PENCIL_BASIS_FOURIER || basis->kind == PENCIL_BASIS_HALVED;
-        if (is_fourier && scalar_kind(field->settings.dtype.scalar) != 'c')
-            return FAIL_PARAM("basis", "Fourier modes are complex, and this field is %s",
-                              dtype_name(field->settings.dtype).text);
         bool halves = dim == 0 && basis->real_points > 0 &&
                       basis->real_points / 2 + 1 == field->grid.gdims[0];
         if (basis->kind == PENCIL_BASIS_HALVED && !halves)

@@ -15,9 +15,8 @@ void description_points(const pencil_description *field, int64_t points[3]);
 /* The points of the real field whose transform it is, or 0. */
 int64_t description_real_nx(const pencil_description *field);
 
-/* The field once an upload, a file or a pattern has replaced its values. Those say nothing of their
-   basis, and count as points. But a real field's transform stays one, as its odd size suggests, so
-   that its modes can be downloaded, changed and sent back. */
+/* The field once a pattern has replaced its values, which then count as points. But a real field's
+   transform stays one, as its odd size suggests. */
 pencil_description description_refilled(const pencil_description *field);
 
 /* Refuses a field for a result unless it has the same points and type. `called` begins the

@@ -56,10 +56,8 @@ pencil_status compute_result(const Formula *formula, const pencil_description *o
             dtype_name(dtype).text);
     *result = *out;
     for (int dim = 0; dim < 3; dim++) {
-        pencil_basis basis = formula_basis(formula, dim);
-        bool is_fourier = basis.kind == PENCIL_BASIS_FOURIER || basis.kind == PENCIL_BASIS_HALVED;
-        bool holds = formula->points[dim] == out->grid.gdims[dim] && (is_complex || !is_fourier);
-        result->basis[dim] = holds ? basis : (pencil_basis){0};
+        bool is_broadcast = formula->points[dim] != out->grid.gdims[dim];
+        result->basis[dim] = is_broadcast ? (pencil_basis){0} : formula_basis(formula, dim);
     }
     return PENCIL_OK;
 }

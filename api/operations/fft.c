@@ -40,6 +40,24 @@ static pencil_status resolve_kinds(const pencil_description *from, const pencil_
     return PENCIL_OK;
 }
 
+/* One point is its own mode. */
+static bool holds_fourier_modes(const pencil_description *field, int dim) {
+    return field->basis[dim].kind == PENCIL_BASIS_FOURIER && field->grid.gdims[dim] > 1;
+}
+
+static void resolve_own_real_nx(const pencil_description *from, bool is_real, Fft *fft) {
+    if (!fft->is_inverse) {
+        /* Real modes may be those of complex points, whose transform needs all of x. */
+        bool halves = is_real && !holds_fourier_modes(from, 1) && !holds_fourier_modes(from, 2);
+        fft->real_nx = halves ? from->grid.gdims[0] : 0;
+        return;
+    }
+    fft->real_nx = description_real_nx(from);
+    for (int dim = 1; dim < 3 && fft->real_nx > 0; dim++)
+        if (!fft->axes[dim] && holds_fourier_modes(from, dim))
+            fft->axes[dim] = fft->redone[dim] = true;
+}
+
 static pencil_status resolve_real_nx(const pencil_description *from, int64_t given, Fft *fft) {
     bool is_real = scalar_kind(from->settings.dtype.scalar) != 'c';
     int64_t nx = from->grid.gdims[0];
@@ -51,10 +69,10 @@ static pencil_status resolve_real_nx(const pencil_description *from, int64_t giv
     if (given == PENCIL_COMPLEX_INVERSE || !fft->axes[0] || fft->cosines[0])
         return PENCIL_OK;
     if (given == 0) {
-        fft->real_nx = fft->is_inverse ? description_real_nx(from) : is_real ? nx : 0;
+        resolve_own_real_nx(from, is_real, fft);
         return PENCIL_OK;
     }
-    if (is_real)
+    if (is_real && from->basis[0].kind != PENCIL_BASIS_HALVED)
         return FAIL_PARAM("real_nx", "real_nx is for a complex field, and this one is %s",
                           dtype_name(from->settings.dtype).text);
     if (given < 0 || given / 2 + 1 != nx)
@@ -67,15 +85,25 @@ static pencil_status resolve_real_nx(const pencil_description *from, int64_t giv
 }
 
 static pencil_basis basis_after(const Fft *fft, int dim, pencil_basis before) {
-    /* A real result cannot hold Fourier modes. */
-    if (fft->is_inverse && (fft->axes[dim] || (fft->real_nx > 0 && !kind_is_cosine(before.kind))))
-        return (pencil_basis){0};
-    if (!fft->axes[dim])
+    if (!fft->axes[dim] || fft->redone[dim])
         return before;
+    if (fft->is_inverse)
+        return (pencil_basis){0};
     if (dim == 0 && fft->real_nx > 0)
         return (pencil_basis){PENCIL_BASIS_HALVED, fft->norm, fft->real_nx};
     return (pencil_basis){fft->cosines[dim] ? fft->cosines[dim] : PENCIL_BASIS_FOURIER, fft->norm,
                           0};
+}
+
+bool fft_redo(const Fft *fft, Fft *forward) {
+    *forward = (Fft){.axes = {false, fft->redone[1], fft->redone[2]}, .norm = fft->norm};
+    return fft->redone[1] || fft->redone[2];
+}
+
+static void lay_out_result(const Fft *fft, pencil_description *field) {
+    field->settings.axis = fft_result_axis(fft, &field->grid, field->settings.axis);
+    field->settings.dtype = fft_result_dtype(fft, field->settings.dtype);
+    field->grid = fft_result_grid(fft, &field->grid);
 }
 
 pencil_status fft_result(const pencil_description *from, const pencil_fft_options *options,
@@ -89,9 +117,10 @@ pencil_status fft_result(const pencil_description *from, const pencil_fft_option
     TRY(resolve_kinds(from, options->kinds, fft));
     TRY(resolve_real_nx(from, options->real_nx, fft));
     *result = *from;
-    result->grid = fft_result_grid(fft, &from->grid);
-    result->settings.dtype = fft_result_dtype(fft, from->settings.dtype);
-    result->settings.axis = fft_result_axis(fft, &from->grid, from->settings.axis);
+    lay_out_result(fft, result);
+    Fft forward;
+    if (fft_redo(fft, &forward))
+        lay_out_result(&forward, result);
     for (int dim = 0; dim < 3; dim++)
         result->basis[dim] = basis_after(fft, dim, from->basis[dim]);
     return field_check(&result->grid, &result->settings);

@@ -32,9 +32,8 @@ pencil_status reduce_result(const pencil_description *from, const pencil_reducti
     *result =
         (pencil_description){.settings.dtype = dtype_reduced(from->settings.dtype, reduction->op)};
     reduction_shape(&from->grid, reduction, result->grid.gdims);
-    /* Of all these, only a sum or a mean of modes is the modes of anything. */
     for (int dim = 0; dim < 3; dim++)
-        if (reduction->keep[dim] && (reduction->op == PENCIL_SUM || reduction->op == PENCIL_MEAN))
+        if (reduction->keep[dim])
             result->basis[dim] = from->basis[dim];
     return PENCIL_OK;
 }

@@ -11,7 +11,8 @@ typedef struct {
     pencil_norm norm;
     int64_t real_nx; /* if not 0, the input or the inverse's result is real, and x is among axes */
     pencil_basis_kind cosines[3]; /* the kind along each of `axes`, or 0 where it is Fourier's */
-    bool spoils_input;            /* it may: the input is scratch, and not the result too */
+    bool redone[3]; /* those of `axes` that are to be transformed forward again: see fft_redo() */
+    bool spoils_input; /* it may: the input is scratch, and not the result too */
 } Fft;
 
 /* The axes that are transformed at one visit to the pencils of `axis`. Their kinds are all

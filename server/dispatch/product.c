@@ -144,8 +144,7 @@ pencil_status draft_open_refill(Dispatcher *dispatcher, const Name *name, const 
                 NAME_TAKEN, "grid",
                 "the field \"%s\" exists on the grid \"%s\"; delete it, or leave grid out",
                 name->text, field.grid.name.text);
-        pencil_description before = describe(&field);
-        product.description = rank == WHOLE_FIELD ? description_refilled(&before) : before;
+        product.description = describe(&field);
     } else if (grid->text[0]) {
         TRY(catalog_get(&dispatcher->grids, "grid", grid->text, &field.grid));
         product.grid = &field.grid;

@@ -371,7 +371,7 @@ void one_ranks_bad_transform_is_refused_on_all(void) {
     REFUSED(pencil_resample(field, odd ? NULL : field, NULL));
     const double positions[19] = {odd};
     REFUSED(pencil_resample(field, field, &(pencil_resample_options){.positions[2] = positions}));
-    REFUSED(pencil_field_set_basis(real, (pencil_basis[3]){{.kind = PENCIL_BASIS_FOURIER}}));
+    REFUSED(pencil_field_set_basis(real, (pencil_basis[3]){[1] = {.kind = PENCIL_BASIS_HALVED}}));
     REFUSED(pencil_field_set_basis(
         field, (pencil_basis[3]){{.kind = PENCIL_BASIS_HALVED, .real_points = 37}}));
     OK(pencil_fft(field, field, NULL, PENCIL_BLOCKING));

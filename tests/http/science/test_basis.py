@@ -51,16 +51,96 @@ def test_modes_are_not_transformed_again(api, rng):
         api.clear()
 
 
-def test_new_values_in_a_complex_transform_are_points(api, rng):
-    u = noise(rng, [6, 4, 5], "c128")
-    for refill in (lambda: api.upload("u", u), lambda: api.run("fill", field="u", value=1)):
-        api.upload("u", u)
-        api.run("fft", field="u", axes=["x", "z"])
-        assert api.get("/v1/fields/u")["basis"] == ["fourier", "points", "fourier"]
-        refill()
-        assert "basis" not in api.get("/v1/fields/u")
-        total = np.mean(np.abs(api.download("u")) ** 2) / 2
-        assert api.run("spectrum", fields="u")["total"] == pytest.approx(total)
+def test_a_pattern_in_a_complex_transform_is_points(api, rng):
+    api.upload("u", noise(rng, [6, 4, 5], "c128"))
+    api.run("fft", field="u", axes=["x", "z"])
+    assert api.get("/v1/fields/u")["basis"] == ["fourier", "points", "fourier"]
+    api.run("fill", field="u", value=1)
+    assert "basis" not in api.get("/v1/fields/u")
+    total = np.mean(np.abs(api.download("u")) ** 2) / 2
+    assert api.run("spectrum", fields="u")["total"] == pytest.approx(total)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "kinds"),
+    [("f64", "dct2"), ("f64", ["fourier", "dst1", "dct4"]), ("c128", "fourier")],
+)
+def test_modes_that_are_sent_back_are_still_those_modes(api, rng, dtype, kinds):
+    u = noise(rng, [6, 4, 5], dtype)
+    api.upload("u", u)
+    api.run("fft", field="u", kinds=kinds)
+    api.upload("u", 2 * api.download("u"))
+    api.run("fft", field="u", direction="inverse")
+    assert_close(api.download("u"), 2 * u)
+
+
+@pytest.mark.prefers_ranks(1, 4)
+def test_a_real_transform_is_inverted_in_any_order_of_axes(api, rng):
+    for _ in range(12):
+        u, settings = noisy_field(api, rng, "u", model.pick(rng, ["f64", "f32"]))
+        norm = model.pick(rng, NORMS)
+        api.run("fft", field="u", norm=norm)
+        first = model.pick(rng, ["x", "xy", "xz"])
+        left = [axis for axis in range(3) if "xyz"[axis] not in first]
+        api.run("fft", field="u", direction="inverse", axes=list(first), norm=norm)
+        basis = ["fourier" if axis in left else "points" for axis in range(3)]
+        assert api.get("/v1/fields/u")["basis"] == basis
+        expected = np.fft.fftn(u, axes=left, norm=norm)
+        tolerance = 1e3 * np.finfo(u.dtype).eps
+        np.testing.assert_allclose(
+            api.download("u"), expected, atol=tolerance * abs(expected).max(), err_msg=str(settings)
+        )
+        api.run("fft", field="u", direction="inverse", axes=left, norm=norm)
+        np.testing.assert_allclose(api.download("u"), u, atol=tolerance)
+        api.clear()
+
+
+def test_an_inverse_that_is_told_to_be_real_is_numpys(api, rng):
+    u = noise(rng, [6, 4, 5], "f64")
+    api.upload("u", u)
+    api.run("fft", field="u")
+    api.run("fft", field="u", direction="inverse", axes="x", real_nx=6)
+    assert api.get("/v1/fields/u")["basis"] == ["points", "fourier", "fourier"]
+    assert_close(api.download("u"), np.fft.irfft(np.fft.rfftn(u, axes=(2, 1, 0)), 6, axis=0))
+
+
+def test_a_power_spectrum_inverts_to_the_autocorrelation(api, rng):
+    u = noise(rng, [64, 3, 2], "f64")
+    api.upload("u", u)
+    api.run("fft", field="u", out="h", axes="x")
+    assert api.run("compute", expr="abs(h)**2", out="power")["dtype"] == "f64"
+    api.run("reduce", field="power", axes=["y", "z"], op="max", out="envelope")
+    for name in ("power", "envelope"):
+        api.run("fft", field=name, direction="inverse", axes="x")
+    lags = [(u * np.roll(u, -lag, axis=0)).sum(axis=0) for lag in range(64)]
+    assert_close(api.download("power"), np.array(lags))
+    envelope = (abs(np.fft.rfft(u, axis=0)) ** 2).max(axis=(1, 2))
+    assert_close(api.download("envelope")[:, 0, 0], np.fft.irfft(envelope))
+
+
+@pytest.mark.prefers_ranks(1, 4)
+def test_real_modes_behave_as_the_same_modes_held_as_complex(api, rng):
+    for _ in range(12):
+        _, settings = noisy_field(api, rng, "u", model.pick(rng, ["f64", "c128"]))
+        axes = list(model.pick(rng, ["xyz", "x", "z", "xy", "yz"]))
+        kinds = model.pick(rng, ["fourier", ["fourier", "dct2", "fourier"]])
+        api.run("fft", field="u", axes=axes, kinds=kinds)
+        walls = ["periodic", "neumann" if kinds != "fourier" else "periodic", "periodic"]
+        others = [axis for axis in "xyz" if axis not in axes]
+        found = []
+        for name, dtype in (("real", "f64"), ("complex", "c128")):
+            api.run("compute", expr="abs(u)", out=name, dtype=dtype)
+            api.run("poisson", field=name, out=f"{name}.solved", boundary=walls)
+            api.run("fft", field=name, out=f"{name}.back", direction="inverse", axes=axes)
+            found.append([np.array(api.run("spectrum", fields=name)["energy"])])
+            if others:
+                api.run("fft", field=name, axes=others)
+            found[-1] += [api.download(name + part) for part in ("", ".solved", ".back")]
+        for real, held_as_complex in zip(*found):
+            if real.shape == held_as_complex.shape:  # or only the real one could be halved
+                np.testing.assert_allclose(real, held_as_complex, atol=1e-9, err_msg=str(settings))
+        assert found[0][-1].shape == tuple(settings["grid"]["gdims"])
+        api.clear()
 
 
 def test_low_modes_can_be_cut_out_of_a_transform_and_patched_into_one(api, rng):

@@ -216,13 +216,15 @@ pencil_status field_extract(const pencil_field *from, int lane, pencil_dtype dty
     return field_convert(from, lane, to, from->layout.owned, stream);
 }
 
-/* A real field whose result is complex, though x is not halved, becomes so as late as it can. */
+/* A real field that is not being halved becomes complex for Fourier's stages, as late as it can. */
 static pencil_status make_complex_if_due(Transform *transform, const FftStage *stage,
                                          bool is_last) {
     const pencil_field *current = transform->current;
-    pencil_dtype dtype = fft_result_dtype(transform->fft, current->settings.dtype);
-    if (transform->fft->real_nx > 0 || dtype_equal(dtype, current->settings.dtype) ||
-        (stage->is_cosine && !is_last))
+    Fft unhalved = *transform->fft;
+    bool halves = unhalved.real_nx > 0 && !unhalved.is_inverse;
+    unhalved.real_nx = 0;
+    pencil_dtype dtype = fft_result_dtype(&unhalved, current->settings.dtype);
+    if (halves || dtype_equal(dtype, current->settings.dtype) || (stage->is_cosine && !is_last))
         return PENCIL_OK;
     pencil_field *scratch = &transform->scratch[current == &transform->scratch[0]];
     TRY(field_extract(current, 0, dtype, scratch, transform->stream));
