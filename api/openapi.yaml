@@ -1127,9 +1127,9 @@ components:
         `u[-1,0,0]` is u one point lower in x, up to 16 either way. Operators: `+ - * / ** %`,
         comparisons, and `& | ~` on conditions. Constants: numbers, `1j`, `pi`, `nan`, `inf`.
         Functions: `where abs sqrt exp log log10 sin cos tan arctan2 tanh floor sign minimum maximum
-        isfinite real imag conj`, `lane(v, 2)`, `index(x)` and `mode(x)`. A field with one point on an
-        axis is repeated along it. Arithmetic is in f32 if every field is f32, f16 or c64, and
-        otherwise in f64. At most 32 fields, 16 arrays, and nesting 64 deep.
+        isfinite real imag conj`, `lane(v, 2)`, `index(x)`, `mode(x)` and `coordinate(x)`.
+        A field with one point on an axis is repeated along it. Arithmetic is in f32 if every field is
+        f32, f16 or c64, and otherwise in f64. At most 32 fields, 16 arrays, and nesting 64 deep.
     Let:
       type: object
       description: Names for an expression, each a number, a field, or an array along one axis.
@@ -1489,7 +1489,9 @@ components:
         norm: {$ref: "#/components/schemas/Norm", default: backward}
         real_nx:
           $ref: "#/components/schemas/Count"
-          description: Makes an inverse real, or with 0 complex. By default the field's own.
+          description: |
+            Makes an inverse real, or with 0 complex. By default halved modes give the points that they
+            came from, which are complex while another axis still holds Fourier modes.
     SpectrumRequest:
       type: object
       additionalProperties: false

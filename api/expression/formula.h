@@ -36,6 +36,9 @@ typedef struct {
 
 void nearest_offer(Nearest *nearest, const char *name);
 
+/* coordinate(z) is the array that the scope has under the name "coordinate(z)". Ends with NULL. */
+extern const char *const COORDINATE_NAMES[];
+
 /* What the names mean. */
 typedef struct {
     void *user;

@@ -158,20 +158,33 @@ static pencil_status parse_lane(Parser *parser, Term *term) {
     return PENCIL_OK;
 }
 
-static pencil_status parse_axis(Parser *parser, Op op, Term *term) {
-    for (int dim = 0; dim < 3; dim++)
-        if (accept(parser, AXIS_NAMES[dim])) {
-            parser->formula->uses_mode[dim] |= op == OP_MODE;
-            ProgramStep step = {.op = op, .which = (uint8_t)dim};
-            *term = (Term){.value = {graph_leaf(&parser->graph, step),
-                                     .whole = op == OP_INDEX ? WHOLE_NARROW : NOT_WHOLE}};
+static pencil_status parse_axis(Parser *parser, int *dim) {
+    for (*dim = 0; *dim < 3; ++*dim)
+        if (accept(parser, AXIS_NAMES[*dim]))
             return PENCIL_OK;
-        }
     return refuse_token(parser, "the axis x, y or z");
 }
 
+static pencil_status parse_index(Parser *parser, Op op, Term *term) {
+    int dim;
+    TRY(parse_axis(parser, &dim));
+    parser->formula->uses_mode[dim] |= op == OP_MODE;
+    ProgramStep step = {.op = op, .which = (uint8_t)dim};
+    *term = (Term){.value = {graph_leaf(&parser->graph, step),
+                             .whole = op == OP_INDEX ? WHOLE_NARROW : NOT_WHOLE}};
+    return PENCIL_OK;
+}
+
+static pencil_status parse_coordinate(Parser *parser, Token name, Term *term) {
+    int dim;
+    TRY(parse_axis(parser, &dim));
+    name.text = COORDINATE_NAMES[dim];
+    name.length = (int)strlen(name.text);
+    return symbol_find(parser, &name, term);
+}
+
 static pencil_status refuse_function(Parser *parser, const Token *name) {
-    static const char *const SPECIAL[] = {"lane", "index", "mode"};
+    static const char *const SPECIAL[] = {"lane", "index", "mode", "coordinate"};
     static const char *const REDUCTIONS[] = {"sum", "mean", "prod", "var", "std", NULL};
     char typed[LONGEST_VARIABLE + 1];
     snprintf(typed, sizeof typed, "%.*s", name->length, name->text);
@@ -214,7 +227,9 @@ static pencil_status parse_call(Parser *parser, const Token *name, Term *term) {
     if (token_is(name, "lane"))
         TRY(enter(parser, name->place, parse_lane, term));
     else if (token_is(name, "index") || token_is(name, "mode"))
-        TRY(parse_axis(parser, token_is(name, "mode") ? OP_MODE : OP_INDEX, term));
+        TRY(parse_index(parser, token_is(name, "mode") ? OP_MODE : OP_INDEX, term));
+    else if (token_is(name, "coordinate"))
+        TRY(parse_coordinate(parser, *name, term));
     else
         TRY(parse_arguments(parser, name, term));
     term->place = name->place;

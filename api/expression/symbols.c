@@ -14,6 +14,8 @@
 static const char *const CONSTANT_NAMES[] = {"pi", "nan", "inf", NULL};
 static const double CONSTANTS[] = {M_PI, NAN, INFINITY};
 
+const char *const COORDINATE_NAMES[] = {"coordinate(x)", "coordinate(y)", "coordinate(z)", NULL};
+
 void record_mistake(Parser *parser, Place place, const char *format, ...) {
     char cause[sizeof pencil_last_error()->message];
     va_list arguments;
@@ -79,6 +81,12 @@ pencil_status symbol_define(Parser *parser, const Token *name, const Term *term)
 }
 
 static pencil_status refuse_unknown(Parser *parser, const char *name, Place place) {
+    int dim = name_index(COORDINATE_NAMES, name);
+    if (dim >= 0)
+        return MISTAKE(
+            parser, place,
+            "no field in the expression has coordinates along %s; give one some, or use index(%s)",
+            AXIS_NAMES[dim], AXIS_NAMES[dim]);
     for (const Function *function = FUNCTIONS; function->name; function++)
         if (strcmp(function->name, name) == 0)
             return MISTAKE(parser, place, "\"%s\" is a function; call it, as in %s(u)", name, name);

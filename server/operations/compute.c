@@ -62,13 +62,12 @@ static pencil_status describe_product(Expression *expression, const Compute *com
     return compute_result(&expression->formula, &target, "out", &product->description);
 }
 
-static pencil_status compute_into_field(Expression *expression, const Compute *compute,
-                                        const Placement *given) {
+static pencil_status compute_into_field(Expression *expression, const Compute *compute) {
     Run *run = expression->run;
     Product product = {.name = compute->out,
                        .inputs = expression->fields,
                        .input_count = expression->field_count,
-                       .given = *given};
+                       .given = *expression->keys->given};
     TRY(describe_product(expression, compute, &product));
     Command command;
     TRY(expression_command(expression, COMMAND_COMPUTE, &command));
@@ -84,14 +83,15 @@ static pencil_status compute_into_field(Expression *expression, const Compute *c
 
 static pencil_status run_compute(Run *run, const void *arguments) {
     const Compute *compute = arguments;
-    Expression expression;
-    Placement given = {0};
-    pencil_status status =
-        expression_open(run, &compute->keys, &compute->text, 1, false, &expression);
+    Expression expression = {0};
+    Placement given;
+    ExpressionKeys keys = compute->keys;
+    keys.given = &given;
+    pencil_status status = placement_of_keys(&compute->placement, &given);
     if (status == PENCIL_OK)
-        status = placement_of_keys(&compute->placement, &given);
+        status = expression_open(run, &keys, &compute->text, 1, false, &expression);
     if (status == PENCIL_OK)
-        status = compute_into_field(&expression, compute, &given);
+        status = compute_into_field(&expression, compute);
     placement_free(&given);
     expression_close(&expression);
     return status;

@@ -141,6 +141,24 @@ static void find_array(Expression *expression, const json_t *array, Variable *va
     *variable = variable_array(packed->axis, packed->count, NULL);
 }
 
+/* False if there are none. */
+static bool find_coordinates(Expression *expression, int dim, Variable *variable,
+                             PackedVariable *packed) {
+    Coordinates along = expression->coordinates[dim];
+    if (!expression->is_second) {
+        expression->lacks_coordinates = true;
+        *variable = variable_array(dim, 1, NULL);
+        return true;
+    }
+    packed->axis = dim;
+    packed->count = along.count;
+    packed->values =
+        expression_pack(expression, along.values, along.count * (int64_t)sizeof(double));
+    if (along.values)
+        *variable = variable_array(dim, along.count, NULL);
+    return along.values;
+}
+
 /* `boundary`, under whatever `boundaries` says of this name, or else of the field that it means. */
 static pencil_boundary find_boundary(Expression *expression, const char *name, const char *alias) {
     const ExpressionKeys *keys = expression->keys;
@@ -170,7 +188,11 @@ static pencil_status find(void *user, const char *name, Variable *variable) {
     PackedVariable packed = {.input = -1, .number = number_value(given)};
     if (alias)
         TRY(catalog_get(fields, is_the_field ? "field" : "let", alias, field));
-    if (!alias && is_number(given)) {
+    int dim = name_index(COORDINATE_NAMES, name);
+    if (dim >= 0) {
+        if (!find_coordinates(expression, dim, variable, &packed))
+            return PENCIL_OK;
+    } else if (!alias && is_number(given)) {
         *variable = (Variable){.kind = VARIABLE_NUMBER, .number = packed.number};
     } else if (!alias && json_is_object(given)) {
         find_array(expression, given, variable, &packed);
@@ -247,17 +269,43 @@ static void warn_of_slips(const Expression *expression) {
     }
 }
 
+static pencil_status compile(Expression *expression, const FormulaText *texts, int count,
+                             bool must_be_real) {
+    expression->payload.length = expression->variables.length = expression->field_count = 0;
+    extend(expression, &expression->payload, sizeof(ExpressionPayload));
+    expression->header.text = expression_pack_text(expression, texts[0].text);
+    return formula_compile(texts, count, must_be_real, &(Scope){expression, find, offer_all},
+                           &expression->formula);
+}
+
+/* The request's, or else those of the first field that has them for all the points. */
+static Coordinates choose_coordinates(const Expression *expression, int dim) {
+    const Placement *given = expression->keys->given;
+    if (given && given->along[dim].values)
+        return given->along[dim];
+    for (int i = 0; i < expression->field_count; i++) {
+        const Field *field = &expression->fields[i];
+        if (field_coordinates(field, dim) &&
+            field->grid.settings.gdims[dim] == expression->formula.points[dim])
+            return field->placement.along[dim];
+    }
+    return (Coordinates){0};
+}
+
 pencil_status expression_open(Run *run, const ExpressionKeys *keys, const FormulaText *texts,
                               int count, bool must_be_real, Expression *expression) {
     *expression = (Expression){.run = run, .keys = keys, .used = json_object()};
-    extend(expression, &expression->payload, sizeof(ExpressionPayload));
-    expression->header.text = expression_pack_text(expression, texts[0].text);
-    Formula *formula = &expression->formula;
-    pencil_status status =
-        formula_compile(texts, count, must_be_real, &(Scope){expression, find, offer_all}, formula);
+    pencil_status status = compile(expression, texts, count, must_be_real);
+    if (status == PENCIL_OK && expression->lacks_coordinates) {
+        for (int dim = 0; dim < 3; dim++)
+            expression->coordinates[dim] = choose_coordinates(expression, dim);
+        expression->is_second = true;
+        formula_free(&expression->formula);
+        status = compile(expression, texts, count, must_be_real);
+    }
     if (status == PENCIL_OK)
         warn_of_slips(expression);
-    return point_at(run, formula->mistake, status);
+    return point_at(run, expression->formula.mistake, status);
 }
 
 void expression_close(Expression *expression) {

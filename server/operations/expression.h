@@ -13,7 +13,8 @@ typedef struct {
     pencil_boundary boundary;
     bool has_boundary;
     Name grid;
-    Name field; /* if not empty, the name `field` means this one */
+    Name field;             /* if not empty, the name `field` means this one */
+    const Placement *given; /* optional: coordinates that come before the fields' */
 } ExpressionKeys;
 
 /* Reads let, boundary, boundaries and grid. The second function comes after reader_finish(). */
@@ -39,6 +40,10 @@ typedef struct {
         char *data;
         int64_t length, room;
     } payload, variables;
+    /* What coordinate() means depends on all the fields, also on those named after it. So a first
+       compilation only learns that it is used, and a second one has the positions. */
+    bool lacks_coordinates, is_second;
+    Coordinates coordinates[3]; /* borrowed */
     bool lacks_memory;
     Grid grid; /* of the values, where it has a name */
 } Expression;

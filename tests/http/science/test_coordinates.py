@@ -118,3 +118,25 @@ def test_resample_finds_where_the_new_points_lie(api, u):
     api.run("resample", field="u", positions={"z": positions})
     expected = np.interp(positions, range(5), PLACES["z"])
     assert placement(api, "u")[0]["z"] == pytest.approx(expected)
+
+
+def test_an_expression_reads_them(api, u):
+    x, z = np.array(PLACES["x"])[:, None, None], np.array(PLACES["z"])
+    api.run("compute", expr="coordinate(z) * u + coordinate( x ) - coordinate(z)", out="w")
+    assert api.download("w") == pytest.approx(z * u + x - z)
+    api.run("compute", expr="u / (coordinate(z)[0,0,1] - coordinate(z))", boundary=2, out="w")
+    assert api.download("w") == pytest.approx(u / np.diff([*z, 2]))
+    assert api.run("reduce", expr="coordinate(z) * u")["value"] == pytest.approx((z * u).sum())
+    counted = api.run("histogram", field="u", bins=1, weights="coordinate(z)")
+    assert counted["counts"] == pytest.approx([z.sum() * 24])
+    api.run("compute", expr="coordinate(z)", coordinates={"z": list(-z)}, grid="g", out="new")
+    assert np.array_equal(api.download("new"), np.broadcast_to(-z, GDIMS))
+
+
+def test_a_coordinate_that_no_input_has_is_refused(api, u):
+    api.run("fft", field="u", axes="z", out="modes")
+    api.upload("plane", np.zeros((6, 4, 1)))
+    api.run("compute", expr="plane", out="plane", coordinates={"z": [0.5]})
+    for expr in ("coordinate(z)", "coordinate(z) * modes", "coordinate(z) * plane * modes"):
+        reply = api.post("compute", expr=expr, grid="g", out="w")
+        reply.refused(422, "expr", ["column 1", "coordinates along z"])
