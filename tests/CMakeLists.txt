@@ -47,6 +47,15 @@ if(PENCIL_SANITIZE MATCHES thread)
   add_pytest(http_threads http/service threads -m "not heavy" --sample=2
              -k "test_jobs or test_load or test_transfers or draining or share_a_directory")
 endif()
+set(engine ${PROJECT_SOURCE_DIR}/tests/http/engine)
+set(others ${PROJECT_SOURCE_DIR}/tests/http/expressions ${PROJECT_SOURCE_DIR}/tests/http/science)
+add_pytest(http_several_gpus http/engine several_gpus ${others} --several-gpus --ranks=4 --sample=1
+           -m "not heavy and not own_service" --ignore=${engine}/test_thresholds.py)
+add_pytest(http_several_gpus_thresholds http/engine/test_thresholds.py several_gpus --several-gpus
+           --ranks=4 -m "not heavy")
+add_pytest(http_several_gpus_all http/engine extra ${others} --several-gpus -m "not heavy")
+add_pytest(http_several_gpus_cuda http/engine gpu ${others} --several-gpus --device=cuda --ranks=4
+           -m "not heavy")
 add_pytest(http_heavy http heavy -m "heavy and not extra")
 add_pytest(http_extra http extra -m extra)
 add_pytest(http_cuda http gpu --device=cuda -m "not extra")

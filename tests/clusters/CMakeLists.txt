@@ -49,7 +49,9 @@ if(STAND_IN_NCCL_HEADERS AND STAND_IN_CUDA_HEADERS)
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/stand_in_exports.map)
   add_dependencies(stand_in_pencil pencil_engine stand_in_nccl)
   add_custom_command(TARGET stand_in_pencil POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
-    on-stand-ins.so ${PROJECT_BINARY_DIR}/stand-ins/pencil/$<TARGET_SONAME_FILE_NAME:pencil>)
+    on-stand-ins.so ${PROJECT_BINARY_DIR}/stand-ins/pencil/$<TARGET_SONAME_FILE_NAME:pencil>
+    COMMAND ${CMAKE_COMMAND} -E create_symlink
+    ../../pencil-hdf5 ${PROJECT_BINARY_DIR}/stand-ins/pencil/pencil-hdf5)
 endif()
 if(PENCIL_HAS_CUDA AND NVSHMEM_INCLUDE_DIR)
   add_stand_in_library(nvshmem nvshmem libnvshmem_host.so.3 stand_in_nvshmem.c)
@@ -58,6 +60,23 @@ endif()
 
 add_pytest(clusters clusters clusters -m "not extra")
 add_pytest(clusters_extra clusters extra -m extra)
+
+# The libraries' own tests, on simulated nodes of two GPUs.
+function(add_tests_on_several_gpus name ranks program)
+  add_mpi_test(several_gpus_${name}_cuda gpu ${ranks} ${program} --several-gpus --cuda ${ARGN})
+  if(TARGET stand_in_pencil)
+    add_mpi_test(several_gpus_${name} clusters ${ranks} ${program} --several-gpus ${ARGN})
+    set(folder ${PROJECT_BINARY_DIR}/stand-ins)
+    set_tests_properties(several_gpus_${name} PROPERTIES ENVIRONMENT_MODIFICATION
+      "LD_LIBRARY_PATH=path_list_prepend:${folder}/pencil:${folder}/nccl")
+  endif()
+endfunction()
+add_tests_on_several_gpus(pencil 4 test_pencil)
+add_tests_on_several_gpus(nccl 4 test_cudecomp recorded_cases_match_on_nccl)
+if(PENCIL_HAS_FORTRAN)
+  add_tests_on_several_gpus(fortran 4 test_fortran)
+endif()
+
 add_mpi_test(library_contexts library 4 test_contexts)
 add_mpi_test(library_contexts_cuda gpu 4 test_contexts --cuda)
 

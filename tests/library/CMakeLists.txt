@@ -2,14 +2,14 @@
 pkg_check_modules(RECORDED REQUIRED IMPORTED_TARGET jansson zlib)
 
 add_library(library_test_support STATIC support.c)
-target_link_libraries(library_test_support PUBLIC MPI::MPI_C m)
+target_link_libraries(library_test_support PUBLIC MPI::MPI_C m ${CMAKE_DL_LIBS})
 if(PENCIL_HAS_CUDA)
   target_compile_definitions(library_test_support PUBLIC PENCIL_HAS_CUDA)
   target_link_libraries(library_test_support PUBLIC CUDA::cudart_static)
 endif()
 
 add_executable(test_pencil test_pencil.c pencil_expressions.c pencil_files.c
-  pencil_movements.c pencil_transforms.c)
+  pencil_movements.c pencil_totals.c pencil_transforms.c)
 target_link_libraries(test_pencil library_test_support pencil)
 add_executable(test_cudecomp test_cudecomp.c cudecomp_leniency.c cudecomp_recorded.c
   cudecomp_refusals.c cudecomp_report.c)

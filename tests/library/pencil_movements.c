@@ -48,6 +48,7 @@ void wrapped_fields_transpose_in_any_memory(void) {
 }
 
 void direct_needs_no_workspace_for_library_memory(void) {
+    stay_on_one_node();
     start((pencil_context_options){0});
     char *memory, *own = device_alloc(1 << 17, true);
     OK(pencil_malloc(context, 1 << 18, (void **)&memory));
@@ -76,6 +77,7 @@ void direct_needs_no_workspace_for_library_memory(void) {
 
 /* Slabs of z, with z slowest, are dense boxes on all ranks but the one that pads. */
 void ranks_may_differ_in_padding(void) {
+    stay_on_one_node();
     start((pencil_context_options){0});
     pencil_grid_settings settings = {
         .gdims = {37, 22, 19}, .pdims = {world_size, 1}, .mem_order = {{1, 2, 0}}};
@@ -99,6 +101,7 @@ void ranks_may_differ_in_padding(void) {
 }
 
 void two_offered_pencils_are_enough_in_place(void) {
+    stay_on_one_node();
     setenv("PENCIL_MPI_STAGING", on_gpu ? "on" : "off", true);
     start((pencil_context_options){0});
     const int64_t pencil_bytes = 4L * 64 * 64 * 64 / world_size;
@@ -137,6 +140,7 @@ void two_offered_pencils_are_enough_in_place(void) {
 }
 
 void peers_wait_for_work_on_the_default_stream(void) {
+    stay_on_one_node();
     start((pencil_context_options){0});
     pencil_field *filled, *from, *to;
     OK(pencil_field_create(grid, &(pencil_field_settings){.dtype = I32}, &filled));

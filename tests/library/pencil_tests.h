@@ -38,6 +38,8 @@ void expressions_run_on_a_stream_in_the_callers_memory(void);
 void expressions_give_profiles_and_histograms(void);
 void one_ranks_bad_expression_is_refused_on_all(void);
 
+void any_ranks_may_ask_for_the_values_of_a_reduction(void);
+
 void files_of_every_format_load_into_wrapped_fields(void);
 void a_files_failure_is_the_same_on_all_ranks(void);
 

@@ -1,12 +1,13 @@
 #include "support.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 int world_rank, world_size;
-bool on_gpu;
+bool on_gpu, several_gpus;
 char scene[200];
 
 void fail_all(const char *file, int line, const char *condition) {
@@ -109,19 +110,48 @@ static bool is_listed(int argc, char **argv, const char *word) {
     return false;
 }
 
+static void set_number(const char *variable, int number) {
+    char text[16];
+    snprintf(text, sizeof text, "%d", number);
+    setenv(variable, text, true);
+}
+
+/* As SEVERAL_GPUS in harness/service.py. */
+static void simulate_several_gpus(void) {
+    set_number("PENCIL_NODE_ID", world_rank / 2);
+    set_number("NCCL_HOSTID", world_rank);
+    setenv("NCCL_SOCKET_IFNAME", "lo", false);
+    setenv("PENCIL_PEERS", "remote", true);
+    setenv("PENCIL_FENCES", "events", true);
+    setenv("PENCIL_MEASURE_LINKS", "off", true);
+    if (on_gpu)
+        return;
+    EXPECT(dlsym(RTLD_DEFAULT, "is_stand_in_gpu_memory"));
+    set_number("STAND_IN_GPUS", world_size);
+    set_number("STAND_IN_GPU_BYTES", 1 << 30);
+}
+
+void stay_on_one_node(void) {
+    if (several_gpus)
+        set_number("PENCIL_NODE_ID", 0);
+}
+
 int run_tests(int argc, char **argv, const Test *tests, int count) {
     MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &(int){0});
     MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
     bool wants_gpu = is_listed(argc, argv, "--cuda");
+    several_gpus = is_listed(argc, argv, "--several-gpus");
     if (!wants_gpu)
         setenv("CUDA_VISIBLE_DEVICES", "", true);
     on_gpu = wants_gpu && open_gpu();
     int passed = 0;
     for (int i = 0; i < count && on_gpu == wants_gpu; i++) {
-        if (argc > 1 + wants_gpu && !is_listed(argc, argv, tests[i].name))
+        if (argc > 1 + wants_gpu + several_gpus && !is_listed(argc, argv, tests[i].name))
             continue;
         scene[0] = '\0';
+        if (several_gpus)
+            simulate_several_gpus();
         tests[i].run();
         MPI_Barrier(MPI_COMM_WORLD);
         passed++;

@@ -17,11 +17,16 @@ typedef struct {
 #define TEST(function)                                                                             \
     { #function, function }
 
-/* Runs those named as arguments, or all. With --cuda, exits with 77 where there is no GPU. */
+/* Runs those named as arguments, or all. With --cuda, exits with 77 where there is no GPU.
+   --several-gpus simulates nodes of two GPUs, joined by NCCL. Without --cuda they are stand-ins, so
+   LD_LIBRARY_PATH must then name the build's stand-ins/pencil and stand-ins/nccl. */
 int run_tests(int argc, char **argv, const Test *tests, int count);
 
+/* Called first by a test that needs its ranks on one node, even with --several-gpus. */
+void stay_on_one_node(void);
+
 extern int world_rank, world_size;
-extern bool on_gpu;
+extern bool on_gpu, several_gpus;
 extern char scene[200]; /* printed with a failure */
 
 /* The program's own memory and stream. Copies are queued; on the CPU all of this is immediate. */

@@ -223,6 +223,7 @@ static bool last_rank_cancels(void *user, int64_t done, int64_t total) {
 }
 
 static void any_rank_can_cancel_a_benchmark(void) {
+    stay_on_one_node();
     start((pencil_context_options){0});
     pencil_workload workload = pencil_default_workload();
     workload.grid = UNEVEN;
@@ -259,6 +260,7 @@ int main(int argc, char **argv) {
         TEST(a_files_failure_is_the_same_on_all_ranks),
         TEST(a_snapshot_keeps_its_moment),
         TEST(one_ranks_failure_is_everyones),
+        TEST(any_ranks_may_ask_for_the_values_of_a_reduction),
         TEST(allreduce_gives_every_rank_the_same_bits),
         TEST(mpi_datatypes_describe_the_elements),
         TEST(any_rank_can_cancel_a_benchmark),

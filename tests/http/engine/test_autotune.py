@@ -29,6 +29,7 @@ def cheapest(cases, weights=(1, 1, 1, 1)):
     return min(cases, key=lambda c: sum(w * s["ms"]["mean"] for w, s in zip(weights, c["steps"])))
 
 
+@pytest.mark.one_node
 def test_every_process_grid_and_backend_is_timed_and_streamed(api):
     *events, end = api.stream("autotune", gdims=[12, 13, 14], **QUICK)
     result = end["job"]["result"]
@@ -71,6 +72,7 @@ def test_save_as_creates_the_winning_grid(api):
     assert api.run("transpose", field="u", to="z")["backend"] == best["transpose_backend"]
 
 
+@pytest.mark.one_node
 def test_given_pdims_and_backends_stay(api):
     result = api.run("autotune", gdims=8, pdims=[4, 1], **QUICK, **NO_GPU_LIBRARIES)
     names = ["direct", "mpi_a2a", "mpi_p2p", "mpi_p2p_pl"]
@@ -80,6 +82,7 @@ def test_given_pdims_and_backends_stay(api):
     assert result["best"]["transpose_backend"] == "mpi_a2a"
 
 
+@pytest.mark.one_node
 def test_filters(api):
     filters = {"disable_mpi_backends": True, **NO_GPU_LIBRARIES}
     result = api.run(
@@ -90,6 +93,7 @@ def test_filters(api):
     api.post("autotune", gdims=7, allow_uneven_decompositions=False, **QUICK).refused(422)
 
 
+@pytest.mark.one_node
 def test_grids_with_empty_pencils_are_skipped(api):
     result = api.run("autotune", gdims=[3, 8, 8], transpose_backend="direct", **QUICK)
     assert [pdims for pdims, _ in candidates(result["cases"])] == [[1, 4], [2, 2]]
@@ -115,6 +119,7 @@ def test_weights_in_place_steps_and_halos_are_what_is_timed(api):
     assert result["best"]["pdims"] == cheapest(result["cases"], (1, 3))["pdims"]
 
 
+@pytest.mark.one_node
 def test_the_halo_backend_is_tuned_on_the_grid_that_transposes_chose(api):
     result = api.run("autotune", gdims=12, halo=1, transpose_backend="direct", **QUICK)
     pdims = cheapest(of_workload(result, "transpose"))["pdims"]
@@ -136,6 +141,7 @@ def test_halos_can_choose_the_grid(api):
 
 
 @pytest.mark.parametrize("limit", [{"time_limit_s": 1e-9}, {"skip_threshold": 1e9}], ids=str)
+@pytest.mark.one_node
 def test_limits_skip_all_but_the_first_candidate(api, limit):
     result = api.run("autotune", gdims=8, transpose_backend="direct", **limit, **QUICK)
     (case,) = result["cases"]
@@ -144,6 +150,7 @@ def test_limits_skip_all_but_the_first_candidate(api, limit):
     assert all(entry["reason"] for entry in result["skipped"])
 
 
+@pytest.mark.one_node
 def test_running_out_of_memory_is_a_skip(launch, ranks):
     """Two pencils fit, but no workspace beside them."""
     api = launch(ranks, "--memory-limit", 2 * (8 << 20)).client()
@@ -153,6 +160,7 @@ def test_running_out_of_memory_is_a_skip(launch, ranks):
     api.post("autotune", gdims=256, **QUICK, **NO_GPU_LIBRARIES).refused(507)
 
 
+@pytest.mark.one_node
 def test_csv(api):
     reply = api.post(
         "autotune", {"Accept": "text/csv"}, gdims=8, transpose_backend="direct", **QUICK

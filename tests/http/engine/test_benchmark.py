@@ -64,6 +64,7 @@ def test_halo_workload(api, halo_backend, periodic):
     assert_consistent(case, api.ranks)
 
 
+@pytest.mark.one_node
 def test_a_sweep_is_a_cross_product(api):
     sweep = {
         "gdims": [[8, 8, 8], [12, 9, 7]],

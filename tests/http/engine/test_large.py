@@ -77,6 +77,7 @@ def test_a_gibibyte_goes_up_with_curl_and_comes_back_from_z(launch, ranks, rng, 
     assert np.array_equal(api.download("u"), array)
 
 
+@pytest.mark.one_node
 def test_a_direct_transpose_needs_two_pencils_and_no_more(launch, ranks):
     pencil = 8 * MIB
     api = launch(ranks, "--memory-limit", 2 * pencil).client()

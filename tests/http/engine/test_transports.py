@@ -30,6 +30,7 @@ def direct_entry(api, kind):
     return next(entry for entry in api.service.cluster[kind] if entry["name"] == "direct")
 
 
+@pytest.mark.one_node
 def test_auto_is_direct_on_one_node(api, rng):
     grid = {"gdims": [8, 8, 8], "pdims": [api.ranks, 1]}
     assert transpose_and_check(api, rng, grid, "f64", "xy")["backend"] == "direct"
@@ -66,6 +67,7 @@ def test_direct_is_refused_with_the_reason_where_it_cannot_work(connect, ranks, 
 
 
 @pytest.mark.ranks(4)
+@pytest.mark.one_node
 def test_auto_falls_back_where_peers_cannot_be_mapped(connect, ranks, rng):
     api = connect(ranks, rank_environment=no_peer_mapping)
     assert "PENCIL_PEER_MAPPING" in direct_entry(api, "transpose_backends")["reason"]
@@ -77,6 +79,7 @@ def test_auto_falls_back_where_peers_cannot_be_mapped(connect, ranks, rng):
 
 
 @pytest.mark.ranks(4)
+@pytest.mark.one_node
 def test_peers_behind_a_link(connect, ranks, rng):
     api = connect(ranks, rank_environment=remote_peers)
     random_transposes(api, rng, 10, largest=(3, 40, 90))
@@ -85,6 +88,7 @@ def test_peers_behind_a_link(connect, ranks, rng):
 
 @pytest.mark.ranks(4)
 @pytest.mark.parametrize("has_room", [True, False])
+@pytest.mark.one_node
 def test_a_thin_face_behind_a_link_is_packed_if_there_is_room(launch, ranks, has_room):
     grid, layout = {"gdims": [80, 128, 128], "pdims": [4, 1]}, {"axis": "y", "halo": [1, 0, 0]}
     pencil, faces = 22 * 128 * 128 * 4, 2 * 128 * 128 * 4
@@ -151,7 +155,7 @@ def test_a_backend_that_is_not_available_is_refused_with_its_reason(api):
     api.create_field("u", grid="g", halo=1)
     for kind, body in (("transpose", {"to": "y"}), ("halo", {})):
         for entry in api.service.cluster[f"{kind}_backends"]:
-            if api.service.machine.device == "cpu":
+            if not api.service.machine.has_gpus:
                 assert entry["available"] != entry["name"].startswith(("nccl", "nvshmem"))
             if not entry["available"]:
                 assert entry["reason"]

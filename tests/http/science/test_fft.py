@@ -197,7 +197,7 @@ def test_running_out_of_memory_at_each_stage_changes_nothing(launch, rng, ranks)
 
 
 def test_without_its_library_the_service_starts_and_says_why(launch, machine, tmp_path):
-    if machine.device != "cpu":
+    if machine.has_gpus:
         pytest.skip("cuFFT is also looked for in the toolkit")
     (tmp_path / "libfftw3.so.3").touch()
     service = launch(2, environment={"LD_LIBRARY_PATH": tmp_path})
@@ -225,6 +225,7 @@ def test_the_benchmark_verifies_both_directions(api):
     api.post("benchmark", gdims=8, workload="fft", dtype="i32").refused(422, "dtype")
 
 
+@pytest.mark.one_node
 def test_autotune_chooses_by_the_whole_transform(api):
     result = api.run("autotune", gdims=12, workload="fft", dtype="c64", backend="direct", trials=1)
     assert sorted(case["pdims"] for case in result["cases"]) == model.process_grids(api.ranks)

@@ -26,7 +26,7 @@ def two_nodes(rank):
 @pytest.mark.parametrize(("dtype", "kinds"), CASES, ids=str)
 def test_there_and_back_in_parts(connect, machine, ranks, rng, dtype, kinds):
     api = connect(ranks, rank_environment=two_nodes)
-    u = noise(rng, rng.permutation(SIZES[machine.device]).tolist(), dtype)
+    u = noise(rng, rng.permutation(SIZES["cuda" if machine.has_gpus else "cpu"]).tolist(), dtype)
     expected = transformed(u, kinds)
     backends = ["auto", "auto", model.pick(rng, ["mpi_p2p", "mpi_p2p_pl", "mpi_a2a"])]
     for pdims, backend in zip(model.process_grids(ranks), rng.permutation(backends).tolist()):

@@ -63,6 +63,7 @@ def test_xcompact3d(api):
 
 
 @pytest.mark.ranks(4)
+@pytest.mark.one_node
 def test_what_the_solver_cannot_do_is_refused(api):
     for request, param in [
         ({"preset": "nek"}, "preset"),
