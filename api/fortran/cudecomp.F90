@@ -32,7 +32,7 @@ module cudecomp
 
   private :: MPI_Comm, init_integer, init_f08, malloc_r32, malloc_r64, malloc_c32, malloc_c64, &
       malloc_any, free_r32, free_r64, free_c32, free_c64, free_any, or_zeros, or_default_stream, &
-      copy_string, is_axis, is_memory_order, explain_numbering, complain
+      null_if_auto, copy_string, is_axis, is_memory_order, explain_numbering, complain
 #ifndef _CUDA
   private :: contiguous_start
 #endif
@@ -142,34 +142,13 @@ module cudecomp
     module procedure free_r32, free_r64, free_c32, free_c64
   end interface
 
-  ! Not for programs: these are public only because gfortran warns of private ones.
-  abstract interface
-    integer(c_int) function cudecomp_c_transpose(handle, grid_desc, input, output, work, dtype, &
-        input_halo_extents, output_halo_extents, input_padding, output_padding, stream) bind(c)
-      import
-      type(c_ptr), value :: handle, grid_desc
-      ADDRESS, value :: input, output, work
-      integer(c_int), value :: dtype
-      integer(c_int32_t), intent(in) :: input_halo_extents(3), output_halo_extents(3)
-      integer(c_int32_t), intent(in) :: input_padding(3), output_padding(3)
-      integer(STREAM_KIND), value :: stream
-    end function
-
-    integer(c_int) function cudecomp_c_halos(handle, grid_desc, input, work, dtype, halo_extents, &
-        halo_periods, dim, padding, stream) bind(c)
-      import
-      type(c_ptr), value :: handle, grid_desc
-      ADDRESS, value :: input, work
-      integer(c_int), value :: dtype
-      integer(c_int32_t), intent(in) :: halo_extents(3), padding(3)
-      logical(c_bool), intent(in) :: halo_periods(3)
-      integer(c_int32_t), value :: dim
-      integer(STREAM_KIND), value :: stream
-    end function
-  end interface
+  ! As `work`, has the library allocate what workspace it needs. Only its address matters.
+  real(c_float), target :: CUDECOMP_WORKSPACE_AUTO(1) = 0
 
 contains
 
+  ! Each function spells out the interface of its C side, even where several are alike: classic
+  ! flang, nvfortran's open relative, refuses `procedure(...), bind(c)`.
   integer(c_int) function init_integer(handle, comm) result(status)
     type(cudecompHandle), intent(out) :: handle
     integer(c_int), intent(in) :: comm
@@ -535,10 +514,22 @@ contains
     integer(c_int), intent(in), optional :: input_halo_extents(3), output_halo_extents(3)
     integer(c_int), intent(in), optional :: input_padding(3), output_padding(3)
     integer(STREAM_KIND), intent(in), optional :: stream
-    procedure(cudecomp_c_transpose), bind(c, name="cudecompTransposeXToY") :: c_x_to_y
+    interface
+      integer(c_int) function c_x_to_y(handle, grid_desc, input, output, work, dtype, input_halo, &
+          output_halo, input_padding, output_padding, stream) bind(c, name="cudecompTransposeXToY")
+        import
+        type(c_ptr), value :: handle, grid_desc
+        ADDRESS, value :: input, output, work
+        integer(c_int), value :: dtype
+        integer(c_int32_t), intent(in), dimension(3) :: input_halo, output_halo
+        integer(c_int32_t), intent(in), dimension(3) :: input_padding, output_padding
+        integer(STREAM_KIND), value :: stream
+      end function
+    end interface
     status = c_x_to_y(handle%member, grid_desc%member, START_OF(input), START_OF(output), &
-        START_OF(work), dtype, or_zeros(input_halo_extents), or_zeros(output_halo_extents), &
-        or_zeros(input_padding), or_zeros(output_padding), or_default_stream(stream))
+        null_if_auto(START_OF(work)), dtype, or_zeros(input_halo_extents), &
+        or_zeros(output_halo_extents), or_zeros(input_padding), or_zeros(output_padding), &
+        or_default_stream(stream))
   end function
 
   integer(c_int) function cudecompTransposeYToZ(handle, grid_desc, input, output, work, dtype, &
@@ -553,10 +544,22 @@ contains
     integer(c_int), intent(in), optional :: input_halo_extents(3), output_halo_extents(3)
     integer(c_int), intent(in), optional :: input_padding(3), output_padding(3)
     integer(STREAM_KIND), intent(in), optional :: stream
-    procedure(cudecomp_c_transpose), bind(c, name="cudecompTransposeYToZ") :: c_y_to_z
+    interface
+      integer(c_int) function c_y_to_z(handle, grid_desc, input, output, work, dtype, input_halo, &
+          output_halo, input_padding, output_padding, stream) bind(c, name="cudecompTransposeYToZ")
+        import
+        type(c_ptr), value :: handle, grid_desc
+        ADDRESS, value :: input, output, work
+        integer(c_int), value :: dtype
+        integer(c_int32_t), intent(in), dimension(3) :: input_halo, output_halo
+        integer(c_int32_t), intent(in), dimension(3) :: input_padding, output_padding
+        integer(STREAM_KIND), value :: stream
+      end function
+    end interface
     status = c_y_to_z(handle%member, grid_desc%member, START_OF(input), START_OF(output), &
-        START_OF(work), dtype, or_zeros(input_halo_extents), or_zeros(output_halo_extents), &
-        or_zeros(input_padding), or_zeros(output_padding), or_default_stream(stream))
+        null_if_auto(START_OF(work)), dtype, or_zeros(input_halo_extents), &
+        or_zeros(output_halo_extents), or_zeros(input_padding), or_zeros(output_padding), &
+        or_default_stream(stream))
   end function
 
   integer(c_int) function cudecompTransposeZToY(handle, grid_desc, input, output, work, dtype, &
@@ -571,10 +574,22 @@ contains
     integer(c_int), intent(in), optional :: input_halo_extents(3), output_halo_extents(3)
     integer(c_int), intent(in), optional :: input_padding(3), output_padding(3)
     integer(STREAM_KIND), intent(in), optional :: stream
-    procedure(cudecomp_c_transpose), bind(c, name="cudecompTransposeZToY") :: c_z_to_y
+    interface
+      integer(c_int) function c_z_to_y(handle, grid_desc, input, output, work, dtype, input_halo, &
+          output_halo, input_padding, output_padding, stream) bind(c, name="cudecompTransposeZToY")
+        import
+        type(c_ptr), value :: handle, grid_desc
+        ADDRESS, value :: input, output, work
+        integer(c_int), value :: dtype
+        integer(c_int32_t), intent(in), dimension(3) :: input_halo, output_halo
+        integer(c_int32_t), intent(in), dimension(3) :: input_padding, output_padding
+        integer(STREAM_KIND), value :: stream
+      end function
+    end interface
     status = c_z_to_y(handle%member, grid_desc%member, START_OF(input), START_OF(output), &
-        START_OF(work), dtype, or_zeros(input_halo_extents), or_zeros(output_halo_extents), &
-        or_zeros(input_padding), or_zeros(output_padding), or_default_stream(stream))
+        null_if_auto(START_OF(work)), dtype, or_zeros(input_halo_extents), &
+        or_zeros(output_halo_extents), or_zeros(input_padding), or_zeros(output_padding), &
+        or_default_stream(stream))
   end function
 
   integer(c_int) function cudecompTransposeYToX(handle, grid_desc, input, output, work, dtype, &
@@ -589,10 +604,22 @@ contains
     integer(c_int), intent(in), optional :: input_halo_extents(3), output_halo_extents(3)
     integer(c_int), intent(in), optional :: input_padding(3), output_padding(3)
     integer(STREAM_KIND), intent(in), optional :: stream
-    procedure(cudecomp_c_transpose), bind(c, name="cudecompTransposeYToX") :: c_y_to_x
+    interface
+      integer(c_int) function c_y_to_x(handle, grid_desc, input, output, work, dtype, input_halo, &
+          output_halo, input_padding, output_padding, stream) bind(c, name="cudecompTransposeYToX")
+        import
+        type(c_ptr), value :: handle, grid_desc
+        ADDRESS, value :: input, output, work
+        integer(c_int), value :: dtype
+        integer(c_int32_t), intent(in), dimension(3) :: input_halo, output_halo
+        integer(c_int32_t), intent(in), dimension(3) :: input_padding, output_padding
+        integer(STREAM_KIND), value :: stream
+      end function
+    end interface
     status = c_y_to_x(handle%member, grid_desc%member, START_OF(input), START_OF(output), &
-        START_OF(work), dtype, or_zeros(input_halo_extents), or_zeros(output_halo_extents), &
-        or_zeros(input_padding), or_zeros(output_padding), or_default_stream(stream))
+        null_if_auto(START_OF(work)), dtype, or_zeros(input_halo_extents), &
+        or_zeros(output_halo_extents), or_zeros(input_padding), or_zeros(output_padding), &
+        or_default_stream(stream))
   end function
 
   integer(c_int) function cudecompUpdateHalosX(handle, grid_desc, input, work, dtype, &
@@ -607,10 +634,21 @@ contains
     logical, intent(in) :: halo_periods(3)
     integer(c_int), intent(in), optional :: padding(3)
     integer(STREAM_KIND), intent(in), optional :: stream
-    procedure(cudecomp_c_halos), bind(c, name="cudecompUpdateHalosX") :: c_halos_x
-    status = c_halos_x(handle%member, grid_desc%member, START_OF(input), START_OF(work), dtype, &
-        halo_extents, logical(halo_periods, c_bool), dim - 1, or_zeros(padding), &
-        or_default_stream(stream))
+    interface
+      integer(c_int) function c_halos_x(handle, grid_desc, input, work, dtype, halo_extents, &
+          halo_periods, dim, padding, stream) bind(c, name="cudecompUpdateHalosX")
+        import
+        type(c_ptr), value :: handle, grid_desc
+        ADDRESS, value :: input, work
+        integer(c_int), value :: dtype, dim
+        integer(c_int32_t), intent(in) :: halo_extents(3), padding(3)
+        logical(c_bool), intent(in) :: halo_periods(3)
+        integer(STREAM_KIND), value :: stream
+      end function
+    end interface
+    status = c_halos_x(handle%member, grid_desc%member, START_OF(input), &
+        null_if_auto(START_OF(work)), dtype, halo_extents, logical(halo_periods, c_bool), dim - 1, &
+        or_zeros(padding), or_default_stream(stream))
     if (.not. is_axis(dim)) call explain_numbering("dim")
   end function
 
@@ -626,10 +664,21 @@ contains
     logical, intent(in) :: halo_periods(3)
     integer(c_int), intent(in), optional :: padding(3)
     integer(STREAM_KIND), intent(in), optional :: stream
-    procedure(cudecomp_c_halos), bind(c, name="cudecompUpdateHalosY") :: c_halos_y
-    status = c_halos_y(handle%member, grid_desc%member, START_OF(input), START_OF(work), dtype, &
-        halo_extents, logical(halo_periods, c_bool), dim - 1, or_zeros(padding), &
-        or_default_stream(stream))
+    interface
+      integer(c_int) function c_halos_y(handle, grid_desc, input, work, dtype, halo_extents, &
+          halo_periods, dim, padding, stream) bind(c, name="cudecompUpdateHalosY")
+        import
+        type(c_ptr), value :: handle, grid_desc
+        ADDRESS, value :: input, work
+        integer(c_int), value :: dtype, dim
+        integer(c_int32_t), intent(in) :: halo_extents(3), padding(3)
+        logical(c_bool), intent(in) :: halo_periods(3)
+        integer(STREAM_KIND), value :: stream
+      end function
+    end interface
+    status = c_halos_y(handle%member, grid_desc%member, START_OF(input), &
+        null_if_auto(START_OF(work)), dtype, halo_extents, logical(halo_periods, c_bool), dim - 1, &
+        or_zeros(padding), or_default_stream(stream))
     if (.not. is_axis(dim)) call explain_numbering("dim")
   end function
 
@@ -645,10 +694,21 @@ contains
     logical, intent(in) :: halo_periods(3)
     integer(c_int), intent(in), optional :: padding(3)
     integer(STREAM_KIND), intent(in), optional :: stream
-    procedure(cudecomp_c_halos), bind(c, name="cudecompUpdateHalosZ") :: c_halos_z
-    status = c_halos_z(handle%member, grid_desc%member, START_OF(input), START_OF(work), dtype, &
-        halo_extents, logical(halo_periods, c_bool), dim - 1, or_zeros(padding), &
-        or_default_stream(stream))
+    interface
+      integer(c_int) function c_halos_z(handle, grid_desc, input, work, dtype, halo_extents, &
+          halo_periods, dim, padding, stream) bind(c, name="cudecompUpdateHalosZ")
+        import
+        type(c_ptr), value :: handle, grid_desc
+        ADDRESS, value :: input, work
+        integer(c_int), value :: dtype, dim
+        integer(c_int32_t), intent(in) :: halo_extents(3), padding(3)
+        logical(c_bool), intent(in) :: halo_periods(3)
+        integer(STREAM_KIND), value :: stream
+      end function
+    end interface
+    status = c_halos_z(handle%member, grid_desc%member, START_OF(input), &
+        null_if_auto(START_OF(work)), dtype, halo_extents, logical(halo_periods, c_bool), dim - 1, &
+        or_zeros(padding), or_default_stream(stream))
     if (.not. is_axis(dim)) call explain_numbering("dim")
   end function
 
@@ -662,6 +722,15 @@ contains
     contiguous_start = c_null_ptr
   end function
 #endif
+
+  function null_if_auto(work)
+    ADDRESS, intent(in) :: work
+    ADDRESS :: null_if_auto
+    null_if_auto = work
+    if (transfer(work, 0_c_intptr_t) == transfer(c_loc(CUDECOMP_WORKSPACE_AUTO), 0_c_intptr_t)) then
+      null_if_auto = transfer(0_c_intptr_t, work)
+    end if
+  end function
 
   pure function or_zeros(triple)
     integer(c_int), intent(in), optional :: triple(3)

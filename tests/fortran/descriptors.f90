@@ -105,7 +105,7 @@ contains
     options%disable_nvshmem_backends = .true.
     call ok(cudecompGridDescCreate(handle, for_poisson, config, options=options))
     call expect(product(config%pdims) == world_size, "a tuned process grid")
-    call expect(any(config%transpose_comm_backend == [1, 2, 3, 9]), "MPI or DIRECT")
+    call expect(any(config%transpose_comm_backend == [1, 2, 3]), "a number that cuDecomp has")
     call expect(all(config%transpose_mem_order == 0), "an unset order of 0")
     call ok(cudecompGetGridDescConfig(handle, for_poisson, poisson))
     call expect(all(poisson%pdims == config%pdims), "the tuned grid to come back")
@@ -122,7 +122,7 @@ contains
     call ok(cudecompGridDescCreate(handle, for_halos, config, options))
     call expect(options%halo_axis == 3, "unchanged options")
     call expect(all(config%pdims == poisson%pdims), "the same process grid")
-    call expect(any(config%halo_comm_backend == [1, 2, 6]), "MPI or DIRECT for halos")
+    call expect(any(config%halo_comm_backend == [1, 2]), "a number that cuDecomp has for halos")
 
     call ok(cudecompGetPencilInfo(handle, for_poisson, info, 2))
     call expect(all(info%order == [2, 3, 1]), "a contiguous y")

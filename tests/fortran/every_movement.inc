@@ -31,8 +31,8 @@ call expect_pencil(c_loc(a), x, dtype, "Y to X")
 call ok(cudecompTransposeXToY(handle, grid, a, a, work, dtype, x%halo_extents, y%halo_extents, &
     x%padding, y%padding, own_stream()))
 call expect_points(c_loc(a), y, dtype, "X to Y in place")
-call ok(cudecompTransposeYToZ(handle, grid, a, a, work, dtype, y%halo_extents, z%halo_extents, &
-    y%padding, z%padding, own_stream()))
+call ok(cudecompTransposeYToZ(handle, grid, a, a, CUDECOMP_WORKSPACE_AUTO, dtype, y%halo_extents, &
+    z%halo_extents, y%padding, z%padding, own_stream()))
 call expect_points(c_loc(a), z, dtype, "Y to Z in place")
 call ok(cudecompTransposeZToY(handle, grid, a, a, work, dtype, z%halo_extents, y%halo_extents, &
     z%padding, y%padding, own_stream()))

@@ -26,6 +26,9 @@ contains
     if (dtype == CUDECOMP_FLOAT .or. dtype == CUDECOMP_DOUBLE) then
       config%transpose_comm_backend = CUDECOMP_TRANSPOSE_COMM_DIRECT
       config%halo_comm_backend = CUDECOMP_HALO_COMM_DIRECT
+    else
+      config%transpose_comm_backend = CUDECOMP_TRANSPOSE_COMM_MPI_P2P_PL
+      config%halo_comm_backend = CUDECOMP_HALO_COMM_MPI_BLOCKING
     end if
     call ok(cudecompGridDescCreate(handle, grid, config))
     x = pencil(1, [1, 2, 0], [0, 1, 3])

@@ -103,6 +103,8 @@ contains
     integer :: axis
 
     call read_case()
+    config%transpose_comm_backend = CUDECOMP_TRANSPOSE_COMM_MPI_P2P_PL
+    config%halo_comm_backend = CUDECOMP_HALO_COMM_MPI_BLOCKING
     if (direct) config%transpose_comm_backend = CUDECOMP_TRANSPOSE_COMM_DIRECT
     if (direct) config%halo_comm_backend = CUDECOMP_HALO_COMM_DIRECT
     call ok(cudecompGridDescCreate(handle, grid, config))

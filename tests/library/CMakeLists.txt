@@ -33,6 +33,9 @@ endfunction()
 
 add_mpi_test(library_pencil library 4 test_pencil)
 add_mpi_test(library_cudecomp library 8 test_cudecomp)
+add_mpi_test(library_report_at_exit library 2 test_cudecomp ends_without_finalizing)
+set_tests_properties(library_report_at_exit PROPERTIES
+                     PASS_REGULAR_EXPRESSION "TransposeXToY +double +3 ")
 add_mpi_test(library_insides library 2 test_insides)
 add_mpi_test(library_own_memory library 4 test_own_memory)
 add_mpi_test(library_own_memory_cuda gpu 4 test_own_memory --cuda)

@@ -78,3 +78,42 @@ void any_negative_memory_order_is_unset(void) {
     EXPECT(info.order[0] == 1 && info.order[1] == 2 && info.order[2] == 0);
     OK(cudecompFinalize(handle));
 }
+
+/* nvfortran and Intel's compiler store 0xFF. */
+static void make_true(bool *flags, size_t count) {
+    memset(flags, 0xFF, count);
+}
+
+void any_byte_but_zero_is_true(void) {
+    cudecompHandle_t handle;
+    cudecompGridDesc_t grid;
+    cudecompPencilInfo_t info;
+    cudecompGridDescConfig_t config = small_config();
+    cudecompGridDescAutotuneOptions_t options = quick_options();
+    config.gdims[0] = config.gdims[1] = config.gdims[2] = 11; /* no process grid is even */
+    config.pdims[0] = config.pdims[1] = 0;
+    config.transpose_comm_backend = 0;
+    config.halo_comm_backend = 0;
+    make_true(config.transpose_axis_contiguous, 3);
+    make_true(&options.allow_uneven_decompositions, 1);
+    make_true(&options.disable_nccl_backends, 1);
+    make_true(&options.autotune_transpose_backend, 1);
+    make_true(&options.autotune_halo_backend, 1);
+    make_true(options.transpose_use_inplace_buffers, 4);
+    make_true(options.halo_periods, 3);
+    options.halo_extents[0] = 1;
+    OK(cudecompInit(&handle, MPI_COMM_WORLD));
+    OK(cudecompGridDescCreate(handle, &grid, &config, &options));
+    OK(cudecompGetPencilInfo(handle, grid, &info, 2, NULL, NULL));
+    EXPECT(info.order[0] == 2 && info.order[1] == 0 && info.order[2] == 1);
+
+    OK(cudecompGetPencilInfo(handle, grid, &info, 0, options.halo_extents, NULL));
+    float row[13] = {-1, 1, [11] = 11, -1}, *data = device_alloc(info.size * sizeof *data, false);
+    upload(data, row, sizeof row);
+    OK(cudecompUpdateHalosX(handle, grid, data, NULL, CUDECOMP_FLOAT, options.halo_extents,
+                            options.halo_periods, 0, NULL, own_stream()));
+    download(row, data, sizeof row);
+    EXPECT(row[0] == 11 && row[12] == 1);
+    device_free(data);
+    OK(cudecompFinalize(handle));
+}

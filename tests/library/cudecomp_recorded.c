@@ -207,8 +207,10 @@ void recorded_cases_match_on_direct(void) {
 }
 
 void recorded_cases_match_on_mpi(void) {
+    setenv("PENCIL_BACKEND", "literal", true);
     replay_on_each_rank_count(
         (Backends){CUDECOMP_TRANSPOSE_COMM_MPI_P2P, 3, CUDECOMP_HALO_COMM_MPI, 2});
+    unsetenv("PENCIL_BACKEND");
 }
 
 void recorded_cases_match_on_nccl(void) {

@@ -4,6 +4,7 @@
 #include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { ROOM = 1 << 16 };
@@ -24,12 +25,8 @@ static void make_calls(cudecompHandle_t handle, cudecompGridDesc_t grid) {
     device_free(managed);
 }
 
-static void capture_report(char text[ROOM]) {
-    cudecompHandle_t handle;
+static void report_on(cudecompHandle_t handle, cudecompGridDescConfig_t config, char text[ROOM]) {
     cudecompGridDesc_t grid;
-    cudecompGridDescConfig_t config = small_config();
-    config.transpose_comm_backend = CUDECOMP_TRANSPOSE_COMM_DIRECT;
-    OK(cudecompInit(&handle, MPI_COMM_WORLD));
     OK(cudecompGridDescCreate(handle, &grid, &config, NULL));
     make_calls(handle, grid);
     fflush(stdout);
@@ -41,6 +38,16 @@ static void capture_report(char text[ROOM]) {
     EXPECT(fseek(capture, 0, SEEK_SET) == 0);
     text[fread(text, 1, ROOM - 1, capture)] = '\0';
     fclose(capture);
+}
+
+static void capture_report(char text[ROOM]) {
+    cudecompHandle_t handle;
+    cudecompGridDescConfig_t config = small_config();
+    config.transpose_comm_backend = CUDECOMP_TRANSPOSE_COMM_DIRECT;
+    OK(cudecompInit(&handle, MPI_COMM_WORLD));
+    setenv("PENCIL_BACKEND", "literal", true);
+    report_on(handle, config, text);
+    unsetenv("PENCIL_BACKEND");
     OK(cudecompFinalize(handle));
 }
 
@@ -65,4 +72,67 @@ void the_report_names_each_kind_of_call(void) {
     snprintf(scene, sizeof scene, "in %.190s", text);
     EXPECT(world_rank == 0 ? regexec(&expected, text, 0, NULL, 0) == 0 : text[0] == '\0');
     regfree(&expected);
+}
+
+static void expect_transposes_by(cudecompHandle_t handle, cudecompGridDescConfig_t config,
+                                 const char *backend) {
+    static char text[ROOM];
+    report_on(handle, config, text);
+    snprintf(scene, sizeof scene, "%s in %.150s", backend, text);
+    char *line = strstr(text, "TransposeXToY");
+    EXPECT(world_rank > 0 || (line && strstr(strtok(line, "\n"), backend)));
+}
+
+static cudecompGridDescConfig_t tuned_among(cudecompHandle_t handle, const char *backends,
+                                            int given) {
+    cudecompGridDesc_t grid;
+    cudecompGridDescConfig_t config = small_config();
+    cudecompGridDescAutotuneOptions_t options;
+    OK(cudecompGridDescAutotuneOptionsSetDefaults(&options));
+    options.autotune_transpose_backend = options.disable_nvshmem_backends = true;
+    options.n_warmup_trials = 0;
+    options.n_trials = 1;
+    config.transpose_comm_backend = given;
+    setenv("CUDECOMP_AUTOTUNE_TRANSPOSE_BACKENDS", backends, true);
+    OK(cudecompGridDescCreate(handle, &grid, &config, &options));
+    unsetenv("CUDECOMP_AUTOTUNE_TRANSPOSE_BACKENDS");
+    return config;
+}
+
+void a_tuned_number_is_cudecomps_and_runs_as_tuned(void) {
+    cudecompHandle_t handle, later;
+    setenv("CUDECOMP_ENABLE_PERFORMANCE_REPORT", "1", true);
+    OK(cudecompInit(&handle, MPI_COMM_WORLD));
+    OK(cudecompInit(&later, MPI_COMM_WORLD));
+    unsetenv("CUDECOMP_ENABLE_PERFORMANCE_REPORT");
+    EXPECT(tuned_among(handle, "DIRECT", 9).transpose_comm_backend == 9);
+    cudecompGridDescConfig_t config = tuned_among(handle, "DIRECT", 0);
+    EXPECT(config.transpose_comm_backend == 1);
+    expect_transposes_by(handle, config, " direct ");
+    expect_transposes_by(later, config, " direct ");
+
+    config = tuned_among(handle, "MPI_P2P", 0);
+    EXPECT(config.transpose_comm_backend == 1);
+    expect_transposes_by(handle, config, " mpi_p2p ");
+
+    /* NCCL cannot start where ranks have no GPU of their own, so DIRECT wins and takes its number.
+     */
+    if (!on_gpu) {
+        config = tuned_among(handle, "NCCL,DIRECT", 0);
+        EXPECT(config.transpose_comm_backend == CUDECOMP_TRANSPOSE_COMM_NCCL);
+        expect_transposes_by(handle, config, " direct ");
+    }
+    OK(cudecompFinalize(handle));
+    OK(cudecompFinalize(later));
+}
+
+/* CTest looks for the report in what this prints. */
+void ends_without_finalizing(void) {
+    static cudecompHandle_t handle;
+    cudecompGridDesc_t grid;
+    cudecompGridDescConfig_t config = small_config();
+    setenv("CUDECOMP_ENABLE_PERFORMANCE_REPORT", "1", true);
+    OK(cudecompInit(&handle, MPI_COMM_WORLD));
+    OK(cudecompGridDescCreate(handle, &grid, &config, NULL));
+    make_calls(handle, grid);
 }

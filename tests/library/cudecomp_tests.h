@@ -32,7 +32,10 @@ void bad_arguments_are_refused(void);
 
 void what_is_tuned_or_unused_is_not_checked(void);
 void any_negative_memory_order_is_unset(void);
+void any_byte_but_zero_is_true(void);
 
 void the_report_names_each_kind_of_call(void);
+void a_tuned_number_is_cudecomps_and_runs_as_tuned(void);
+void ends_without_finalizing(void);
 
 #endif

@@ -112,7 +112,7 @@ static void work_keeps_the_streams_order(void) {
     for (int variant = 0; variant < 16; variant++) {
         cudecompGridDescConfig_t config = small_config();
         config.transpose_comm_backend =
-            variant & 4 ? CUDECOMP_TRANSPOSE_COMM_MPI_P2P : CUDECOMP_TRANSPOSE_COMM_DIRECT;
+            variant & 4 ? CUDECOMP_TRANSPOSE_COMM_MPI_P2P_PL : CUDECOMP_TRANSPOSE_COMM_DIRECT;
         config.transpose_axis_contiguous[1] = config.transpose_axis_contiguous[2] = true;
         if (variant & 8) /* leaves some ranks' pencils empty */
             config.gdims[1] = 1;
@@ -162,8 +162,8 @@ static void tuning_obeys_options_and_environment(void) {
     setenv("CUDECOMP_AUTOTUNE_HALO_BACKENDS", "DIRECT,MPI", true);
     options.grid_mode = CUDECOMP_AUTOTUNE_GRID_HALO;
     config = tuned(handle, options);
-    EXPECT(config.transpose_comm_backend == CUDECOMP_TRANSPOSE_COMM_DIRECT &&
-           config.halo_comm_backend == CUDECOMP_HALO_COMM_DIRECT);
+    /* DIRECT alone is left, and takes the first number that is not ruled out, or else 1. */
+    EXPECT(config.transpose_comm_backend == 1 && config.halo_comm_backend == 1);
 
     options.disable_mpi_backends = false;
     options.disable_nvshmem_backends = true;
@@ -176,8 +176,7 @@ static void tuning_obeys_options_and_environment(void) {
 
     setenv("PENCIL_BACKEND", "direct", true);
     config = tuned(handle, options);
-    EXPECT(config.transpose_comm_backend == CUDECOMP_TRANSPOSE_COMM_DIRECT &&
-           config.halo_comm_backend == CUDECOMP_HALO_COMM_DIRECT);
+    EXPECT(config.transpose_comm_backend == 1 && config.halo_comm_backend == 1);
     unsetenv("PENCIL_BACKEND");
     unsetenv("CUDECOMP_AUTOTUNE_TRANSPOSE_BACKENDS");
     unsetenv("CUDECOMP_AUTOTUNE_HALO_BACKENDS");
@@ -233,7 +232,9 @@ int main(int argc, char **argv) {
         TEST(bad_arguments_are_refused),
         TEST(what_is_tuned_or_unused_is_not_checked),
         TEST(any_negative_memory_order_is_unset),
+        TEST(any_byte_but_zero_is_true),
         TEST(the_report_names_each_kind_of_call),
+        TEST(a_tuned_number_is_cudecomps_and_runs_as_tuned),
         TEST(work_keeps_the_streams_order),
         TEST(tuning_obeys_options_and_environment),
         TEST(default_rank_order_follows_the_environment),
@@ -241,10 +242,12 @@ int main(int argc, char **argv) {
         TEST(recorded_cases_match_on_direct),
         TEST(recorded_cases_match_on_mpi),
     };
-    /* These need libraries that a GPU machine may lack, so they run only when named. */
-    const Test named[] = {TEST(recorded_cases_match_on_nccl),
-                          TEST(recorded_cases_match_on_nvshmem)};
-    bool is_named = strstr(argv[argc - 1], "_on_nccl") || strstr(argv[argc - 1], "_on_nvshmem");
-    return is_named ? run_tests(argc, argv, named, 2)
+    /* These run only when named: they need libraries that a GPU machine may lack, or print. */
+    const Test named[] = {TEST(recorded_cases_match_on_nccl), TEST(recorded_cases_match_on_nvshmem),
+                          TEST(ends_without_finalizing)};
+    bool is_named = false;
+    for (int i = 0; i < 3; i++)
+        is_named |= strcmp(argv[argc - 1], named[i].name) == 0;
+    return is_named ? run_tests(argc, argv, named, 3)
                     : run_tests(argc, argv, tests, sizeof tests / sizeof *tests);
 }

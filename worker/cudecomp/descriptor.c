@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* Each message starts on a 256-byte boundary, which is 64 of the smallest elements. */
 enum { ALIGNMENT_ELEMENTS = 64 };
@@ -20,7 +19,7 @@ static cudecompResult_t read_memory_orders(const cudecompGridDescConfig_t *confi
         if (unset < 9 && (unset > 0 || given[0] == given[1]))
             return INVALID("transpose_mem_order must be all negative, or a permutation of 0, 1, 2 "
                            "for each pencil");
-        int first = config->transpose_axis_contiguous[axis] ? axis : 0;
+        int first = is_true(&config->transpose_axis_contiguous[axis]) ? axis : 0;
         for (int i = 0; i < 3; i++)
             orders[axis][i] = unset == 9 ? (first + i) % 3 : given[i];
     }
@@ -37,53 +36,22 @@ static cudecompResult_t read_rank_order(cudecompRankOrder_t given, pencil_rank_o
     return CUDECOMP_RESULT_SUCCESS;
 }
 
-static bool can_use_halo_backend(cudecompHandle_t handle, unsigned backend) {
-    return backend >= 1 && backend < CUDECOMP_HALO_COMM_DIRECT &&
-           pencil_check_halo_backend(handle->context, backend) == PENCIL_OK;
-}
-
-/* DIRECT must work on any cluster, so it is the engine's `auto`. The other values are the same.
-   A backend that is about to be tuned may hold anything: solvers pass 0 there. */
-static cudecompResult_t read_backends(cudecompHandle_t handle,
-                                      const cudecompGridDescConfig_t *config,
-                                      const cudecompGridDescAutotuneOptions_t *options,
-                                      pencil_grid_settings *settings, bool *overridden) {
-    unsigned transpose = config->transpose_comm_backend, halo = config->halo_comm_backend;
-    if (options && options->autotune_transpose_backend)
-        transpose = CUDECOMP_TRANSPOSE_COMM_DIRECT;
-    /* This one stays if the options give no halo to time. */
-    if (options && options->autotune_halo_backend && !can_use_halo_backend(handle, halo))
-        halo = CUDECOMP_HALO_COMM_DIRECT;
-    if (transpose < 1 || transpose > CUDECOMP_TRANSPOSE_COMM_DIRECT)
-        return INVALID("%d is not a cudecompTransposeCommBackend_t", (int)transpose);
-    if (halo < 1 || halo > CUDECOMP_HALO_COMM_DIRECT)
-        return INVALID("%d is not a cudecompHaloCommBackend_t", (int)halo);
-    const char *override = getenv("PENCIL_BACKEND");
-    *overridden = override && override[0] != '\0';
-    if (*overridden && strcasecmp(override, "direct") != 0)
-        return INVALID("PENCIL_BACKEND must be direct, or unset");
-    settings->transpose_backend = *overridden ? 0 : transpose % CUDECOMP_TRANSPOSE_COMM_DIRECT;
-    settings->halo_backend = *overridden ? 0 : halo % CUDECOMP_HALO_COMM_DIRECT;
-    return CUDECOMP_RESULT_SUCCESS;
-}
-
 static cudecompResult_t read_config(cudecompHandle_t handle, const cudecompGridDescConfig_t *config,
                                     const cudecompGridDescAutotuneOptions_t *options,
                                     pencil_grid_settings *settings, pencil_tuning *tuning,
-                                    bool *tunes) {
+                                    bool *tunes, Override *override) {
     NEED(config);
     *settings = (pencil_grid_settings){.pdims = {config->pdims[0], config->pdims[1]}};
     widen_triple(config->gdims, settings->gdims);
     widen_triple(config->gdims_dist, settings->gdims_dist);
     CHECK(read_memory_orders(config, settings->mem_order));
     CHECK(read_rank_order(config->rank_order, &settings->rank_order));
-    bool overridden;
-    CHECK(read_backends(handle, config, options, settings, &overridden));
+    CHECK(read_backends(handle, config, options, settings, override));
     if ((config->pdims[0] == 0) != (config->pdims[1] == 0))
         return INVALID("pdims must be both set, or both 0 to have them tuned");
     if (config->pdims[0] == 0 && !options)
         return INVALID("pdims is 0, 0, which asks for tuning, but no options were given");
-    return options ? read_tuning(options, overridden, settings, tuning, tunes)
+    return options ? read_tuning(options, *override == OVERRIDE_DIRECT, settings, tuning, tunes)
                    : CUDECOMP_RESULT_SUCCESS;
 }
 
@@ -105,11 +73,12 @@ cudecompResult_t cudecompGridDescCreate(cudecompHandle_t handle, cudecompGridDes
                                         const cudecompGridDescAutotuneOptions_t *options) {
     CHECK(check_handle(handle));
     pencil_grid_settings settings;
-    pencil_tuning tuning;
+    pencil_tuning tuning = {0};
+    Override override = OVERRIDE_NONE;
     bool tunes = false;
-    cudecompResult_t result = grid_desc
-                                  ? read_config(handle, config, options, &settings, &tuning, &tunes)
-                                  : INVALID("grid_desc is NULL");
+    cudecompResult_t result =
+        grid_desc ? read_config(handle, config, options, &settings, &tuning, &tunes, &override)
+                  : INVALID("grid_desc is NULL");
     if (result != CUDECOMP_RESULT_SUCCESS)
         return refuse_on_all(handle, result);
     if (tunes)
@@ -123,11 +92,7 @@ cudecompResult_t cudecompGridDescCreate(cudecompHandle_t handle, cudecompGridDes
         return result_of(status);
     }
     memcpy(config->pdims, settings.pdims, sizeof config->pdims);
-    config->transpose_comm_backend = settings.transpose_backend
-                                         ? (unsigned)settings.transpose_backend
-                                         : CUDECOMP_TRANSPOSE_COMM_DIRECT;
-    config->halo_comm_backend =
-        settings.halo_backend ? (unsigned)settings.halo_backend : CUDECOMP_HALO_COMM_DIRECT;
+    write_backends(handle, &settings, &tuning, override, config);
     created->config = *config;
     measure_pencils(created, handle->ranks);
     created->next = handle->descriptors;
@@ -179,8 +144,8 @@ cudecompResult_t cudecompGetShiftedRank(cudecompHandle_t handle, cudecompGridDes
                                         int32_t axis, int32_t dim, int32_t displacement,
                                         bool periodic, int32_t *shifted_rank) {
     CHECK(check_descriptor(handle, grid_desc));
-    return result_of(
-        pencil_grid_neighbor(grid_desc->grid, axis, dim, displacement, periodic, shifted_rank));
+    return result_of(pencil_grid_neighbor(grid_desc->grid, axis, dim, displacement,
+                                          is_true(&periodic), shifted_rank));
 }
 
 /* Two pencils, as programs that also use it for scratch have come to expect. */

@@ -80,7 +80,7 @@ static cudecompResult_t update_halos(cudecompHandle_t handle, cudecompGridDesc_t
     pencil_halo_options options = {0};
     for (int each = 0; each < 3; each++) {
         options.sides[each] = each == dim ? PENCIL_SIDES_BOTH : PENCIL_SIDES_NONE;
-        options.periodic[each] = each == dim && periods && periods[each];
+        options.periodic[each] = each == dim && periods && is_true(&periods[each]);
     }
     pencil_field *field = NULL;
     cudecompResult_t result = wrap_for_halos(handle, grid_desc, input, work, dtype, dim, &field);

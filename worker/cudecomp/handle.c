@@ -82,7 +82,10 @@ cudecompResult_t cudecompInit(cudecompHandle_t *handle, MPI_Comm comm) {
     pencil_context_info info;
     pencil_context_describe(context, &info);
     pthread_mutex_lock(&handles_lock);
-    *created = (struct cudecompHandle){context, info.rank, info.ranks, .next = live_handles};
+    *created = (struct cudecompHandle){
+        context, info.rank, info.ranks,
+        .aliases = {1U << CUDECOMP_TRANSPOSE_COMM_MPI_P2P, 1U << CUDECOMP_HALO_COMM_MPI},
+        .next = live_handles};
     *handle = live_handles = created;
     pthread_mutex_unlock(&handles_lock);
     start_reports(created);
@@ -103,6 +106,13 @@ cudecompResult_t cudecompFinalize(cudecompHandle_t handle) {
     pencil_context_destroy(handle->context);
     free(handle);
     return CUDECOMP_RESULT_SUCCESS;
+}
+
+/* Solvers often end without destroying anything. MPI may be gone by now, but reports need none. */
+__attribute__((destructor)) static void finish_remaining_reports(void) {
+    for (cudecompHandle_t handle = live_handles; handle; handle = handle->next)
+        for (cudecompGridDesc_t each = handle->descriptors; each; each = each->next)
+            finish_report(handle, each);
 }
 
 cudecompResult_t cudecompMalloc(cudecompHandle_t handle, cudecompGridDesc_t grid_desc,

@@ -13,10 +13,13 @@ struct cudecompGridDesc {
     struct cudecompGridDesc *next;
 };
 
+typedef enum { TRANSPOSES, HALOS } Traffic;
+
 struct cudecompHandle {
     pencil_context *context;
     int rank, ranks;
     bool reports;
+    uint32_t aliases[2]; /* by Traffic, a bit for each number that means DIRECT: see backends.c */
     struct cudecompGridDesc *descriptors;
     struct cudecompHandle *next;
 };
@@ -42,10 +45,27 @@ cudecompResult_t refuse_on_all(cudecompHandle_t handle, cudecompResult_t result)
 cudecompResult_t check_handle(cudecompHandle_t handle);
 cudecompResult_t check_descriptor(cudecompHandle_t handle, cudecompGridDesc_t grid_desc);
 
+/* Every bool of the caller's is read through this: nvfortran's and Intel's `.true.` is 0xFF, on
+   which C's own operators go wrong. */
+static inline bool is_true(const bool *flag) {
+    return *(const volatile unsigned char *)flag != 0;
+}
+
 cudecompResult_t element_type(cudecompDataType_t dtype, pencil_dtype *type);
 void widen_triple(const int32_t given[], int64_t wide[3]);
 pencil_field_settings field_settings(pencil_dtype dtype, int axis, const int32_t halo[],
                                      const int32_t padding[]);
+
+/* What PENCIL_BACKEND says: that every number means DIRECT, or none but its own. */
+typedef enum { OVERRIDE_NONE, OVERRIDE_DIRECT, OVERRIDE_LITERAL } Override;
+
+/* Local. The backends of a configuration, before tuning; and those that it has afterwards. */
+cudecompResult_t read_backends(cudecompHandle_t handle, const cudecompGridDescConfig_t *config,
+                               const cudecompGridDescAutotuneOptions_t *options,
+                               pencil_grid_settings *settings, Override *override);
+void write_backends(cudecompHandle_t handle, const pencil_grid_settings *settings,
+                    const pencil_tuning *tuning, Override override,
+                    cudecompGridDescConfig_t *config);
 
 /* Local. What `options` asks to be tuned of `settings`; `tunes` is false if that is nothing. */
 cudecompResult_t read_tuning(const cudecompGridDescAutotuneOptions_t *options, bool keeps_backends,

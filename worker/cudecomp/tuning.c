@@ -12,10 +12,11 @@ typedef struct {
     const char *names[PENCIL_TRANSPOSE_BACKEND_COUNT]; /* from backend 1 on */
 } BackendList;
 
-static const BackendList TRANSPOSES = {"CUDECOMP_AUTOTUNE_TRANSPOSE_BACKENDS",
-                                       {"MPI_P2P", "MPI_P2P_PL", "MPI_A2A", "NCCL", "NCCL_PL",
-                                        "NVSHMEM", "NVSHMEM_PL", "NVSHMEM_SM", "DIRECT"}};
-static const BackendList HALOS = {
+static const BackendList TRANSPOSE_BACKENDS = {"CUDECOMP_AUTOTUNE_TRANSPOSE_BACKENDS",
+                                               {"MPI_P2P", "MPI_P2P_PL", "MPI_A2A", "NCCL",
+                                                "NCCL_PL", "NVSHMEM", "NVSHMEM_PL", "NVSHMEM_SM",
+                                                "DIRECT"}};
+static const BackendList HALO_BACKENDS = {
     "CUDECOMP_AUTOTUNE_HALO_BACKENDS",
     {"MPI", "MPI_BLOCKING", "NCCL", "NVSHMEM", "NVSHMEM_BLOCKING", "DIRECT"}};
 
@@ -54,13 +55,15 @@ static cudecompResult_t exclude_backends(const BackendList *list,
                                          const cudecompGridDescAutotuneOptions_t *options,
                                          uint32_t *excluded) {
     /* A program that disables all three knows of no fourth, and expects to be refused. */
-    if (options->disable_mpi_backends && options->disable_nccl_backends &&
-        options->disable_nvshmem_backends)
+    if (is_true(&options->disable_mpi_backends) && is_true(&options->disable_nccl_backends) &&
+        is_true(&options->disable_nvshmem_backends))
         return INVALID(
             "the MPI, NCCL and NVSHMEM backends are all disabled, which leaves nothing to tune");
-    *excluded = (options->disable_mpi_backends ? backends_named(list, "MPI", 3, true) : 0) |
-                (options->disable_nccl_backends ? backends_named(list, "NCCL", 4, true) : 0) |
-                (options->disable_nvshmem_backends ? backends_named(list, "NVSHMEM", 7, true) : 0);
+    *excluded =
+        (is_true(&options->disable_mpi_backends) ? backends_named(list, "MPI", 3, true) : 0) |
+        (is_true(&options->disable_nccl_backends) ? backends_named(list, "NCCL", 4, true) : 0) |
+        (is_true(&options->disable_nvshmem_backends) ? backends_named(list, "NVSHMEM", 7, true)
+                                                     : 0);
     return exclude_by_environment(list, excluded);
 }
 
@@ -93,7 +96,7 @@ static void read_transposes(const cudecompGridDescAutotuneOptions_t *options,
     for (int i = 0; i < PENCIL_CYCLE_STEPS; i++) {
         pencil_transpose_step *step = &workload->transposes[i];
         step->weight = all_tie ? 1 : weights[i] > 0 ? weights[i] : 0;
-        step->in_place = options->transpose_use_inplace_buffers[i];
+        step->in_place = is_true(&options->transpose_use_inplace_buffers[i]);
         widen_triple(options->transpose_input_halo_extents[i], step->input_halo);
         widen_triple(options->transpose_output_halo_extents[i], step->output_halo);
         widen_triple(options->transpose_input_padding[i], step->input_padding);
@@ -109,7 +112,8 @@ static cudecompResult_t read_workload(const cudecompGridDescAutotuneOptions_t *o
     read_transposes(options, workload);
     widen_triple(options->halo_extents, workload->halo);
     widen_triple(options->halo_padding, workload->halo_padding);
-    memcpy(workload->periodic, options->halo_periods, sizeof workload->periodic);
+    for (int dim = 0; dim < 3; dim++)
+        workload->periodic[dim] = is_true(&options->halo_periods[dim]);
     return element_type(options->dtype, &workload->dtype);
 }
 
@@ -117,7 +121,7 @@ static cudecompResult_t read_grid_search(const cudecompGridDescAutotuneOptions_t
                                          pencil_tuning *tuning) {
     if ((unsigned)options->grid_mode > CUDECOMP_AUTOTUNE_GRID_HALO)
         return INVALID("%d is not a cudecompAutotuneGridMode_t", (int)options->grid_mode);
-    tuning->skip_uneven = !options->allow_uneven_decompositions;
+    tuning->skip_uneven = !is_true(&options->allow_uneven_decompositions);
     CHECK(
         read_range("CUDECOMP_AUTOTUNE_P_ROW_RANGE", &tuning->min_pdims[0], &tuning->max_pdims[0]));
     return read_range("CUDECOMP_AUTOTUNE_P_COL_RANGE", &tuning->min_pdims[1],
@@ -135,8 +139,9 @@ cudecompResult_t read_tuning(const cudecompGridDescAutotuneOptions_t *options, b
     double threshold = options->skip_threshold;
     *tuning = (pencil_tuning){
         .workload.grid = *settings,
-        .tune_transpose_backend = options->autotune_transpose_backend && !keeps_backends,
-        .tune_halo_backend = options->autotune_halo_backend && !keeps_backends && has_halos,
+        .tune_transpose_backend = is_true(&options->autotune_transpose_backend) && !keeps_backends,
+        .tune_halo_backend =
+            is_true(&options->autotune_halo_backend) && !keeps_backends && has_halos,
         .skip_threshold = isfinite(threshold) && threshold > 0 ? threshold : 0};
     *tunes = tunes_pdims || tuning->tune_transpose_backend || tuning->tune_halo_backend;
     if (!*tunes)
@@ -150,9 +155,9 @@ cudecompResult_t read_tuning(const cudecompGridDescAutotuneOptions_t *options, b
     if (tunes_pdims)
         CHECK(read_grid_search(options, tuning));
     if (tuning->tune_transpose_backend)
-        CHECK(exclude_backends(&TRANSPOSES, options, &tuning->excluded_transpose_backends));
+        CHECK(exclude_backends(&TRANSPOSE_BACKENDS, options, &tuning->excluded_transpose_backends));
     if (tuning->tune_halo_backend)
-        CHECK(exclude_backends(&HALOS, options, &tuning->excluded_halo_backends));
+        CHECK(exclude_backends(&HALO_BACKENDS, options, &tuning->excluded_halo_backends));
     tuning->workload.halo_axis = times_halos ? options->halo_axis : 0;
     return read_workload(options, &tuning->workload);
 }

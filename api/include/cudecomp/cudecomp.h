@@ -1,9 +1,9 @@
 /* The C interface of NVIDIA's cuDecomp, implemented independently on libpencil. Programs recompile
    against it unchanged; it is not binary compatible.
 
-   Triples are in x, y, z order unless noted, and a NULL triple is all zeros. A function that fails
-   says why in one line on stderr. Where there is no GPU, buffers are host memory, streams are
-   ignored and every call blocks. */
+   Triples are in x, y, z order unless noted, and a NULL triple is all zeros. Any byte but 0 is
+   true. A function that fails says why in one line on stderr. Where there is no GPU, buffers are
+   host memory, streams are ignored and every call blocks. */
 #ifndef CUDECOMP_H
 #define CUDECOMP_H
 
@@ -45,7 +45,9 @@ typedef enum {
 } cudecompDataType_t;
 
 /* DIRECT is an addition. It reads the memory of peers on the same node, and uses NCCL or MPI for
-   the others. PENCIL_BACKEND=direct in the environment selects it whatever a program asks for. */
+   the others. MPI_P2P and the halos' MPI, which are the defaults, mean DIRECT too, and tuning gives
+   its own number only to a program that passed that in. In the environment, PENCIL_BACKEND=direct
+   makes every number mean DIRECT, and PENCIL_BACKEND=literal none but its own. */
 typedef enum {
     CUDECOMP_TRANSPOSE_COMM_MPI_P2P = 1,
     CUDECOMP_TRANSPOSE_COMM_MPI_P2P_PL,
@@ -147,7 +149,8 @@ cudecompResult_t cudecompGridDescCreate(cudecompHandle_t handle, cudecompGridDes
                                         cudecompGridDescConfig_t *config,
                                         const cudecompGridDescAutotuneOptions_t *options);
 
-/* Local. With CUDECOMP_ENABLE_PERFORMANCE_REPORT=1, rank 0 prints the descriptor's calls. */
+/* Local. With CUDECOMP_ENABLE_PERFORMANCE_REPORT=1, rank 0 prints the descriptor's calls, as it
+   does at exit for one that was never destroyed. */
 cudecompResult_t cudecompGridDescDestroy(cudecompHandle_t handle, cudecompGridDesc_t grid_desc);
 
 /* Local. */
