@@ -1,5 +1,6 @@
 """The sources form a stack, so that each part can be read knowing only those below it."""
 
+import ast
 import graphlib
 import itertools
 import re
@@ -73,6 +74,17 @@ def layer(path):
 
 def test_no_folders_include_each_other(sources):
     assert circle(sources, layer) == []
+
+
+def test_no_modules_of_the_python_client_import_each_other():
+    """Not even for annotations alone, or inside a function."""
+    needs = defaultdict(set)
+    for path in (REPOSITORY / "api/python/pencild").glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                needs[path.stem] |= {node.module or name.name for name in node.names}
+    assert "channel" in needs["service"]
+    graphlib.TopologicalSorter(needs).prepare()
 
 
 def test_circles_are_found():

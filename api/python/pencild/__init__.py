@@ -8,8 +8,7 @@ with pencild.start(ranks=2) as service:      # or pencild.connect("connection.js
 """
 
 from .errors import NotFound, Problem, ServiceWarning, StartFailed, Unreachable
-from .expression import Expression
-from .field import Field
+from .expression import Expression, Field
 from .jobs import Job
 from .local import LocalService, start
 from .service import Service, connect

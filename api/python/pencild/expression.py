@@ -1,23 +1,30 @@
-"""Values at every point, which behave like a NumPy array and stay on the ranks."""
+"""Values at every point, which behave like a NumPy array and stay on the ranks.
+
+A field is an expression, and an expression that is stored is a field, so the two live together.
+"""
 
 from __future__ import annotations
 
+import json
 import math
+import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from functools import partial
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import arithmetic
-from .errors import Document
+from . import arithmetic, transfers
+from .address import FilePath
+from .bodies import Remote
+from .channel import route
+from .client import Client
+from .errors import Document, NotFound
 from .formula import ArrayInput, FieldInput, Node, Writer, operands_first
-from .indexing import AXIS_NAMES, Axes, axis_names, box_of
+from .indexing import AXIS_NAMES, Axes, Axis, axis_names, box_of
 from .transfers import Array
-
-if TYPE_CHECKING:
-    from .field import Field
-    from .service import Service
+from .values import element_type, plain
 
 # NumPy's functions that call the method of that name.
 METHODS = {name: name for name in ("sum", "min", "max", "mean", "var", "std", "any", "all")}
@@ -38,14 +45,14 @@ def _binary(function: str, is_reflected: bool = False) -> Callable[[Expression, 
     return method
 
 
-class Expression:
+class Expression(Remote):
     """A formula of fields. Nothing runs until it is reduced, computed, indexed or made an array.
 
     It reads the values that its fields have at that time.
     """
 
-    def __init__(self, service: Service, node: Node) -> None:
-        self.service, self._node = service, node
+    def __init__(self, service: Client, node: Node) -> None:
+        self.service, self._url, self._node = service, service.url, node
 
     def __repr__(self) -> str:
         writer = Writer([self._node])
@@ -62,7 +69,7 @@ class Expression:
         shapes = []
         for source in {node.input for node in operands_first([self._node])}:
             if isinstance(source, FieldInput):
-                shapes.append(self.service[source.name].shape[:3])
+                shapes.append(Field(self.service, source.name).shape[:3])
             elif isinstance(source, ArrayInput):
                 shapes.append(tuple(len(source.values) if a == source.axis else 1 for a in "xyz"))
         return np.broadcast_shapes(*shapes)
@@ -83,15 +90,8 @@ class Expression:
             if not isinstance(operand, Expression):
                 nodes.append(arithmetic.constant(operand))
             else:
-                operand._check_service(self.service)
-                nodes.append(operand._node)
+                nodes.append(operand._node_at(self._url))
         return Expression(self.service, arithmetic.apply(function, *nodes))
-
-    def _check_service(self, service: Service) -> None:
-        if self.service.url != service.url:
-            raise ValueError(
-                f"this field is at {self.service.url}, and not at {service.url}; upload it there"
-            )
 
     __add__, __radd__ = _binary("add"), _binary("add", True)
     __sub__, __rsub__ = _binary("subtract"), _binary("subtract", True)
@@ -148,7 +148,7 @@ class Expression:
 
     def compute(self, out: str | Field, **keys: Any) -> Field:
         """Stores the values in the field `out`, which is created if missing, and gives it."""
-        return self.service[self.service.run("compute", expr=self, out=out, **keys)["out"]]
+        return Field(self.service, self.service.run("compute", expr=self, out=out, **keys)["out"])
 
     def __getitem__(self, index: object) -> Any:
         """Computes all points into a temporary field, and downloads that box of it."""
@@ -179,14 +179,14 @@ class Expression:
         axes = axis_names(keys.pop("axes", axis), self.ndim)
         request: Document = {**self._subject(), "op": op, "axes": axes, **keys}
         if out is not None:
-            return self.service[self.service.run("reduce", **request, out=out)["out"]]
+            return Field(self.service, self.service.run("reduce", **request, out=out)["out"])
         dropped = tuple(AXIS_NAMES.index(name) for name in axes)
         if len(axes) > 1:
             value = self.service.run("reduce", **request)["value"]
             return np.expand_dims(value, dropped) if keepdims else value
         with self.service.temporary_name() as name:  # a plane may be too large for JSON
             self.service.run("reduce", **request, out=name)
-            plane = self.service[name].download()
+            plane = Field(self.service, name).download()
         return plane if keepdims else plane.squeeze(dropped)
 
     def sum(self, axis: Axes = None, **keys: Any) -> Any:
@@ -215,6 +215,112 @@ class Expression:
 
     def std(self, axis: Axes = None, **keys: Any) -> Any:
         return np.sqrt(self.var(axis, **keys))
+
+
+class Field(Expression):
+    """Indexing downloads a box, arithmetic builds an Expression, and operations are methods.
+
+    It holds only the name, so `shape` and `dtype` follow what operations make of the field.
+    """
+
+    def __init__(self, service: Client, name: str) -> None:
+        super().__init__(service, Node("{0}", input=FieldInput(name)))
+        self.name = self._name = name
+        self._route = route("fields", name)
+
+    def __repr__(self) -> str:
+        try:
+            facts = self.service._channel.request("GET", self._route, retry_seconds=0)
+        except (NotFound, ConnectionError, ValueError):  # deleted, or its service has ended
+            return f"<pencild.Field {self.name}: gone>"
+        size = "x".join(map(str, facts["gdims"]))
+        return f"<pencild.Field {self.name}: {size} {facts['dtype']} in {facts['axis']} pencils>"
+
+    def describe(self) -> Document:
+        """Its settings and each rank's pencil."""
+        return self.service._channel.request("GET", self._route)
+
+    def _shape_and_type(self) -> tuple[tuple[int, ...], np.dtype[Any]]:
+        facts = self.describe()
+        dtype, lanes = element_type(facts["dtype"])
+        return (*facts["gdims"], *([lanes] if lanes > 1 else [])), dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The points along x, y and z, and for a vector field then its lanes."""
+        return self._shape_and_type()[0]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._shape_and_type()[1]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    # Downloads.
+
+    def __getitem__(self, index: object) -> Any:
+        shape, dtype = self._shape_and_type()
+        box = box_of(index, shape)
+        if 0 in box.count:
+            return np.empty((*box.count, *shape[3:]), dtype)[box.rest]
+        return self._download("data", box.query)[box.rest]
+
+    def download(self, out: Array | None = None, *, order: Literal["C", "F"] = "C") -> Array:
+        """All points, into a new array of that order or into `out`, which may be a np.memmap."""
+        if order not in ("C", "F"):
+            raise ValueError(f"order is {order!r}; give 'C' or 'F'")
+        return self._download("data", {"fortran_order": order == "F"}, out)
+
+    def pencil(self, rank: int) -> Array:
+        """That rank's buffer, with its halos and padding."""
+        return self._download(f"pencils/{operator.index(rank)}", {})
+
+    def _download(self, part: str, query: Document, out: Array | None = None) -> Array:
+        return transfers.download(self.service._channel, f"{self._route}/{part}", query, out)
+
+    # Parts of expressions.
+
+    def shift(
+        self, x: int = 0, y: int = 0, z: int = 0, *, boundary: Any = None, lane: int | None = None
+    ) -> Expression:
+        """The value so many points away: `u.shift(x=-1)` at i is u at i - 1.
+
+        `boundary` says what lies beyond the edges, such as "periodic", 0 or {"wall": 0}. Without
+        it, the `boundary` of the request holds.
+        """
+        text = "{0}[" + ",".join(str(operator.index(offset)) for offset in (x, y, z)) + "]"
+        if lane is not None:
+            text = f"lane({text}, {operator.index(lane)})"
+        rules = json.dumps(plain(boundary)) if x or y or z else None
+        return Expression(self.service, Node(text, input=FieldInput(self.name, rules)))
+
+    def lane(self, number: int) -> Expression:
+        """One component of a vector field."""
+        return self.shift(lane=number)
+
+    # Operations.
+
+    def _subject(self) -> Document:
+        return {"field": self}
+
+    def transpose(self, to: Axis, **keys: Any) -> Document:
+        """Makes `to` the axis that each rank holds whole. Unlike in NumPy, indices stay."""
+        return self.service.run("transpose", field=self, to=to, **keys)
+
+    def save(self, path: FilePath, **keys: Any) -> Document:
+        """Writes a file under the service's --data-dir."""
+        return self.service.run("save", field=self, path=path, **keys)
+
+    def spectrum(self, **keys: Any) -> Document:
+        return self.service.run("spectrum", fields=self, **keys)
+
+    def __getattr__(self, name: str) -> Callable[..., Document]:
+        """Any other operation, with this as its `field`."""
+        if name.startswith("_") or name == "service" or not self.service.offers(name):
+            raise AttributeError(f"a Field has no {name!r}, and the service no such operation")
+        return partial(self.service.run, name, field=self)
 
 
 def _refusal(function: str) -> TypeError:

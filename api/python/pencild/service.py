@@ -1,11 +1,7 @@
 """A running service: its fields, operations, jobs and files."""
 
-from __future__ import annotations
-
-import contextlib
 import os
 import urllib.parse
-import uuid
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
@@ -14,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import transfers
-from .address import Address, FilePath, find_address, split_off_token
+from .address import FilePath, find_address, split_off_token
 from .bodies import body_of
-from .channel import Channel, Verify, quote, route
-from .errors import Document, NotFound, Problem, warn
-from .expression import Expression
-from .field import Field
-from .jobs import Job, Submission
+from .channel import Verify, quote, route
+from .client import Client
+from .errors import Document, warn
+from .expression import Expression, Field
+from .jobs import Job
 from .progress import Progress
 from .values import has_masked_values, with_floats
 
@@ -36,7 +32,7 @@ def connect(
     verify: Verify = True,
     progress: Progress = None,
     retry_seconds: float = RETRY_SECONDS,
-) -> Service:
+) -> "Service":
     """Reaches the service of a connection file or a URL; by default $PENCILD_CONNECTION_FILE's.
 
     A URL is http://HOST:PORT, https://HOST:PORT or unix:PATH, and needs `token`. For TLS, `verify`
@@ -49,23 +45,11 @@ def connect(
     return Service(find_address(where, secret), verify, progress, retry_seconds)
 
 
-class Service:
+class Service(Client):
     """`service["u"]` is a field, and every operation is a method that returns its result.
 
     Threads may share one. Leaving a `with` block closes the connections, and the service runs on.
     """
-
-    def __init__(
-        self, address: Address, verify: Verify, progress: Progress, retry_seconds: float
-    ) -> None:
-        self.url, self.progress = address.url, progress
-        self._channel = Channel(address, verify, retry_seconds)
-        self._offered: dict[str, bool] = {}
-        try:  # so that a wrong address or token shows here, and at once
-            self._channel.request("GET", "/v1/dtypes", retry_seconds=0)
-        except BaseException:
-            self._channel.close()
-            raise
 
     def __repr__(self) -> str:
         return f"<pencild.{type(self).__name__} at {self.url}>"
@@ -89,28 +73,13 @@ class Service:
             raise ValueError("a browser cannot reach a Unix socket; listen on 127.0.0.1:0")
         return f"{self.url}/#token={urllib.parse.quote(self._channel.address.token.reveal(), '')}"
 
-    def request(
-        self, method: str, path: str, body: Document | None = None, **query: Any
-    ) -> Document:
-        """Any route that speaks JSON, such as ("DELETE", "/v1/jobs", before="now")."""
-        if not path.startswith("/") or path.startswith("//"):  # the token goes to no other host
-            raise ValueError(f"path is {path!r}; give a route, such as /v1/cluster")
-        return self._channel.request(
-            method.upper(),
-            path.partition("?")[0],
-            None if body is None else body_of(body, self),
-            query=dict(urllib.parse.parse_qsl(path.partition("?")[2])) | body_of(query, self),
-            headers={"Idempotency-Key": uuid.uuid4().hex},
-            timeout=None,  # it may wait its turn behind jobs
-        )
-
     def cluster(self) -> Document:
         """Ranks, memory, backends, versions and limits."""
         return self._channel.request("GET", "/v1/cluster")
 
     def decompose(self, **keys: Any) -> Document:
         """The geometry of a grid on any number of ranks."""
-        return self._channel.request("POST", "/v1/decompose", body_of(keys, self))
+        return self._channel.request("POST", "/v1/decompose", body_of(keys, self.url))
 
     def files(self, path: FilePath = "") -> Document:
         """A folder's `entries`, or a file's `arrays`, under the service's --data-dir."""
@@ -144,7 +113,7 @@ class Service:
         if has_masked_values(array):
             raise ValueError("the array has masked values; give array.filled(np.nan)")
         path = f"{route('fields', name)}/data"
-        reply = transfers.upload(self._channel, path, np.asarray(array), body_of(options, self))
+        reply = transfers.upload(self._channel, path, np.asarray(array), body_of(options, self.url))
         if "warning" in reply:
             warn(reply["warning"])
         return Field(self, name)
@@ -161,33 +130,7 @@ class Service:
         """The names of the fields."""
         return (field["name"] for field in self._channel.request("GET", "/v1/fields")["fields"])
 
-    @contextlib.contextmanager
-    def temporary_name(self) -> Iterator[str]:
-        """An unused name. A field or a grid that has it at the end is deleted."""
-        name = f"tmp_{uuid.uuid4().hex}"
-        try:
-            yield name
-        finally:
-            for collection in ("fields", "grids"):
-                with contextlib.suppress(NotFound):
-                    self.request("DELETE", route(collection, name))
-
-    # Operations and jobs.
-
-    def run(
-        self, operation: str, /, *, idempotency_key: str | None = None, **keys: Any
-    ) -> Document:
-        """Runs an operation and gives its result. Ctrl-C cancels it.
-
-        With the same `idempotency_key`, a later call gets this job instead of a new one.
-        """
-        submission = Submission(self._channel, operation, body_of(keys, self), idempotency_key)
-        return submission.run(self.progress)
-
-    def submit(self, operation: str, /, *, idempotency_key: str | None = None, **keys: Any) -> Job:
-        """Queues an operation, without waiting for it."""
-        submission = Submission(self._channel, operation, body_of(keys, self), idempotency_key)
-        return submission.send(self.progress)
+    # Jobs.
 
     def job(self, job_id: str) -> Job:
         document = self._channel.request("GET", route("jobs", job_id))
@@ -202,16 +145,6 @@ class Service:
             if page["next"] is None:
                 return
             query["before"] = page["next"]
-
-    def offers(self, operation: str) -> bool:
-        """Whether the service has that operation, which may be newer than this package."""
-        if operation not in self._offered:
-            try:
-                self._channel.request("GET", f"/v1/{quote(operation)}", retry_seconds=0)
-                self._offered[operation] = False
-            except Problem as problem:
-                self._offered[operation] = problem.code == "method_not_allowed"  # it takes POST
-        return self._offered[operation]
 
     def __getattr__(self, name: str) -> Callable[..., Document]:
         if name.startswith("_") or not self.offers(name):
