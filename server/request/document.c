@@ -1,5 +1,6 @@
 #include "request/document.h"
 
+#include "base/decimal.h"
 #include "base/reserve.h"
 
 #include <math.h>
@@ -25,30 +26,92 @@ bool document_lacked_memory(void) {
     return failed;
 }
 
-/* A literal is a string that begins with NUL, which no client's text can: the parser refuses it. */
-static void unquote_literals(char *text) {
-    static const char OPENING[] = "\"\\u0000";
-    char *write = strstr(text, OPENING);
-    for (const char *read = write; read;) {
-        const char *digits = read + strlen(OPENING), *closing = strchr(digits, '"');
-        read = strstr(closing, OPENING);
-        size_t between = read ? (size_t)(read - closing - 1) : strlen(closing);
-        memmove(write, digits, (size_t)(closing - digits));
-        write += closing - digits;
-        memmove(write, closing + 1, between);
-        write += between;
+/* jansson's own writer knows no literals, and is slow with numbers. */
+typedef struct {
+    char *text;
+    size_t length, room;
+} Writer;
+
+static void put(Writer *writer, const char *bytes, size_t length) {
+    if (writer->length + length > writer->room) {
+        size_t room = 2 * writer->room + length + 512;
+        char *larger = allocation_failed ? NULL : watched_malloc(room);
+        if (!larger)
+            return;
+        if (writer->text)
+            memcpy(larger, writer->text, writer->length);
+        free(writer->text);
+        *writer = (Writer){larger, writer->length, room};
     }
+    memcpy(writer->text + writer->length, bytes, length);
+    writer->length += length;
+}
+
+static void put_string(Writer *writer, const char *text) {
+    static const char SPECIAL[] = "\"\\\b\f\n\r\t", LETTERS[] = "\"\\bfnrt";
+    put(writer, "\"", 1);
+    for (const char *plain = text;; text++) {
+        if ((unsigned char)*text >= ' ' && *text != '"' && *text != '\\')
+            continue;
+        put(writer, plain, (size_t)(text - plain));
+        if (*text == '\0')
+            break;
+        const char *special = strchr(SPECIAL, *text);
+        char escape[8];
+        int length = special ? snprintf(escape, sizeof escape, "\\%c", LETTERS[special - SPECIAL])
+                             : snprintf(escape, sizeof escape, "\\u%04X", (unsigned char)*text);
+        put(writer, escape, (size_t)length);
+        plain = text + 1;
+    }
+    put(writer, "\"", 1);
+}
+
+static void put_scalar(Writer *writer, const json_t *value) {
+    char digits[LONGEST_DECIMAL];
+    const char *word = json_is_null(value) ? "null" : json_is_true(value) ? "true" : "false";
+    if (literal_text(value))
+        put(writer, literal_text(value), json_string_length(value) - 1);
+    else if (json_is_string(value))
+        put_string(writer, json_string_value(value));
+    else if (json_is_integer(value))
+        put(writer, digits, (size_t)(decimal_signed(digits, json_integer_value(value)) - digits));
+    else if (json_is_real(value))
+        put(writer, digits, (size_t)(decimal_real(digits, json_real_value(value)) - digits));
+    else
+        put(writer, word, strlen(word));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): jansson's parser bounds the depth
+static void put_value(Writer *writer, json_t *value) {
+    if (!json_is_array(value) && !json_is_object(value)) {
+        put_scalar(writer, value);
+        return;
+    }
+    put(writer, json_is_array(value) ? "[" : "{", 1);
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        put(writer, ",", i > 0);
+        put_value(writer, json_array_get(value, i));
+    }
+    for (void *first = json_object_iter(value), *at = first; at;
+         at = json_object_iter_next(value, at)) {
+        put(writer, ",", at != first);
+        put_string(writer, json_object_iter_key(at));
+        put(writer, ":", 1);
+        put_value(writer, json_object_iter_value(at));
+    }
+    put(writer, json_is_array(value) ? "]" : "}", 1);
 }
 
 char *document_text(const json_t *value) {
-    char *text = value ? json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY) : NULL;
-    if (document_lacked_memory()) {
-        free(text);
-        return NULL;
+    Writer writer = {0};
+    if (value) {
+        put_value(&writer, (json_t *)value);
+        put(&writer, "", 1);
     }
-    if (text)
-        unquote_literals(text);
-    return text;
+    if (!document_lacked_memory())
+        return writer.text;
+    free(writer.text);
+    return NULL;
 }
 
 char *document_finish(json_t *value) {
@@ -57,6 +120,7 @@ char *document_finish(json_t *value) {
     return text;
 }
 
+/* A literal is a string that begins with NUL, which no client's text can: the parser refuses it. */
 json_t *literal_json(const char *format, ...) {
     char marked[40] = "";
     va_list arguments;
@@ -64,6 +128,17 @@ json_t *literal_json(const char *format, ...) {
     vsnprintf(marked + 1, sizeof marked - 1, format, arguments);
     va_end(arguments);
     return json_stringn_nocheck(marked, 1 + strlen(marked + 1));
+}
+
+json_t *literal_written(size_t room, char *(*write)(char *out, const void *subject),
+                        const void *subject) {
+    char *marked = watched_malloc(room + 1);
+    if (!marked)
+        return NULL;
+    *marked = '\0';
+    json_t *literal = json_stringn_nocheck(marked, (size_t)(write(marked + 1, subject) - marked));
+    free(marked);
+    return literal;
 }
 
 const char *literal_text(const json_t *value) {

@@ -1,5 +1,6 @@
 /* Makes JSON values, and turns them into text. Pure. A literal is a value that is JSON text
-   already, for what jansson cannot hold or would write otherwise: a u64, or a time to nine digits.
+   already, for what jansson cannot hold or would write otherwise: a u64, a time to nine digits, or
+   a large array, which as a tree would take many times the memory and the time.
  */
 #ifndef PENCILD_DOCUMENT_H
 #define PENCILD_DOCUMENT_H
@@ -22,6 +23,10 @@ char *document_finish(json_t *value);
 
 /* A number that document_text() writes exactly as formatted. */
 json_t *literal_json(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* What `write` puts into at most `room` bytes; it gives their end. */
+json_t *literal_written(size_t room, char *(*write)(char *out, const void *subject),
+                        const void *subject);
 
 /* NULL unless the value is a literal. */
 const char *literal_text(const json_t *value);
