@@ -7,6 +7,7 @@
 #include "dispatch/product.h"
 #include "dispatch/store.h"
 #include "jobs/recorder.h"
+#include "operations/table.h"
 #include "request/reader.h"
 
 typedef struct Operation Operation;
@@ -45,8 +46,11 @@ struct Operation {
     /* Main thread. Checks the arguments against the fields before any command. */
     pencil_status (*run)(Run *run, const void *arguments);
 
-    void (*print_csv)(FILE *out, const json_t *result); /* NULL without a table */
-    bool durable;                                       /* its jobs are kept in the history */
+    /* One of these, if it has CSV: for arrays of numbers, from the result's text; or for others. */
+    Table (*table)(const char *result);
+    void (*print_csv)(FILE *out, const json_t *result);
+
+    bool durable; /* its jobs are kept in the history */
 };
 
 extern const Operation TRANSPOSE, HALO, FILL, VERIFY, COPY, COMPUTE, REDUCE, HISTOGRAM, BARRIER,

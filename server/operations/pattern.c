@@ -1,6 +1,7 @@
 /* fill and verify. */
 #include "operations/pattern.h"
 #include "operations/operation.h"
+#include "operations/results.h"
 #include "request/document.h"
 #include "request/element.h"
 
@@ -55,8 +56,8 @@ static pencil_status run_fill(Run *run, const void *arguments) {
 
 static pencil_status refuse_mismatches(Run *run, const Field *field,
                                        const pencil_mismatches *found) {
-    json_t *expected = element_json(field->settings.dtype, found->expected);
-    json_t *actual = element_json(field->settings.dtype, found->actual);
+    json_t *expected = results_json((Results){found->expected, .dtype = field->settings.dtype});
+    json_t *actual = results_json((Results){found->actual, .dtype = field->settings.dtype});
     char *expected_text = document_text(expected), *actual_text = document_text(actual);
     record_failure((pencil_status)VERIFY_MISMATCH, "",
                    "%" PRId64 " of the %" PRId64 " elements of \"%s\" differ from the pattern; the "

@@ -1,5 +1,6 @@
 /* Each step is decoded to check it before the first runs, and again when its turn comes. */
 #include "operations/operation.h"
+#include "request/document.h"
 
 #include <stdlib.h>
 
@@ -72,6 +73,8 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
 
 static int64_t count_values(json_t *value) {
     int64_t count = !json_is_array(value) && !json_is_object(value);
+    for (const char *at = literal_text(value); at && *at; at++)
+        count += *at == ',';
     for (size_t i = 0; i < json_array_size(value); i++)
         count += count_values(json_array_get(value, i));
     for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))

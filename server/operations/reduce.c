@@ -1,8 +1,8 @@
 #include "operations/reduce.h"
 #include "elements/dtype.h"
 #include "operations/expression.h"
+#include "operations/results.h"
 #include "request/document.h"
-#include "request/element.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,13 +13,6 @@ typedef struct {
     ExpressionKeys keys;
     pencil_reduction reduction;
 } Reduce;
-
-/* A reduction's result: its type and points, and the axes along which the reply nests it. */
-typedef struct {
-    pencil_dtype dtype;
-    const int64_t *shape;
-    bool nested[3];
-} Reduced;
 
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
     static const char *const SCOPE_NAMES[] = {"global", "rank", NULL};
@@ -51,35 +44,27 @@ static pencil_status proofread(Run *run, const void *arguments) {
     return text->text ? expression_proofread(run, text, 1) : PENCIL_OK;
 }
 
-/* The values from axis `dim` on, indexed in the order x, y, z; in memory x is fastest. */
-// NOLINTNEXTLINE(misc-no-recursion): three levels deep
-static json_t *values_json(const Reduced *reduced, const char *values, int dim, int64_t stride) {
-    if (dim == 3)
-        return element_json(reduced->dtype, values);
-    if (!reduced->nested[dim])
-        return values_json(reduced, values, dim + 1, stride);
-    json_t *array = json_array();
-    for (int64_t i = 0; i < reduced->shape[dim]; i++)
-        json_array_append_new(array, values_json(reduced, values + i * stride, dim + 1,
-                                                 stride * reduced->shape[dim]));
-    return array;
-}
-
-static pencil_status reduce_to_json(Run *run, const Reduced *reduced, const Command *command,
+static pencil_status reduce_to_json(Run *run, const pencil_reduction *reduction,
+                                    const pencil_description *reduced, const Command *command,
                                     CommandResult *result) {
-    int64_t numbers = volume(reduced->shape) * dtype_as_lanes(reduced->dtype).lanes;
+    const int64_t *shape = reduced->grid.gdims;
+    pencil_dtype dtype = reduced->settings.dtype;
+    int64_t numbers = volume(shape) * dtype_as_lanes(dtype).lanes;
     if (numbers > MAX_RESULT_NUMBERS)
         return REFUSE(LIMIT_EXCEEDED, "out",
                       "the result has %" PRId64 " numbers, and JSON takes at most %d; name a field "
                       "for it with out, and download that",
                       numbers, MAX_RESULT_NUMBERS);
-    result->values = malloc((size_t)(volume(reduced->shape) * dtype_bytes(reduced->dtype)));
+    result->values = malloc((size_t)(volume(shape) * dtype_bytes(dtype)));
     if (!result->values)
         return FAIL_ALLOCATION("the result");
     pencil_status status = dispatch(run->dispatcher, command, result);
+    const bool *keep = reduction->keep;
+    Results values = {result->values, .dtype = dtype};
+    results_nest_axes(&values, (bool[]){keep[0] || reduction->per_rank, keep[1], keep[2]}, shape,
+                      dtype_bytes(dtype));
     if (status == PENCIL_OK)
-        json_object_set_new(run->result, "value",
-                            values_json(reduced, result->values, 0, dtype_bytes(reduced->dtype)));
+        json_object_set_new(run->result, "value", results_json(values));
     free(result->values);
     return status;
 }
@@ -93,19 +78,16 @@ static pencil_status reduce_values(Run *run, const Reduce *reduce, const pencil_
     Product product = {
         .name = reduce->out, .inputs = inputs, .input_count = input_count, .taken = &kept};
     TRY(reduce_result(from, reduction, &product.description));
-    Reduced reduced = {.dtype = product.description.settings.dtype,
-                       .shape = product.description.grid.gdims,
-                       .nested = {reduction->keep[0] || reduction->per_rank, reduction->keep[1],
-                                  reduction->keep[2]}};
     CommandResult result = {0};
     if (reduce->out.text[0]) {
         TRY(produce(run->dispatcher, &product, command, &result, NULL));
         json_object_set_new(run->result, "out", json_string(reduce->out.text));
     } else {
-        TRY(reduce_to_json(run, &reduced, command, &result));
+        TRY(reduce_to_json(run, reduction, &product.description, command, &result));
     }
-    run_report(run, json_pack("{ss so}", "dtype", dtype_name(reduced.dtype).text, "ms",
-                              measure_json(result.report.ms)));
+    run_report(run,
+               json_pack("{ss so}", "dtype", dtype_name(product.description.settings.dtype).text,
+                         "ms", measure_json(result.report.ms)));
     return PENCIL_OK;
 }
 

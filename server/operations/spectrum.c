@@ -3,6 +3,7 @@
 #include "geometry/description.h"
 #include "operations/domain.h"
 #include "operations/operation.h"
+#include "operations/results.h"
 #include "request/document.h"
 #include "request/settings.h"
 
@@ -144,41 +145,30 @@ static void warn_of_default_width(Run *run, const Spectrum *spectrum, const Inpu
                  closest);
 }
 
-/* The spectra from axis `dim` on, nested in the order x, y, z; in memory x is fastest. */
-// NOLINTNEXTLINE(misc-no-recursion): three levels deep
-static json_t *energy_json(const Spectrum *spectrum, const Inputs *inputs, const pencil_shell *sums,
-                           int dim, int64_t stride) {
-    if (dim < 3 && !spectrum->options.keep[dim])
-        return energy_json(spectrum, inputs, sums, dim + 1, stride);
-    json_t *array = json_array();
-    for (int64_t i = 0; i < (dim < 3 ? inputs->points[dim] : inputs->shells); i++)
-        json_array_append_new(array, dim < 3 ? energy_json(spectrum, inputs, sums + i * stride,
-                                                           dim + 1, stride * inputs->points[dim])
-                                             : real_json(sums[i].energy));
-    return array;
-}
-
+/* `wavenumbers` is room for one of each shell. */
 static void report(Run *run, const Spectrum *spectrum, const Inputs *inputs,
-                   const pencil_shell *sums) {
+                   const pencil_shell *sums, double *wavenumbers) {
     const pencil_spectrum_options *options = &spectrum->options;
     double width = options->shell_width, total = 0;
-    json_t *k = json_array(), *modes = json_array(), *axes = json_array(), *keep = json_array();
-    for (int64_t shell = 0; shell < inputs->shells; shell++) {
-        json_array_append_new(k,
-                              width == 1 ? json_integer(shell) : real_json((double)shell * width));
-        json_array_append_new(modes, json_integer((json_int_t)sums[shell].modes));
-    }
-    for (int64_t i = 0; i < inputs->shells * inputs->spectra; i++)
+    int64_t shells = inputs->shells;
+    for (int64_t shell = 0; shell < shells; shell++)
+        wavenumbers[shell] = (double)shell * width;
+    for (int64_t i = 0; i < shells * inputs->spectra; i++)
         total += sums[i].energy;
+    bool axes[3];
     for (int dim = 0; dim < 3; dim++)
-        if (options->keep[dim] || !options->skip[dim])
-            json_array_append_new(options->keep[dim] ? keep : axes, json_string(AXIS_NAMES[dim]));
+        axes[dim] = !options->keep[dim] && !options->skip[dim];
+    Results k = {wavenumbers, {PENCIL_F64, 1}, .is_whole = width == 1};
+    Results energy = {&sums->energy, .dtype = {PENCIL_F64, 1}};
+    Results modes = {&sums->modes, {PENCIL_F64, 1}, .is_whole = true};
+    results_nest_axes(&energy, options->keep, inputs->points, shells * (int64_t)sizeof *sums);
     run_report(run,
-               json_pack("{so so so so so so so so ss}", "k", k, "energy",
-                         energy_json(spectrum, inputs, sums, 0, inputs->shells), "modes", modes,
-                         "total", real_json(total / (double)inputs->spectra), "lengths",
+               json_pack("{so so so so so so so so ss}", "k", rows_json(k, shells, sizeof(double)),
+                         "energy", rows_json(energy, shells, sizeof *sums), "modes",
+                         rows_json(modes, shells, sizeof *sums), "total",
+                         real_json(total / (double)inputs->spectra), "lengths",
                          lengths_json(options->lengths), "shell_width", real_json(width), "axes",
-                         axes, "keep", keep, "convention",
+                         axes_json(axes), "keep", axes_json(options->keep), "convention",
                          "a shell's energy is the sum of |FFT(u) / points|^2 / 2 over the fields "
                          "and the modes m whose |2 pi m / lengths| is nearest to its k"));
 }
@@ -199,7 +189,7 @@ static pencil_status measure(Run *run, const Spectrum *spectrum, const Inputs *i
         for (int64_t at = 0; at < count; at++)
             sums[at] = (pencil_shell){sums[at].energy + shells[at].energy, shells[at].modes};
     }
-    report(run, spectrum, inputs, sums);
+    report(run, spectrum, inputs, sums, (double *)shells);
     json_object_set_new(run->result, "ms", measure_json(ms));
     if (!spectrum->has_width)
         warn_of_default_width(run, spectrum, inputs);
@@ -218,43 +208,15 @@ static pencil_status run_spectrum(Run *run, const void *arguments) {
     return status;
 }
 
-static void print_cell(FILE *out, const json_t *column, size_t row, char end) {
-    const json_t *cell = json_array_get(column, row);
-    if (json_is_string(cell))
-        fputs(json_string_value(cell), out);
-    else
-        json_dumpf(cell, out, JSON_ENCODE_ANY);
-    fputc(end, out);
-}
-
-/* Each row begins with `indices`, those of the kept axes above this level of `energy`. */
-// NOLINTNEXTLINE(misc-no-recursion): three levels deep
-static void print_rows(FILE *out, const json_t *result, const json_t *energy,
-                       const Phrase *indices) {
-    for (size_t i = 0; i < json_array_size(energy); i++) {
-        if (json_is_array(json_array_get(energy, i))) {
-            Phrase longer = *indices;
-            phrase_append(&longer, "%zu,", i);
-            print_rows(out, result, json_array_get(energy, i), &longer);
-            continue;
-        }
-        fputs(indices->text, out);
-        print_cell(out, json_object_get(result, "k"), i, ',');
-        print_cell(out, energy, i, ',');
-        print_cell(out, json_object_get(result, "modes"), i, '\n');
-    }
-}
-
-static void print_csv(FILE *out, const json_t *result) {
-    const json_t *keep = json_object_get(result, "keep");
-    for (size_t i = 0; i < json_array_size(keep); i++)
-        print_cell(out, keep, i, ',');
-    fputs("k,energy,modes\n", out);
-    print_rows(out, result, json_object_get(result, "energy"), &(Phrase){""});
+static Table table_of(const char *result) {
+    return (Table){text_member(result, "keep"), text_member(result, "energy"),
+                   .columns = {{.heading = "k", .labels = text_member(result, "k")},
+                               {.heading = "energy"},
+                               {.heading = "modes", .labels = text_member(result, "modes")}}};
 }
 
 const Operation SPECTRUM = {.name = "spectrum",
                             .argument_bytes = sizeof(Spectrum),
                             .decode = decode,
                             .run = run_spectrum,
-                            .print_csv = print_csv};
+                            .table = table_of};

@@ -1,8 +1,8 @@
 #include "request/element.h"
 
+#include "base/decimal.h"
 #include "elements/dtype.h"
 #include "elements/half.h"
-#include "request/document.h"
 #include "request/forms.h"
 
 #include <inttypes.h>
@@ -96,23 +96,11 @@ pencil_status element_parse(const char *key, const json_t *value, pencil_dtype d
     return PENCIL_OK;
 }
 
-static json_t *scalar_json(pencil_scalar scalar, const void *bytes) {
+char *scalar_write(char *out, pencil_scalar scalar, const void *bytes) {
     if (scalar_kind(scalar) == 'f')
-        return real_json(load_real(scalar, bytes));
+        return decimal_real(out, load_real(scalar, bytes));
     uint64_t bits = 0, largest = largest_integer(scalar);
     memcpy(&bits, bytes, (size_t)scalar_bytes(scalar));
-    if (bits > largest)
-        return json_integer((json_int_t)(bits | ~largest));
-    return bits > INT64_MAX ? literal_json("%" PRIu64, bits) : json_integer((json_int_t)bits);
-}
-
-json_t *element_json(pencil_dtype dtype, const void *bytes) {
-    pencil_dtype lanes = dtype_as_lanes(dtype);
-    if (lanes.lanes == 1)
-        return scalar_json(lanes.scalar, bytes);
-    json_t *array = json_array();
-    size_t step = (size_t)scalar_bytes(lanes.scalar);
-    for (size_t lane = 0; lane < (size_t)lanes.lanes; lane++)
-        json_array_append_new(array, scalar_json(lanes.scalar, (const char *)bytes + lane * step));
-    return array;
+    return bits > largest ? decimal_signed(out, (int64_t)(bits | ~largest))
+                          : decimal_unsigned(out, bits);
 }

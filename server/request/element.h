@@ -8,6 +8,7 @@
    the type cannot hold is refused, naming `key`. */
 pencil_status element_parse(const char *key, const json_t *value, pencil_dtype dtype, void *bytes);
 
-json_t *element_json(pencil_dtype dtype, const void *bytes);
+/* One lane, as the functions of decimal.h write it. */
+char *scalar_write(char *out, pencil_scalar scalar, const void *bytes);
 
 #endif

@@ -1,8 +1,8 @@
 /* What lies under --data-dir. */
 #include "elements/dtype.h"
 #include "listing.h"
+#include "operations/results.h"
 #include "request/document.h"
-#include "request/element.h"
 #include "routes/handlers.h"
 
 enum { DEFAULT_PAGE = 1000, LARGEST_PAGE = 10000 };
@@ -22,14 +22,10 @@ static void add_entry(void *page, const ListedEntry *entry) {
 }
 
 static json_t *values_json(const ListedArray *array) {
-    pencil_dtype dtype = {array->scalar, 1};
-    if (array->dimensions == 0)
-        return element_json(dtype, array->values);
-    json_t *values = json_array();
-    for (int64_t i = 0; i < array->shape[0]; i++)
-        json_array_append_new(
-            values, element_json(dtype, (const char *)array->values + i * dtype_bytes(dtype)));
-    return values;
+    Results values = {array->values, .dtype = {array->scalar, 1}};
+    if (array->dimensions > 0)
+        results_nest(&values, array->shape[0], scalar_bytes(array->scalar));
+    return results_json(values);
 }
 
 static void add_array(void *user, const ListedArray *array) {
