@@ -33,7 +33,7 @@ typedef struct {
 } Writer;
 
 static void put(Writer *writer, const char *bytes, size_t length) {
-    if (writer->length + length > writer->room) {
+    if (!writer->text || writer->length + length > writer->room) {
         size_t room = 2 * writer->room + length + 512;
         char *larger = allocation_failed ? NULL : watched_malloc(room);
         if (!larger)
