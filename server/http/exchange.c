@@ -1,6 +1,7 @@
 #include "http/exchange.h"
 
 #include "base/metrics.h"
+#include "http/backlog.h"
 #include "request/document.h"
 
 #include <math.h>
@@ -81,6 +82,13 @@ static pencil_status set_reply(Exchange *exchange, int status, const char *type,
 
 static pencil_status reply_bytes(Exchange *exchange, int status, const char *type, char *bytes,
                                  size_t length) {
+    pencil_status admitted = backlog_add((int64_t)length);
+    if (admitted != PENCIL_OK) {
+        free(bytes);
+        return admitted;
+    }
+    backlog_remove(exchange->backlog);
+    exchange->backlog = (int64_t)length;
     struct MHD_Response *response =
         bytes ? MHD_create_response_from_buffer_with_free_callback(length, bytes, free) : NULL;
     if (!response)

@@ -51,6 +51,7 @@ typedef struct {
     int status;
     pencil_error failure; /* for the log */
     int64_t received, discarded, sent, reply_length;
+    int64_t backlog; /* what its reply has added to it */
     bool body_is_unread, replied_mid_body, is_unlogged;
     double started_at;
 } Exchange;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/reserve.h"
+#include "http/backlog.h"
 #include "http/router.h"
 #include "request/parsing.h"
 
@@ -309,6 +310,7 @@ void lifecycle_end(void *site, struct MHD_Connection *connection, void **state,
     connection_end_work(&exchange->site->connections, exchange->place);
     if (exchange->response)
         MHD_destroy_response(exchange->response);
+    backlog_remove(exchange->backlog);
     json_decref(exchange->query);
     json_decref(exchange->body);
     free(exchange->text);

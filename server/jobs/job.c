@@ -313,6 +313,16 @@ char *job_document(Job *job) {
     return current_text(job, false);
 }
 
+const char *job_final_document(Job *job) {
+    if (!job->ended)
+        return NULL;
+    pthread_mutex_lock(&job->lock);
+    await_record(job);
+    bool is_final = history_has_state(job, job->text.state);
+    pthread_mutex_unlock(&job->lock);
+    return is_final ? job->text.document : NULL;
+}
+
 char *job_listing(Job *job) {
     return current_text(job, true);
 }
@@ -324,13 +334,6 @@ bool job_wait(Job *job, double deadline) {
         continue;
     pthread_mutex_unlock(&job->lock);
     return job->ended;
-}
-
-static char *end_event(Job *job) {
-    char *document = job_document(job);
-    char *line = wording_append("{\"event\":\"end\"}", "job", document);
-    free(document);
-    return line;
 }
 
 /* With the lock held. */
@@ -353,7 +356,7 @@ char *job_next_event(Job *job, size_t *cursor, double deadline, bool *is_last) {
         *cursor += line ? length + 1 : 0;
     }
     pthread_mutex_unlock(&job->lock);
-    return *is_last ? end_event(job) : line;
+    return line;
 }
 
 pencil_status job_snapshot(Job *job, JobText *text, size_t *first, JobMark *mark) {

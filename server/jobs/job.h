@@ -72,6 +72,8 @@ typedef struct Job {
     size_t precious_bytes; /* of events, up to the last that is more than progress */
     double record_due;     /* when clients stop waiting for the history */
 
+    int borrowers; /* of the final document, under the lock of those who lend it */
+
     /* The recorder's, under its lock. */
     TAILQ_ENTRY(Job) link;
     bool is_pending, is_being_written;
@@ -122,11 +124,14 @@ int64_t job_bytes(const Job *job);
 char *job_document(Job *job);
 char *job_listing(Job *job);
 
+/* The document itself, which lives as long as the job. NULL while it may still change. */
+const char *job_final_document(Job *job);
+
 /* True once it has ended; false when the deadline has passed. */
 bool job_wait(Job *job, double deadline);
 
-/* The line of the event at byte `cursor`, without its newline, which moves the cursor on. After the
-   others comes the end event, which sets `is_last`. NULL when the deadline has passed. */
+/* The line of the event at byte `cursor`, without its newline, which moves the cursor on. NULL when
+   the deadline has passed, or with `is_last` set when the job has ended and there are no more. */
 char *job_next_event(Job *job, size_t *cursor, double deadline, bool *is_last);
 
 /* For the history. */

@@ -36,6 +36,10 @@ const char *text_item(const char *array, int64_t index) {
     return array && *array != ']' && array[1] != ']' ? array + 1 : NULL;
 }
 
+size_t text_length(const char *value) {
+    return (size_t)(after_value(value) - value);
+}
+
 /* Copies a number or a word without its quotes, and then a comma. */
 static char *put_cell(char *out, const char *cell) {
     for (; *cell != ',' && *cell != ']'; cell++)

@@ -30,6 +30,7 @@ typedef struct {
    NULL. */
 const char *text_member(const char *object, const char *key);
 const char *text_item(const char *array, int64_t index);
+size_t text_length(const char *value); /* of such a value */
 
 /* Each writes a line and gives its length. The heading comes first; after the last row it is 0. */
 size_t table_heading(Table *table, char line[LONGEST_ROW]);

@@ -1,5 +1,7 @@
 #include "routes/jobs/following.h"
 
+#include "routes/jobs/sending.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,31 +39,41 @@ typedef struct {
     double deadline; /* after it, the stream ends as soon as no event is ready */
     size_t cursor;
     long number, last_seen; /* events count from 1 */
-    char *pending;
-    size_t pending_length, pending_sent;
+    char *framed;
+    Loan document; /* of the end event */
+    struct Part {
+        const char *text;
+        int64_t length;
+    } pending[3]; /* what is left of an event: its frame, and for the end the document and the rest
+                   */
 } Stream;
 
-static int frame_event(Stream *stream, const char *line) {
+#define END_OPENING "{\"event\":\"end\",\"job\":"
+
+/* The end event is left open, for the document to follow. */
+static int frame_event(Stream *stream, const char *line, bool is_open) {
     if (!line)
-        return asprintf(&stream->pending, "%s",
+        return asprintf(&stream->framed, "%s",
                         stream->is_sse ? ": keep-alive\n\n" : "{\"event\":\"keep_alive\"}\n");
     if (!stream->is_sse)
-        return asprintf(&stream->pending, "%s\n", line);
+        return asprintf(&stream->framed, "%s%s", line, is_open ? "" : "\n");
     const char *kind = line + strlen("{\"event\":\"");
-    return asprintf(&stream->pending, "id: %ld\nevent: %.*s\ndata: %s\n\n", stream->number,
-                    (int)strcspn(kind, "\""), kind, line);
+    return asprintf(&stream->framed, "id: %ld\nevent: %.*s\ndata: %s%s", stream->number,
+                    (int)strcspn(kind, "\""), kind, line, is_open ? "" : "\n\n");
 }
 
-/* The next event that the client has not seen; NULL when a keep-alive is due or time is up. */
+/* The next event that the client has not seen; NULL when a keep-alive is due or time is up, and
+   for the end event, which gets the document. */
 static pencil_status await_event(Stream *stream, char **line) {
     double due = clock_seconds() + KEEP_ALIVE_SECONDS;
     while (clock_seconds() < due) {
         double until = fmin(stream->deadline, clock_seconds() + LOOK_SECONDS);
         *line = job_next_event(stream->job, &stream->cursor, until, &stream->has_ended);
-        if (*line && (++stream->number > stream->last_seen || stream->has_ended))
-            return PENCIL_OK;
+        stream->number += *line || stream->has_ended;
         if (stream->has_ended)
-            return FAIL_ALLOCATION("an event");
+            return loan_open(stream->job, &stream->document);
+        if (*line && stream->number > stream->last_seen)
+            return PENCIL_OK;
         stream->has_ended = !*line && clock_seconds() >= stream->deadline;
         if (stream->has_ended)
             return PENCIL_OK;
@@ -76,35 +88,43 @@ static pencil_status await_event(Stream *stream, char **line) {
 static pencil_status refill(Stream *stream) {
     char *line;
     TRY(await_event(stream, &line));
-    if (!line && stream->has_ended)
+    const Loan *document = &stream->document;
+    if (!line && stream->has_ended && !document->text)
         return PENCIL_OK;
-    free(stream->pending);
-    int length = frame_event(stream, line);
+    free(stream->framed);
+    int length = frame_event(stream, document->text ? END_OPENING : line, document->text);
     free(line);
     if (length < 0) {
-        stream->pending = NULL;
+        stream->framed = NULL;
         return FAIL_ALLOCATION("an event");
     }
-    stream->pending_length = (size_t)length;
-    stream->pending_sent = 0;
+    stream->pending[0] = (struct Part){stream->framed, length};
+    stream->pending[1] = (struct Part){document->text, document->length};
+    stream->pending[2] = (struct Part){"}\n\n", document->text ? 2 + stream->is_sse : 0};
     return PENCIL_OK;
 }
 
 static pencil_status read_stream(void *state, char *bytes, int64_t room, int64_t *length) {
     Stream *stream = state;
-    if (stream->pending_sent == stream->pending_length && !stream->has_ended)
+    if (stream->pending[0].length == 0 && !stream->has_ended)
         TRY(refill(stream));
-    *length = min64(room, (int64_t)(stream->pending_length - stream->pending_sent));
-    if (*length > 0)
-        memcpy(bytes, stream->pending + stream->pending_sent, (size_t)*length);
-    stream->pending_sent += (size_t)*length;
+    *length = 0;
+    for (struct Part *part = stream->pending; part < stream->pending + 3; part++) {
+        int64_t taken = min64(room - *length, part->length);
+        if (taken == 0)
+            continue;
+        memcpy(bytes + *length, part->text, (size_t)taken);
+        *part = (struct Part){part->text + taken, part->length - taken};
+        *length += taken;
+    }
     return PENCIL_OK;
 }
 
 static void close_stream(void *state) {
     Stream *stream = state;
     job_release(stream->job);
-    free(stream->pending);
+    loan_close(&stream->document);
+    free(stream->framed);
     free(stream);
 }
 

@@ -3,6 +3,7 @@
 #include "request/parsing.h"
 #include "routes/handlers.h"
 #include "routes/jobs/following.h"
+#include "routes/jobs/sending.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,38 +11,40 @@
 
 enum { LONGEST_WAIT = 1000000, LONGEST_IDEMPOTENCY_KEY = 255 };
 
-static pencil_status reply_document(Exchange *exchange, int status, Job *job) {
-    return reply_json_text(exchange, status, JSON_TYPE, job_document(job));
-}
-
 /* A member of an ended job's document, as a new reference; NULL if it has none. */
 static pencil_status read_member(Job *job, const char *key, json_t **member) {
     char *text = job_document(job);
     if (!text)
         return FAIL_ALLOCATION("the job's outcome");
-    json_t *document;
-    pencil_status status = parse_object(text, strlen(text), &document);
+    const char *value = text_member(text, key);
+    *member = NULL;
+    pencil_status status = value ? parse_object(value, text_length(value), member) : PENCIL_OK;
     free(text);
-    TRY(status);
-    *member = json_incref(json_object_get(document, key));
-    json_decref(document);
-    return PENCIL_OK;
+    return status;
 }
 
+/* One at a time, since a parsed result takes twenty times the memory of its text. */
 static pencil_status print_table(FILE *out, const void *subject) {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
     Job *job = (Job *)subject;
-    json_t *result;
-    TRY(read_member(job, "result", &result));
-    operation_find(job->op)->print_csv(out, result);
+    json_t *result = NULL;
+    pthread_mutex_lock(&turn);
+    pencil_status status = read_member(job, "result", &result);
+    if (status == PENCIL_OK)
+        operation_find(job->op)->print_csv(out, result);
     json_decref(result);
-    return PENCIL_OK;
+    pthread_mutex_unlock(&turn);
+    return status;
 }
 
 /* As a table where the client wants one and there is one. */
 static pencil_status reply_job(Exchange *exchange, Job *job) {
     const Operation *operation = operation_find(job->op);
-    if (job->ended && operation && operation->print_csv && exchange_accepts(exchange, "text/csv"))
-        return reply_printed(exchange, 200, "text/csv; charset=utf-8", print_table, job);
+    bool wants_table = job->ended && operation && exchange_accepts(exchange, "text/csv");
+    if (wants_table && operation->table)
+        return reply_table(exchange, job, operation);
+    if (wants_table && operation->print_csv)
+        return reply_printed(exchange, 200, CSV_TYPE, print_table, job);
     return reply_document(exchange, 200, job);
 }
 
