@@ -10,8 +10,8 @@
 
 static Outlet outlets[LOG_STREAM_COUNT];
 
-bool log_open(int descriptor) {
-    return outlet_open(&outlets[TO_LOG], descriptor) &&
+bool log_open(void) {
+    return outlet_open(&outlets[TO_LOG], STDERR_FILENO) &&
            outlet_open(&outlets[TO_OUTPUT], STDOUT_FILENO);
 }
 

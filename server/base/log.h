@@ -8,9 +8,9 @@
 
 typedef enum { TO_LOG, TO_OUTPUT, LOG_STREAM_COUNT } LogStream;
 
-/* The log goes to that descriptor, and the rest to standard output. False, with errno, if their
+/* The log goes to standard error, and the rest to standard output. False, with errno, if their
    threads do not start. */
-bool log_open(int descriptor);
+bool log_open(void);
 
 /* One timestamped line in one write. Only printable ASCII gets through, so that a client's text
    can neither begin a line nor drive a terminal. */

@@ -98,6 +98,7 @@ static const Option OPTIONS[] = {
      "accept this Host and Origin too, such as a proxy's; repeatable"},
     {"state-dir", "DIR", &TEXT, AT(state_dir),
      "keep benchmark and autotune jobs there ($XDG_STATE_HOME/pencild)"},
+    {"log-file", "PATH", &TEXT, AT(log_file), "append the log there (standard error)"},
     {"data-dir", "DIR", &FOLDER, AT(worker.data_dir),
      "let load and save use the files under it (they are refused)"},
     {"memory-limit", "BYTES", &BYTES, AT(worker.memory_limit),

@@ -16,7 +16,7 @@ typedef struct {
 
 /* Strings point into the arguments or the environment, and are NULL where not given. */
 typedef struct {
-    const char *listen, *connection_file, *token_file, *tls_cert, *tls_key, *state_dir;
+    const char *listen, *connection_file, *token_file, *tls_cert, *tls_key, *state_dir, *log_file;
     HostList allowed_hosts;
     bool no_auth, help, version;
     double op_timeout, idle_timeout;

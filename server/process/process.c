@@ -8,6 +8,7 @@
 #include "request/document.h"
 #include "routes/routes.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -48,6 +49,18 @@ static pencil_status prepare(Service *service) {
                               : open_default_history(&service->history);
 }
 
+/* The file becomes standard error only now, so that a failure to start is seen where it was tried.
+ */
+static pencil_status move_log(const char *path) {
+    int file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY, 0666);
+    if (file < 0)
+        return FAIL(PENCIL_SYSTEM_ERROR, "cannot open --log-file %s: %m", path);
+    log_flush(LOG_SECONDS);
+    dup2(file, STDERR_FILENO);
+    close(file);
+    return PENCIL_OK;
+}
+
 static pencil_status start_threads(Service *service, Supervisor *supervisor, Daemon *daemon) {
     cpu_set_t own = borrow_launchers_cores();
     pencil_status status = recorder_start(&service->scheduler.recorder);
@@ -86,6 +99,8 @@ static void print_token(const Listener *listener, const char *token) {
 static pencil_status advertise(Service *service) {
     const Options *options = &service->options;
     const ClusterFacts *cluster = service->dispatcher.cluster;
+    if (options->log_file)
+        TRY(move_log(options->log_file));
     log_line("pencild %s: %d rank%s on %d node%s, device %s: %s", PENCIL_VERSION, cluster->ranks,
              cluster->ranks == 1 ? "" : "s", cluster->nodes, cluster->nodes == 1 ? "" : "s",
              DEVICE_NAMES[cluster->device], cluster->device_reason);
@@ -202,7 +217,7 @@ static int follow_rank_zero(void) {
 
 static bool open_log(void) {
     cpu_set_t own = borrow_launchers_cores();
-    bool is_open = log_open(surroundings_log_descriptor());
+    bool is_open = log_open();
     if (!is_open)
         perror("pencild: cannot start a thread");
     return_to_cores(&own);

@@ -8,9 +8,6 @@
    and turns the signals of a failed write into errors. */
 void surroundings_settle(void);
 
-/* The descriptor for the log: standard error, or the pipe that mpirun would copy it to. */
-int surroundings_log_descriptor(void);
-
 /* mpirun binds a rank to one core, and new threads inherit that. Those that are started between
    these two get the launcher's cores too. */
 cpu_set_t borrow_launchers_cores(void);

@@ -22,7 +22,7 @@ def deploy(machine, tmp_path):
     """Starts the script in a process group of its own, as a terminal would."""
     started = []
 
-    def start(*arguments, **variables):
+    def start(*arguments, stderr=None, **variables):
         command = [REPOSITORY / "deploy/run", "--no-build", "--device", machine.device]
         command += ["--listen", "127.0.0.1:0", "--state-dir", tmp_path / "state"]
         command += [f"--connection-file={tmp_path}/connection.json", *arguments]
@@ -33,7 +33,7 @@ def deploy(machine, tmp_path):
         ):
             del environment[own_business]
         with (tmp_path / "output").open("w") as output:
-            how = {"stdout": output, "stderr": output, "start_new_session": True}
+            how = {"stdout": output, "stderr": stderr or output, "start_new_session": True}
             started.append(subprocess.Popen(command, env=environment, cwd=tmp_path, **how))
         return started[-1]
 
@@ -69,6 +69,15 @@ def test_it_serves_the_printed_line_until_ctrl_c(deploy, machine, tmp_path):
     assert process.wait(machine.patience) == 0
     assert not is_alive(connection["pid"])
     assert not list(tmp_path.glob("connection*"))
+
+
+def test_it_outlives_the_reader_of_its_standard_error(deploy, machine, tmp_path):
+    process = deploy("--once", stderr=subprocess.PIPE)
+    process.stderr.close()
+    assert process.wait(machine.patience) == 0
+    log = tmp_path / "connection.log"
+    assert str(log) in (tmp_path / "output").read_text()
+    assert "POST /v1/benchmark status=200" in log.read_text()
 
 
 def test_the_readmes_example(deploy, machine, tmp_path):

@@ -63,6 +63,17 @@ def pipe(tmp_path):
     made.reader.close()
 
 
+@pytest.fixture
+def launch_into_pipe(launch_redirected, pipe):
+    """All output goes there. mpirun cannot cope with a bad pipe, so the log passes it by."""
+
+    def start(count):
+        options = ("--log-file", pipe.path) if count else ()
+        return launch_redirected(count, f">{pipe.path} 2>&1", *options)
+
+    return start
+
+
 def dropped_lines(api):
     return metrics(api)["pencild_dropped_log_lines_total"]
 
@@ -77,8 +88,8 @@ def told_of(log):
 
 
 @ALONE_AND_UNDER_MPIRUN
-def test_a_log_that_nobody_reads_drops_lines_and_counts_each(launch_redirected, pipe, count):
-    service = launch_redirected(count, f"2>{pipe.path}")
+def test_a_log_that_nobody_reads_drops_lines_and_counts_each(launch_into_pipe, pipe, count):
+    service = launch_into_pipe(count)
     api = service.client(check_replies=False)
     ask(api, 4500)
     assert dropped_lines(api) > 0
@@ -92,9 +103,9 @@ def test_a_log_that_nobody_reads_drops_lines_and_counts_each(launch_redirected, 
 
 
 @ALONE_AND_UNDER_MPIRUN
-def test_the_service_starts_and_stops_while_its_log_is_full(launch_redirected, pipe, count):
+def test_the_service_starts_and_stops_while_its_log_is_full(launch_into_pipe, pipe, count):
     pipe.fill()
-    service = launch_redirected(count, f">{pipe.path} 2>&1")
+    service = launch_into_pipe(count)
     service.client().run("barrier")
     os.kill(service.pids[0], signal.SIGTERM)
     assert service.exit_status() == 0
@@ -122,8 +133,8 @@ def test_printing_the_token_does_not_wait_for_a_reader(machine, pipe, tmp_path):
 
 
 @ALONE_AND_UNDER_MPIRUN
-def test_a_log_whose_reader_has_gone(launch_redirected, pipe, count):
-    service = launch_redirected(count, f">{pipe.path} 2>&1")
+def test_a_log_whose_reader_has_gone(launch_into_pipe, pipe, count):
+    service = launch_into_pipe(count)
     api = service.client(check_replies=False)
     pipe.reader.close()
     ask(api, 1000)
@@ -142,13 +153,38 @@ def test_closed_streams_do_not_send_the_log_into_another_file(launch_redirected)
     service.machine.wait_until(lambda: dropped_lines(api) >= 10, "the count")
 
 
-def test_a_ranks_own_redirection_is_kept(launch_redirected, machine, monkeypatch, pipe, tmp_path):
-    own = Pipe(tmp_path / "own")
-    shell = ["sh", "-c", f'exec "$@" 2>{own.path}', "sh"]
-    monkeypatch.setattr(machine, "wrapper", [*shell, *machine.wrapper])
-    with own.reader:
-        launch_redirected(1, f"2>{pipe.path}")
-        own.read_until(machine, "listening on")
+def test_the_service_answers_while_nobody_reads_mpirun(launch_redirected, pipe):
+    service = launch_redirected(2, f"2>{pipe.path}")
+    api = service.client(check_replies=False)
+    ask(api, 4500)
+    api.run("barrier")
+    api.request("POST", "/v1/shutdown", expect=202)
+
+    def has_ended():
+        pipe.reader.read()
+        return not service.is_running()
+
+    service.machine.wait_until(has_ended, "the end")
+    assert service.exit_status() == 0
+
+
+def test_a_log_file_is_appended_to_and_a_failure_to_start_stays_in_sight(launch, tmp_path):
+    log = tmp_path / "pencild.log"
+    log.write_text("earlier\n")
+    service = launch(2, "--log-file", log)
+    request = service.client().post("barrier").headers["X-Request-Id"]
+    service.stop()
+    assert re.fullmatch(
+        f"(?s)earlier\n.*listening on.*request={request} .* stopped\n", log.read_text()
+    )
+    assert service.log() == ""
+    for options, cause in [
+        (("--log-file", tmp_path / "absent/log"), "absent/log: No such file"),
+        (("--log-file", log, "--listen", "nonsense"), "nonsense"),
+    ]:
+        service = launch(None, *options, wait=False)
+        assert service.exit_status() != 0
+        assert cause in service.log()
 
 
 @contextlib.contextmanager
