@@ -40,6 +40,10 @@ void *__wrap_dlsym(void *library, const char *name) {
         return (void *)ask_open_mpi;
     if (strcmp(name, "opal_cuda_support") == 0)
         return is_open_mpi ? &switched_on : NULL;
+    /* The real NVSHMEM, which the build may have found, cannot run on stand-in GPUs. */
+    if (getenv("STAND_IN_GPUS") && strncmp(name, "nvshmem", strlen("nvshmem")) == 0 &&
+        !__real_dlsym(library, "is_stand_in"))
+        return NULL;
     return __real_dlsym(library, name);
 }
 

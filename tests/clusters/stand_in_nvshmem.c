@@ -6,6 +6,8 @@
 
 enum { INIT_WITH_UNIQUEID = 1 << 3, IS_BOOTSTRAPPED = 1, IS_INITIALIZED = 2 };
 
+const int is_stand_in = 1;
+
 static const char ID[] = "where rank 0 listens";
 static int own_rank = -1, starts;
 

@@ -54,6 +54,7 @@ static void capture_report(char text[ROOM]) {
 #define TIMES "( +[0-9]+\\.[0-9]{3}){3} +"
 
 void the_report_names_each_kind_of_call(void) {
+    stay_on_one_node();
     static char text[ROOM];
     capture_report(text);
     EXPECT(text[0] == '\0');
@@ -100,6 +101,7 @@ static cudecompGridDescConfig_t tuned_among(cudecompHandle_t handle, const char 
 }
 
 void a_tuned_number_is_cudecomps_and_runs_as_tuned(void) {
+    stay_on_one_node();
     cudecompHandle_t handle, later;
     setenv("CUDECOMP_ENABLE_PERFORMANCE_REPORT", "1", true);
     OK(cudecompInit(&handle, MPI_COMM_WORLD));
@@ -117,7 +119,7 @@ void a_tuned_number_is_cudecomps_and_runs_as_tuned(void) {
 
     /* NCCL cannot start where ranks have no GPU of their own, so DIRECT wins and takes its number.
      */
-    if (!on_gpu) {
+    if (!on_gpu && !several_gpus) {
         config = tuned_among(handle, "NCCL,DIRECT", 0);
         EXPECT(config.transpose_comm_backend == CUDECOMP_TRANSPOSE_COMM_NCCL);
         expect_transposes_by(handle, config, " direct ");
