@@ -1389,8 +1389,8 @@ components:
       type: object
       allOf: [{$ref: "#/components/schemas/FileKeys"}]
       description: >-
-        The bytes of `offset` and `trailer` are those of the old file, or else zeros. With either,
-        an old file whose end would be lost is a 422.
+        An old file may lose nothing but the older values of what is saved. All else in it is kept, or
+        the save is a 422 that names it. The bytes of `offset` and `trailer` are the old file's, or zeros.
       unevaluatedProperties: false
       properties:
         fields:
@@ -1405,15 +1405,18 @@ components:
           additionalProperties: {$ref: "#/components/schemas/Element"}
         overwrite:
           $ref: "#/components/schemas/Flag"
-          description: Replace a file even if it holds other datasets or records.
+          description: Replace the file and its `.xmf` even if they are read-only, or would lose something else.
           default: false
         xdmf:
           $ref: "#/components/schemas/Flag"
           description: Write `NAME.xmf` beside the file, for ParaView.
           default: false
+        time:
+          type: [number, string]
+          description: For that file and for HDF5. By default each field's own.
         coordinates:
           type: object
-          description: For that file; of the points that are saved, or of all. By default the indices.
+          description: Likewise; of the points that are saved, or of all. XDMF has indices where there are none.
           additionalProperties: false
           properties:
             x: {$ref: "#/components/schemas/Element"}

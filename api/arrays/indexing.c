@@ -169,6 +169,12 @@ pencil_status array_take_header(const pencil_array_options *options, Array *arra
     return PENCIL_OK;
 }
 
+Indexing indexing_of_saved(const pencil_array_options *options, const Array *array) {
+    Indexing indexing = requested(options);
+    header_of(array->slice.count, array->dtype, &indexing);
+    return indexing;
+}
+
 static Phrase phrase_array(const pencil_description *array, Indexing *indexing) {
     ArrayHeader header = header_of(array->grid.gdims, array->settings.dtype, indexing);
     Phrase phrase = {""};

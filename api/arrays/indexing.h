@@ -21,6 +21,9 @@ pencil_status array_of_header(const pencil_array_options *options, const ArrayHe
 pencil_status array_take_header(const pencil_array_options *options, Array *array,
                                 ArrayHeader *header);
 
+/* The letters of that header's dimensions. */
+Indexing indexing_of_saved(const pencil_array_options *options, const Array *array);
+
 /* Refuses an array of another type or other points than `wanted`, giving both. */
 pencil_status check_array_fits(const pencil_description *array, const pencil_description *wanted,
                                const Indexing *indexing);

@@ -227,8 +227,9 @@ pencil_status pencil_file_describe(const pencil_file *file, int64_t gdims[3], pe
 pencil_status pencil_load(pencil_field *field, const pencil_file *file,
                           const pencil_observer *observer, pencil_file_report *report);
 
-/* Collective. The old file stays whole until the new one is. Only HDF5 holds several fields;
-   `names` are their datasets, and by default the only one is called "field". */
+/* Collective. The old file stays whole until the new one is, and without `overwrite` loses nothing
+   but the older values. Only HDF5 holds several fields; `names` are their datasets, and by default
+   the only one is called "field". */
 pencil_status pencil_save(const pencil_field *field, const pencil_file *file,
                           const pencil_observer *observer, pencil_file_report *report);
 pencil_status pencil_save_many(const pencil_field *const fields[], const char *const names[],

@@ -256,6 +256,14 @@ typedef struct {
     const void *values;
 } pencil_extra;
 
+/* Where a saved field's points lie, and at what time. Zero means that it is not known. */
+typedef struct {
+    const double *coordinates[3]; /* of the points that are saved, or of all */
+    int64_t coordinate_counts[3];
+    bool has_time;
+    double time;
+} pencil_placement;
+
 #define PENCIL_ANY_TRAILER (-1)
 #define PENCIL_MAX_TRAILER_VALUES 64
 #define PENCIL_MAX_EXTRAS 256
@@ -274,14 +282,17 @@ typedef struct {
     int64_t file_gdims[3]; /* the points of an array of bare elements; by default the field's */
 
     /* Saving. */
-    bool overwrite;               /* even a file that holds other datasets or records */
+    bool overwrite;               /* even a file that is read-only, or would lose something else */
     bool xdmf;                    /* write NAME.xmf beside it */
-    const double *coordinates[3]; /* for that; by default the indices */
+    const double *coordinates[3]; /* for that and for HDF5, as in pencil_placement */
     int64_t coordinate_counts[3];
     const double *trailer_values; /* end a raw file, in the field's precision */
     int trailer_count;
     const pencil_extra *extras;
     int extra_count;
+    bool has_time;
+    double time;
+    const pencil_placement *placements; /* unless NULL, each field's own; those above prevail */
 } pencil_file;
 
 typedef struct {

@@ -42,9 +42,7 @@ pencil_status check_copy(const pencil_grid_settings *from_grid, pencil_dtype fro
     return PENCIL_OK;
 }
 
-/* Modes keep their numbers only if the slice has them all. Halved ones also do if it leaves out the
-   highest, and are then those of fewer points. */
-static pencil_basis basis_of_slice(const pencil_description *from, const Slice *slice, int dim) {
+pencil_basis basis_of_slice(const pencil_description *from, const Slice *slice, int dim) {
     pencil_basis basis = from->basis[dim];
     int64_t left_out = from->grid.gdims[dim] - slice->count[dim];
     if (left_out == 0)

@@ -10,6 +10,10 @@ pencil_status check_copy(const pencil_grid_settings *from_grid, pencil_dtype fro
                          const pencil_grid_settings *to_grid, pencil_dtype to,
                          const pencil_copy_box *box);
 
+/* Modes keep their numbers only if the slice has them all. Halved ones also do if it leaves out the
+   highest, and are then those of fewer points. */
+pencil_basis basis_of_slice(const pencil_description *from, const Slice *slice, int dim);
+
 /* What a copy takes, and where it puts it. A stride is 1 or more. */
 typedef struct {
     pencil_copy_box box;

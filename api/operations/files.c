@@ -13,11 +13,16 @@ const char *suffix_among(const char *path, const char *const suffixes[]) {
     return index < 0 ? NULL : suffixes[index];
 }
 
+bool has_netcdf_suffix(const char *path) {
+    return suffix_among(path, (const char *const[]){".nc", ".nc4", NULL});
+}
+
 pencil_format format_of_suffix(const char *path) {
     if (suffix_among(path, (const char *const[]){".npy", NULL}))
         return PENCIL_FORMAT_NPY;
-    static const char *const HDF5[] = {".h5", ".hdf5", ".hdf", ".nc", ".nc4", NULL};
-    return suffix_among(path, HDF5) ? PENCIL_FORMAT_HDF5 : PENCIL_FORMAT_AUTO;
+    static const char *const HDF5[] = {".h5", ".hdf5", ".hdf", NULL};
+    return suffix_among(path, HDF5) || has_netcdf_suffix(path) ? PENCIL_FORMAT_HDF5
+                                                               : PENCIL_FORMAT_AUTO;
 }
 
 pencil_status check_key_format(const pencil_file *file, const char *key, bool is_given,
@@ -36,15 +41,9 @@ pencil_status check_dataset_name(const char *key, const char *name) {
                       name ? name : "", MAX_DATASET_BYTES - 1);
 }
 
-bool dataset_names_equal(const char *a, const char *b) {
-    for (size_t length = 1; length > 0; a += length, b += length) {
-        a += strspn(a, "/");
-        b += strspn(b, "/");
-        length = strcspn(a, "/");
-        if (length != strcspn(b, "/") || memcmp(a, b, length) != 0)
-            return false;
-    }
-    return true;
+bool dataset_name_within(const char *name, const char *outer) {
+    size_t length = strlen(outer);
+    return strncmp(name, outer, length) == 0 && (name[length] == '\0' || name[length] == '/');
 }
 
 int trailer_value_bytes(pencil_dtype dtype) {

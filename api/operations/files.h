@@ -23,6 +23,8 @@ typedef struct {
 /* By the path's suffix, in any case. AUTO for those that name none of ours. */
 pencil_format format_of_suffix(const char *path);
 
+bool has_netcdf_suffix(const char *path);
+
 /* The path's suffix if it is among `suffixes`, which end with NULL; or NULL. */
 const char *suffix_among(const char *path, const char *const suffixes[]);
 
@@ -35,8 +37,8 @@ pencil_status check_key_format(const pencil_file *file, const char *key, bool is
 
 pencil_status check_dataset_name(const char *key, const char *name);
 
-/* Whether two names lead to one dataset, however they place their slashes. */
-bool dataset_names_equal(const char *a, const char *b);
+/* Whether `name` is `outer`, or lies in the group of that name. */
+bool dataset_name_within(const char *name, const char *outer);
 
 /* The bytes of a real of the field's precision, or 0 unless that is single or double. */
 int trailer_value_bytes(pencil_dtype dtype);

@@ -140,15 +140,29 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     request->trailer_values = read_any(reader, "trailer_values");
     request->coordinates = read_any(reader, "coordinates");
     request->extras = read_any(reader, "extras");
+    const json_t *time = read_any(reader, "time");
     read_key(reader, "overwrite", BOOLEAN, &request->payload.file.overwrite);
     read_key(reader, "xdmf", BOOLEAN, &request->payload.file.xdmf);
     TRY(read_file_request(reader, &request->payload.file));
     TRY(parse_fields(field, fields, request));
+    request->payload.file.has_time = time;
+    if (time && !parse_real(time, &request->payload.file.time))
+        return FAIL_PARAM("time", "time is %s; give a number", phrase_value(time).text);
     Numbers numbers = {0};
     pencil_file checked = request->payload.file;
     pencil_status status = take_numbers(request, &numbers, &checked);
     free(numbers.room);
     return status;
+}
+
+static pencil_placement placement_of(const Field *field) {
+    pencil_placement placement = {.has_time = field->placement.has_time,
+                                  .time = field->placement.time};
+    for (int dim = 0; dim < 3; dim++) {
+        placement.coordinates[dim] = field_coordinates(field, dim);
+        placement.coordinate_counts[dim] = field->grid.settings.gdims[dim];
+    }
+    return placement;
 }
 
 static pencil_status save_fields(Run *run, const SaveArguments *request, Numbers *numbers) {
@@ -157,11 +171,14 @@ static pencil_status save_fields(Run *run, const SaveArguments *request, Numbers
     TRY(take_numbers(request, numbers, &payload.file));
     Command command = {.kind = COMMAND_SAVE};
     SavedArray arrays[PENCIL_MAX_SAVED_FIELDS];
+    pencil_placement placements[PENCIL_MAX_SAVED_FIELDS];
+    payload.file.placements = placements;
     for (int i = 0; i < payload.count; i++) {
         Field field;
         TRY(catalog_get(&run->dispatcher->fields, request->key, request->fields[i].text, &field));
         pencil_description description = describe(&field);
-        TRY(save_array(&payload.file, &description, payload.names[i], &arrays[i]));
+        placements[i] = placement_of(&field);
+        TRY(save_array(&payload.file, &description, i, payload.names[i], &arrays[i]));
         command.inputs[i] = field.id;
     }
     TRY(check_saved_arrays(&payload.file, arrays, payload.count));

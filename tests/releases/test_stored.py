@@ -32,9 +32,12 @@ def test_a_history_opens_whole_and_takes_more(launch, tmp_path, version):
         assert database.execute("SELECT * FROM tunings").fetchall() == tunings != []
 
 
-def test_the_formats_that_0_2_0_added_open_whole(launch, tmp_path):
+SAVED = REPOSITORY / "tests/data/saved-2"
+
+
+def test_the_formats_that_0_2_0_added_open_whole_and_are_saved_over(launch, tmp_path):
     """It saved fields that it had filled with the pattern `index`."""
-    data = shutil.copytree(REPOSITORY / "tests/data/saved-2", tmp_path / "data")
+    data = shutil.copytree(SAVED, tmp_path / "data")
     api = launch(2, "--data-dir", data).client()
     described = [item.text for item in ElementTree.parse(data / "flow.xmf").iter("DataItem")]
     assert described[3:] == ["flow.h5:/fields/u", "flow.h5:/v"]
@@ -49,3 +52,12 @@ def test_the_formats_that_0_2_0_added_open_whole(launch, tmp_path):
         assert_same_bits(api.download(name), index_pattern([5, 4, 3], dtype))
     arrays = {array["name"]: array for array in api.get("/v1/files/flow.h5")["arrays"]}
     assert arrays["meta/time"]["values"] == 1.5
+    for request in [
+        {"fields": {"fields/u": "u", "v": "v"}, "path": "flow.h5", "xdmf": True},
+        {"field": "h", "path": "complex.h5", "index_order": "xyz"},
+        {"field": "r", "path": "record.bin", "format": "fortran", "byte_order": "big"},
+    ]:
+        api.run("save", **request, extras={"meta/time": 2.5} if "fields" in request else {})
+    assert (data / "record.bin").read_bytes() == (SAVED / "record.bin").read_bytes()
+    api.run("load", field="again", path="flow.h5", dataset="v")
+    assert_same_bits(api.download("again"), index_pattern([5, 4, 3], "f32x3"))

@@ -34,6 +34,23 @@ static const char *carry_text(Walk *walk, const char *text) {
                  (int64_t)strlen(walk->pass == UNPACK ? walk->block + walk->used : text) + 1);
 }
 
+static void carry_coordinates(Walk *walk, const double *coordinates[3], const int64_t counts[3]) {
+    for (int dim = 0; dim < 3; dim++)
+        coordinates[dim] = carry(walk, coordinates[dim], counts[dim] * (int64_t)sizeof(double));
+}
+
+static void carry_placements(Walk *walk, FilePayload *arguments) {
+    pencil_placement *placements =
+        carry(walk, arguments->file.placements, arguments->count * (int64_t)sizeof *placements);
+    arguments->file.placements = placements;
+    for (int i = 0; placements && i < arguments->count; i++) {
+        pencil_placement placement = placements[i];
+        carry_coordinates(walk, placement.coordinates, placement.coordinate_counts);
+        if (walk->pass != MEASURE)
+            placements[i] = placement;
+    }
+}
+
 static void walk_pointers(Walk *walk, FilePayload *arguments) {
     pencil_file *file = &arguments->file;
     file->root = carry_text(walk, file->root);
@@ -43,9 +60,8 @@ static void walk_pointers(Walk *walk, FilePayload *arguments) {
         arguments->names[i] = carry_text(walk, arguments->names[i]);
     file->trailer_values =
         carry(walk, file->trailer_values, file->trailer_count * (int64_t)sizeof(double));
-    for (int dim = 0; dim < 3; dim++)
-        file->coordinates[dim] = carry(walk, file->coordinates[dim],
-                                       file->coordinate_counts[dim] * (int64_t)sizeof(double));
+    carry_coordinates(walk, file->coordinates, file->coordinate_counts);
+    carry_placements(walk, arguments);
     pencil_extra *extras = carry(walk, file->extras, file->extra_count * (int64_t)sizeof *extras);
     file->extras = extras;
     for (int i = 0; extras && i < file->extra_count; i++) {

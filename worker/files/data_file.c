@@ -203,6 +203,19 @@ pencil_status data_file_create(DataFile *file, int64_t bytes) {
     return PENCIL_OK;
 }
 
+/* Ranks on different nodes write parts of the same pages. Linux's NFS client sends all of a page
+   that it has cached whole, and first reads one if the descriptor is readable, so it would write
+   zeros over another node's bytes. Closing sends what was written so far. */
+pencil_status data_file_share(DataFile *file) {
+    int descriptor = file->descriptor;
+    file->descriptor = -1;
+    if (close(descriptor) != 0)
+        return data_file_fail(file, "write");
+    TRY(open_plain(file, file->is.temporary, O_WRONLY, &(struct stat){0}));
+    (void)posix_fadvise(file->descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    return PENCIL_OK;
+}
+
 pencil_status data_file_join(DataFile *file, bool is_on_rank_0s_node) {
     struct stat facts = {0};
     TRY(open_folder(file));

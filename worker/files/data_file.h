@@ -41,6 +41,9 @@ pencil_status data_file_create(DataFile *file, int64_t bytes);
 /* Opens the file that `file` would replace. Where there is none, old->descriptor is -1. */
 pencil_status data_file_open_old(const DataFile *file, DataFile *old);
 
+/* For the rank that created it, before the others write: from here on it only writes too. */
+pencil_status data_file_share(DataFile *file);
+
 /* On another rank, with `is` as rank 0 has it: opens what that has opened or created. Other nodes
    may have their own copy, or number the files differently. */
 pencil_status data_file_join(DataFile *file, bool is_on_rank_0s_node);

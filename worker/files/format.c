@@ -1,7 +1,9 @@
 #include "format.h"
 
 #include "arrays/npy.h"
+#include "base/names.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 const Format *format_row(pencil_format format) {
@@ -21,6 +23,14 @@ pencil_format format_resembled(const DataFile *file, int64_t *longest_record) {
     if (resembles_hdf5(file))
         return PENCIL_FORMAT_HDF5;
     return resembles_fortran(file, longest_record) ? PENCIL_FORMAT_FORTRAN : PENCIL_FORMAT_AUTO;
+}
+
+pencil_status refuse_other_format(const Replacement *replacement) {
+    pencil_format format = format_resembled(&replacement->old, &(int64_t){0});
+    if (format == PENCIL_FORMAT_AUTO)
+        return refuse_loss(replacement, "%" PRId64 " bytes in another format",
+                           replacement->old.is.bytes);
+    return refuse_loss(replacement, "data in the format \"%s\"", FORMAT_NAMES[format]);
 }
 
 pencil_status describe_stored(DataFile *file, const pencil_file *request, StoredArray *stored) {

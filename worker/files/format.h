@@ -5,6 +5,7 @@
 
 #include "hdf5_link.h"
 #include "operations/save.h"
+#include "replacing.h"
 
 /* An array in a file that this rank has open. */
 typedef struct {
@@ -38,8 +39,8 @@ typedef struct {
 
     pencil_status (*read_box)(OpenArray *array, const FileBox *box);
 
-    /* Creates the temporary file, whole but for the arrays' elements. `old` may be closed. */
-    pencil_status (*lay_out)(DataFile *file, DataFile *old, const Contents *contents);
+    /* Creates the temporary file, whole but for the arrays' elements, by replacing.h's rule. */
+    pencil_status (*lay_out)(Replacement *replacement, const Contents *contents);
     pencil_status (*write_box)(const OpenArray *array, const FileBox *box);
 } Format;
 
@@ -59,6 +60,9 @@ bool resembles_fortran(const DataFile *file, int64_t *longest_record);
 
 /* By its bytes; AUTO if they show none. */
 pencil_format format_resembled(const DataFile *file, int64_t *longest_record);
+
+/* For an old file that is not of the format being saved. */
+pencil_status refuse_other_format(const Replacement *replacement);
 
 const Format *format_row(pencil_format format);
 

@@ -120,16 +120,19 @@ static pencil_status list(DataFile *file, const Lister *lister) {
     return PENCIL_OK;
 }
 
-static pencil_status check_nothing_lost(const DataFile *old, const pencil_file *request) {
-    if (old->descriptor < 0 || request->overwrite || !resembles_fortran(old, &(int64_t){0}))
-        return PENCIL_OK;
-    Records records = first_record(old, false);
-    if (!read_record(&records) || at_end(&records))
-        return PENCIL_OK;
-    return FAIL_PARAM("overwrite",
-                      "%.200s holds several records, which would be lost; give overwrite, or save "
-                      "to a new file",
-                      request->path);
+/* Only its length says what a record holds. */
+static pencil_status check_nothing_lost(const Replacement *replacement, int64_t bytes) {
+    Records records = first_record(&replacement->old, false);
+    if (!read_record(&records))
+        return refuse_other_format(replacement);
+    if (!at_end(&records))
+        return refuse_loss(replacement, "more records, or other bytes after its first");
+    if (records.bytes != bytes)
+        return refuse_loss(replacement,
+                           "a record of %" PRId64 " bytes where the array has %" PRId64
+                           ": other data",
+                           records.bytes, bytes);
+    return PENCIL_OK;
 }
 
 static pencil_status write_marker(const DataFile *file, bool big_endian, int64_t marker,
@@ -138,10 +141,12 @@ static pencil_status write_marker(const DataFile *file, bool big_endian, int64_t
     return data_file_write(file, &bits, MARKER_BYTES, position);
 }
 
-static pencil_status lay_out(DataFile *file, DataFile *old, const Contents *contents) {
-    TRY(check_nothing_lost(old, contents->request));
+static pencil_status lay_out(Replacement *replacement, const Contents *contents) {
+    DataFile *file = &replacement->file;
     const Array *array = &contents->arrays->array;
     int64_t bytes = array_bytes(array), parts = max64(1, ceil_div(bytes, WRITTEN_SUBRECORD_BYTES));
+    if (replacement_is_guarded(replacement))
+        TRY(check_nothing_lost(replacement, bytes));
     contents->stored->start = MARKER_BYTES;
     contents->stored->subrecord_bytes = parts > 1 ? WRITTEN_SUBRECORD_BYTES : 0;
     TRY(data_file_create(file, bytes + parts * 2 * MARKER_BYTES));

@@ -1,87 +1,139 @@
 /* HDF5, and so NetCDF-4. libhdf5 says where a contiguous dataset lies, or leaves room for one, and
-   the ranks then read or write it like a raw file. Each decodes its own boxes of the others. */
+   the ranks then read or write it like a raw file. Each decodes its own boxes of the others.
+
+   A save makes a fresh file, unless the old one holds something else too. The new file is then a
+   copy of the old, and the new values take the place of those of the same datasets. */
 #include "elements/dtype.h"
-#include "format.h"
+#include "hdf5_plan.h"
 #include "hdf5_reading.h"
 
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
+#include <stdlib.h>
 
-static bool is_saved(const Contents *contents, const char *name) {
-    bool found = false;
-    for (int i = 0; i < contents->count; i++)
-        found = found || dataset_names_equal(contents->arrays[i].name, name);
-    for (int i = 0; i < contents->request->extra_count; i++)
-        found = found || dataset_names_equal(contents->request->extras[i].name, name);
-    return found;
+static int64_t item_bytes(const Hdf5Item *item) {
+    int64_t bytes = item->role == ITEM_BARE_DIMENSION ? 0 : scalar_bytes(item->header.scalar);
+    for (int i = 0; i < item->header.dimensions; i++)
+        bytes *= item->header.shape[i];
+    return bytes;
 }
 
-static pencil_status check_nothing_lost(const DataFile *old, const Contents *contents) {
-    if (old->descriptor < 0 || contents->request->overwrite || !resembles_hdf5(old))
-        return PENCIL_OK;
-    Hdf5Link link;
-    Hdf5Reply reply;
-    TRY(hdf5_open(old, &link));
-    pencil_status status = hdf5_ask(&link, &(Hdf5Request){.verb = HDF5_LIST}, &reply);
-    while (status == PENCIL_OK && reply.dataset[0] && is_saved(contents, reply.dataset))
-        status = hdf5_next(&link, &reply);
-    hdf5_close(&link);
-    if (status == PENCIL_UNREADABLE_FILE)
-        return FAIL_PARAM("overwrite",
-                          "%.200s cannot be read, so what would be lost with it is not "
-                          "known; give overwrite, or save to a new file",
-                          contents->request->path);
-    if (status == PENCIL_OK && reply.dataset[0])
-        return FAIL_PARAM("overwrite",
-                          "%.150s holds other datasets, such as \"%.100s\", which would "
-                          "be lost; give overwrite, or save to a new file",
-                          contents->request->path, reply.dataset);
-    return status;
+/* The others only describe the fields. */
+static bool is_requested(const PlannedItem *planned) {
+    return planned->item.role == ITEM_FIELD || planned->item.role == ITEM_EXTRA;
 }
 
-static pencil_status add_dataset(Hdf5Link *link, const char *name, ArrayHeader header,
-                                 int64_t *start) {
-    Hdf5Request request = {.verb = HDF5_ADD, .header = header};
-    snprintf(request.dataset, sizeof request.dataset, "%s", name);
+static pencil_status ask_start(Hdf5Link *link, Hdf5Verb verb, PlannedItem *planned) {
     Hdf5Reply reply;
-    TRY(hdf5_ask(link, &request, &reply));
-    *start = reply.start;
+    TRY(hdf5_ask(link, &(Hdf5Request){.verb = verb, .item = planned->item}, &reply));
+    planned->start = reply.start;
     return PENCIL_OK;
 }
 
-static int64_t extra_bytes(const pencil_extra *extra) {
-    return (extra->is_scalar ? 1 : extra->count) * scalar_bytes(extra->scalar);
+static pencil_status write_coordinates(const DataFile *file, const PlannedItem *planned) {
+    double block[1024];
+    int dim = planned->item.indexing.letters[0] - 'x';
+    int64_t length = planned->item.header.shape[0], each = sizeof *block;
+    for (int64_t first = 0; first < length; first += COUNT_OF(block)) {
+        int64_t count = min64(COUNT_OF(block), length - first);
+        for (int64_t i = 0; i < count; i++)
+            block[i] = saved_coordinate(planned->array, dim, first + i);
+        TRY(data_file_write(file, block, count * each, planned->start + first * each));
+    }
+    return PENCIL_OK;
 }
 
-static pencil_status add_datasets(Hdf5Link *link, const Contents *contents) {
-    for (int i = 0; i < contents->count; i++)
-        TRY(add_dataset(link, contents->arrays[i].name, contents->arrays[i].header,
-                        &contents->stored[i].start));
-    for (int i = 0; i < contents->request->extra_count; i++) {
-        const pencil_extra *extra = &contents->request->extras[i];
-        ArrayHeader header = {
-            .scalar = extra->scalar, .dimensions = !extra->is_scalar, .shape = {extra->count}};
-        int64_t start;
-        TRY(add_dataset(link, extra->name, header, &start));
-        TRY(data_file_write(link->file, extra->values, extra_bytes(extra), start));
+/* The fields' values are for all ranks to write. */
+static pencil_status write_small_values(const DataFile *file, const Hdf5Plan *plan) {
+    for (int i = 0; i < plan->count; i++) {
+        const PlannedItem *planned = &plan->items[i];
+        if (planned->item.role == ITEM_EXTRA)
+            TRY(data_file_write(file, planned->extra->values, item_bytes(&planned->item),
+                                planned->start));
+        else if (planned->item.role == ITEM_TIME)
+            TRY(data_file_write(file, &planned->array->time, sizeof(double), planned->start));
+        else if (planned->item.role == ITEM_COORDINATES)
+            TRY(write_coordinates(file, planned));
     }
+    return PENCIL_OK;
+}
+
+static pencil_status add_items(Hdf5Link *link, Hdf5Plan *plan) {
+    /* A field refers to its scales, so they come first. */
+    for (int i = 0; i < plan->count; i++)
+        if (!is_requested(&plan->items[i]))
+            TRY(ask_start(link, HDF5_ADD, &plan->items[i]));
+    for (int i = 0; i < plan->count && is_requested(&plan->items[i]); i++)
+        TRY(ask_start(link, HDF5_ADD, &plan->items[i]));
     return hdf5_ask(link, &(Hdf5Request){.verb = HDF5_FINISH}, &(Hdf5Reply){0});
 }
 
-static pencil_status lay_out(DataFile *file, DataFile *old, const Contents *contents) {
-    TRY(check_nothing_lost(old, contents));
+static pencil_status make_fresh(DataFile *file, Hdf5Plan *plan) {
     int64_t least = 0;
-    for (int i = 0; i < contents->count; i++)
-        least += array_bytes(&contents->arrays[i].array);
+    for (int i = 0; i < plan->count; i++)
+        least += item_bytes(&plan->items[i].item);
     TRY(data_file_create(file, least));
     Hdf5Link link;
     TRY(hdf5_open(file, &link));
-    pencil_status status = add_datasets(&link, contents);
+    pencil_status status = add_items(&link, plan);
     hdf5_close(&link);
     struct stat facts;
     if (status == PENCIL_OK && fstat(file->descriptor, &facts) == 0)
         file->is.bytes = facts.st_size;
+    return status;
+}
+
+/* The old file already has the fields' coordinates and time, so those leave the plan. */
+static pencil_status make_copy(Replacement *replacement, Hdf5Plan *plan, const char *other) {
+    ByteRange written[MAX_HDF5_ITEMS];
+    int count = 0;
+    for (; count < plan->count && is_requested(&plan->items[count]); count++) {
+        const PlannedItem *planned = &plan->items[count];
+        int64_t bytes = item_bytes(&planned->item);
+        if (planned->start < 0 || planned->start > replacement->old.is.bytes - bytes)
+            return refuse_loss(replacement, "%s", other);
+        written[count] = (ByteRange){planned->start, planned->start + bytes};
+    }
+    plan->count = count;
+    TRY(data_file_create(&replacement->file, replacement->old.is.bytes));
+    return replacement_keep_around(replacement, written, count);
+}
+
+static pencil_status match_items(Hdf5Link *link, Hdf5Plan *plan, Hdf5Reply *other) {
+    for (int i = 0; i < plan->count; i++)
+        TRY(ask_start(link, HDF5_MATCH, &plan->items[i]));
+    return hdf5_ask(link, &(Hdf5Request){.verb = HDF5_FIND_OTHER}, other);
+}
+
+/* Finds each item's place in the old file, and names in other->dataset what else that holds. */
+static pencil_status compare_with_old(const Replacement *replacement, Hdf5Plan *plan,
+                                      Hdf5Reply *other) {
+    if (!resembles_hdf5(&replacement->old))
+        return refuse_other_format(replacement);
+    Hdf5Link link;
+    TRY(hdf5_open(&replacement->old, &link));
+    pencil_status status = match_items(&link, plan, other);
+    hdf5_close(&link);
+    return status == PENCIL_UNREADABLE_FILE ? refuse_loss(replacement, "data that cannot be read")
+                                            : status;
+}
+
+static pencil_status follow_plan(Replacement *replacement, Hdf5Plan *plan) {
+    Hdf5Reply other = {0};
+    if (replacement_is_guarded(replacement))
+        TRY(compare_with_old(replacement, plan, &other));
+    TRY(other.dataset[0] ? make_copy(replacement, plan, other.dataset)
+                         : make_fresh(&replacement->file, plan));
+    return write_small_values(&replacement->file, plan);
+}
+
+static pencil_status lay_out(Replacement *replacement, const Contents *contents) {
+    Hdf5Plan *plan = calloc(1, sizeof *plan);
+    if (!plan)
+        return FAIL_NO_MEMORY("the file's layout", sizeof *plan, -1);
+    hdf5_plan(contents, has_netcdf_suffix(contents->request->path), plan);
+    pencil_status status = follow_plan(replacement, plan);
+    for (int i = 0; i < contents->count; i++)
+        contents->stored[i].start = plan->items[i].start;
+    free(plan);
     return status;
 }
 

@@ -11,22 +11,25 @@
 #ifndef PENCIL_HDF5_MESSAGES_H
 #define PENCIL_HDF5_MESSAGES_H
 
+#include "hdf5_item.h"
 #include "include/listing.h"
 
 enum { HDF5_DESCRIPTOR = 3 };
 
 typedef enum {
-    HDF5_LIST,     /* a reply for each dataset, and then one without a name */
-    HDF5_DESCRIBE, /* of `dataset` */
-    HDF5_READ,     /* the same, followed by the elements of the box */
-    HDF5_ADD,      /* leaves room for an array with `header`, and says where */
-    HDF5_FINISH    /* completes a file that is being written */
+    HDF5_LIST,      /* a reply for each dataset, and then one without a name */
+    HDF5_DESCRIBE,  /* of `dataset` */
+    HDF5_READ,      /* the same, followed by the elements of the box */
+    HDF5_ADD,       /* leaves room for `item`, and says where */
+    HDF5_FINISH,    /* completes a file that is being written */
+    HDF5_MATCH,     /* where `item` could take the place of older values, or -1 */
+    HDF5_FIND_OTHER /* names in `dataset` something that the matched items would not replace */
 } Hdf5Verb;
 
 typedef struct {
     Hdf5Verb verb;
     char dataset[MAX_DATASET_BYTES];
-    ArrayHeader header;
+    Hdf5Item item;
     int64_t start[MAX_ARRAY_DIMENSIONS], stride[MAX_ARRAY_DIMENSIONS], count[MAX_ARRAY_DIMENSIONS];
     bool wants_values; /* in a list, those of short datasets follow their replies */
 } Hdf5Request;

@@ -49,8 +49,29 @@ static pencil_status list(DataFile *file, const Lister *lister) {
     return PENCIL_OK;
 }
 
-static pencil_status lay_out(DataFile *file, DataFile *old, const Contents *contents) {
-    (void)old;
+static pencil_status check_nothing_lost(Replacement *replacement, const ArrayHeader *saved) {
+    if (format_resembled(&replacement->old, &(int64_t){0}) != PENCIL_FORMAT_NPY)
+        return refuse_other_format(replacement);
+    StoredArray stored = {0};
+    if (describe(&replacement->old, NULL, &stored) != PENCIL_OK)
+        return refuse_loss(replacement, "an array that no field can hold");
+    const ArrayHeader *old = &stored.header;
+    if (shape_holds_several(old->dimensions, old->shape, saved))
+        return refuse_loss(replacement, "an array with a further dimension, of shape %s",
+                           phrase_shape(old->dimensions, old->shape).text);
+    double bytes = scalar_bytes(old->scalar); /* a damaged header's may be beyond counting */
+    for (int i = 0; i < old->dimensions; i++)
+        bytes *= (double)old->shape[i];
+    if ((double)stored.bytes > bytes)
+        return refuse_loss(replacement, "%.0f more bytes after its array",
+                           (double)stored.bytes - bytes);
+    return PENCIL_OK;
+}
+
+static pencil_status lay_out(Replacement *replacement, const Contents *contents) {
+    if (replacement_is_guarded(replacement))
+        TRY(check_nothing_lost(replacement, &contents->arrays->header));
+    DataFile *file = &replacement->file;
     char header[NPY_WRITTEN_BYTES];
     npy_format(&contents->arrays->header, header);
     contents->stored->start = sizeof header;

@@ -1,7 +1,8 @@
 #include "xdmf.h"
 
+#include "base/names.h"
 #include "elements/dtype.h"
-#include "operations/save.h"
+#include "xdmf_losses.h"
 
 #include <inttypes.h>
 #include <locale.h>
@@ -17,19 +18,40 @@ static void print_escaped(FILE *out, const char *text) {
             fputc(*text, out);
 }
 
-static void print_coordinates(FILE *out, const pencil_file *request, const Slice *slice, int dim) {
+/* Finds the first array that has coordinates along the axis. False if two differ in theirs. */
+static bool find_coordinates(const Contents *contents, int dim, const SavedArray **placed) {
+    *placed = contents->arrays;
+    for (int i = 1; i < contents->count; i++) {
+        const SavedArray *saved = &contents->arrays[i];
+        if (!saved->coordinates[dim].first)
+            continue;
+        if (!(*placed)->coordinates[dim].first)
+            *placed = saved;
+        for (int64_t n = 0; n < saved->array.slice.count[dim]; n++)
+            if (saved_coordinate(saved, dim, n) != saved_coordinate(*placed, dim, n))
+                return false;
+    }
+    return true;
+}
+
+static void print_coordinates(FILE *out, const Contents *contents, int dim) {
+    const SavedArray *placed, indices = {.array = contents->arrays->array};
+    if (!find_coordinates(contents, dim, &placed))
+        placed = &indices;
+    int64_t count = indices.array.slice.count[dim];
     fprintf(out,
             "        <DataItem Format=\"XML\" NumberType=\"Float\" Precision=\"8\" "
             "Dimensions=\"%" PRId64 "\">",
-            slice->count[dim]);
-    const double *given = request->coordinates[dim];
-    bool are_sliced = request->coordinate_counts[dim] == slice->count[dim];
-    for (int64_t i = 0; i < slice->count[dim]; i++) {
-        int64_t point = slice->start[dim] + i * slice->stride[dim];
+            count);
+    for (int64_t i = 0; i < count; i++)
         fprintf(out, "%s%.17g", i % 8 == 0 ? "\n          " : " ",
-                given ? given[are_sliced ? i : point] : (double)point);
-    }
+                saved_coordinate(placed, dim, i));
     fputs("\n        </DataItem>\n", out);
+}
+
+/* VTK trims spaces from both ends of a reference, and takes bytes beyond ASCII for spaces. */
+static bool would_be_trimmed(char letter) {
+    return (signed char)letter <= ' ';
 }
 
 static void print_dimensions(FILE *out, const Slice *slice) {
@@ -66,10 +88,12 @@ static void print_attribute(FILE *out, const DataFile *data, const Contents *con
     else
         fprintf(out, "\" Format=\"Binary\" Endian=\"%s\" Seek=\"%" PRId64 "\">",
                 saved->array.big_endian ? "Big" : "Little", contents->stored[index].start);
+    fputs(would_be_trimmed(*data_file_name(data)) ? "./" : "", out);
     print_escaped(out, data_file_name(data));
     if (is_hdf5) {
         fputs(":/", out);
         print_escaped(out, dataset);
+        fputs(would_be_trimmed(dataset[strlen(dataset) - 1]) ? "/" : "", out);
     }
     fputs("</DataItem>\n      </Attribute>\n", out);
 }
@@ -77,13 +101,16 @@ static void print_attribute(FILE *out, const DataFile *data, const Contents *con
 static void print_document(FILE *out, const DataFile *data, const Contents *contents) {
     const Slice *slice = &contents->arrays->array.slice;
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Xdmf Version=\"2.0\">\n  <Domain>\n"
-          "    <Grid Name=\"grid\" GridType=\"Uniform\">\n      <Topology "
-          "TopologyType=\"3DRectMesh\" ",
+          "    <Grid Name=\"grid\" GridType=\"Uniform\">\n",
           out);
+    const SavedArray *timed = shared_time(contents->arrays, contents->count);
+    if (timed)
+        fprintf(out, "      <Time Value=\"%.17g\"/>\n", timed->time);
+    fputs("      <Topology TopologyType=\"3DRectMesh\" ", out);
     print_dimensions(out, slice);
     fputs("\"/>\n      <Geometry GeometryType=\"VXVYVZ\">\n", out);
     for (int dim = 0; dim < 3; dim++)
-        print_coordinates(out, contents->request, slice, dim);
+        print_coordinates(out, contents, dim);
     fputs("      </Geometry>\n", out);
     for (int i = 0; i < contents->count; i++)
         print_attribute(out, data, contents, i);
@@ -108,39 +135,77 @@ static pencil_status compose(const DataFile *data, const Contents *contents, cha
     return is_whole ? PENCIL_OK : FAIL(PENCIL_NO_MEMORY, "no memory is left for the XDMF file");
 }
 
-/* XDMF puts a colon between a file and its dataset, and has no way to quote one. */
+/* XML has no control characters, and no way to quote one. */
+static bool is_xml_text(const char *text) {
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), callers = uselocale(utf8);
+    bool is_sound = mbstowcs(NULL, text, 0) != (size_t)-1;
+    uselocale(callers);
+    if (utf8)
+        freelocale(utf8);
+    for (const char *letter = text; *letter; letter++)
+        is_sound = is_sound && (unsigned char)*letter >= ' ';
+    return is_sound && !strstr(text, "\xef\xbf\xbe") && !strstr(text, "\xef\xbf\xbf");
+}
+
+/* XDMF puts a colon between a file and its dataset, and has no way to quote one either. */
 static pencil_status check_names(const DataFile *data, const Contents *contents) {
     bool is_hdf5 = contents->request->array.format == PENCIL_FORMAT_HDF5;
-    for (int i = -1; is_hdf5 && i < contents->count; i++) {
+    for (int i = -1; i < contents->count; i++) {
         const char *name = i < 0 ? data_file_name(data) : contents->arrays[i].name;
-        if (strchr(name, ':'))
+        if (!is_xml_text(name))
+            return FAIL_PARAM("xdmf",
+                              "XDMF cannot refer to the %s; use a name in UTF-8 without control "
+                              "characters",
+                              i < 0 ? "file" : "dataset");
+        if (is_hdf5 && strchr(name, ':'))
             return FAIL_PARAM("xdmf", "XDMF cannot refer to \"%.200s\"; use a name without a colon",
                               name);
     }
+    const char *file = data_file_name(data);
+    if (!is_hdf5 && would_be_trimmed(file[strlen(file) - 1]))
+        return FAIL_PARAM("xdmf", "VTK would drop the last letter of \"%.200s\"; add a suffix",
+                          file);
     return PENCIL_OK;
 }
 
-pencil_status xdmf_write(const DataFile *data, const Contents *contents, DataFile *xdmf) {
+/* A suffix that is a number, as in u.0001, is part of the name. */
+static const char *end_of_stem(const char *name) {
+    const char *suffix = strrchr(name + 1, '.');
+    bool is_number = suffix && suffix[1] && !suffix[1 + strspn(suffix + 1, "0123456789")];
+    return suffix && !is_number ? suffix : name + strlen(name);
+}
+
+static pencil_status write_text(Replacement *xdmf, const char *text, size_t length) {
+    if (replacement_is_guarded(xdmf))
+        TRY(xdmf_check_nothing_lost(xdmf, text));
+    TRY(data_file_create(&xdmf->file, (int64_t)length));
+    TRY(data_file_write(&xdmf->file, text, (int64_t)length, 0));
+    return data_file_sync(&xdmf->file);
+}
+
+pencil_status xdmf_write(const DataFile *data, const Contents *contents, Replacement *xdmf,
+                         Phrase *warning) {
     if (contents->stored->subrecord_bytes > 0)
         return FAIL_PARAM("xdmf",
                           "XDMF cannot skip the markers inside a record of more than 2 GiB; "
                           "save to an HDF5 or raw file");
     TRY(check_names(data, contents));
-    const char *name = data_file_name(data), *suffix = strrchr(name + 1, '.');
     char path[MAX_PATH_BYTES + 8];
     snprintf(path, sizeof path, "%s%.*s.xmf", data->root ? "" : "/",
-             (int)((suffix ? suffix : name + strlen(name)) - data->is.path), data->is.path);
-    TRY(data_file_find(xdmf, path));
-    if (xdmf->is_linked || strcmp(xdmf->is.path, data->is.path) == 0)
+             (int)(end_of_stem(data_file_name(data)) - data->is.path), data->is.path);
+    TRY(replacement_open(xdmf, path));
+    if (xdmf->file.is_linked || strcmp(xdmf->file.is.path, data->is.path) == 0)
         return FAIL_PARAM("xdmf",
                           "%.200s is a link or the data's own file; save under another name", path);
+    for (int dim = 0; dim < 3; dim++)
+        if (!find_coordinates(contents, dim, &(const SavedArray *){0}))
+            phrase_append(warning, "The fields' coordinates along %s differ, so XDMF has indices. ",
+                          AXIS_NAMES[dim]);
     char *text = NULL;
     size_t length = 0;
     pencil_status status = compose(data, contents, &text, &length);
     if (status == PENCIL_OK)
-        status = data_file_create(xdmf, (int64_t)length);
-    if (status == PENCIL_OK)
-        status = data_file_write(xdmf, text, (int64_t)length, 0);
+        status = write_text(xdmf, text, length);
     free(text);
-    return status == PENCIL_OK ? data_file_sync(xdmf) : status;
+    return status;
 }

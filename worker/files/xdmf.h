@@ -4,8 +4,9 @@
 
 #include "format.h"
 
-/* Local. Writes and syncs NAME.xmf beside `data` under a temporary name, for the caller to rename
-   and close. */
-pencil_status xdmf_write(const DataFile *data, const Contents *contents, DataFile *xdmf);
+/* Local. Writes and syncs NAME.xmf beside `data` under a temporary name, for the caller to finish,
+   rename and close. It may add a sentence and a space to `warning`. */
+pencil_status xdmf_write(const DataFile *data, const Contents *contents, Replacement *xdmf,
+                         Phrase *warning);
 
 #endif

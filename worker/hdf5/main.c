@@ -1,9 +1,10 @@
 /* pencil-hdf5: answers one rank's questions about one HDF5 file. See files/hdf5_messages.h. */
 #include "base/failure.h"
 #include "dataset.h"
-#include "types.h"
+#include "losses.h"
+#include "matching.h"
+#include "writing.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,30 +51,6 @@ static herr_t tell_link(hid_t file, const char *name, const H5L_info_t *link, vo
     return 0;
 }
 
-static pencil_status add_dataset(hid_t file, const Hdf5Request *request, int64_t *start) {
-    const ArrayHeader *header = &request->header;
-    hsize_t shape[MAX_ARRAY_DIMENSIONS];
-    for (int i = 0; i < header->dimensions; i++)
-        shape[i] = (hsize_t)header->shape[i];
-    OWNED space = H5Screate_simple(header->dimensions, shape, NULL);
-    OWNED type = type_of_scalar(header->scalar, header->big_endian);
-    OWNED link = H5Pcreate(H5P_LINK_CREATE);
-    OWNED creation = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_create_intermediate_group(link, true);
-    H5Pset_char_encoding(link, H5T_CSET_UTF8);
-    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
-    H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
-    H5Pset_obj_track_times(creation, false);
-    OWNED dataset = H5Dcreate2(file, request->dataset, type, space, link, creation, H5P_DEFAULT);
-    if (dataset < 0)
-        return FAIL_PARAM("dataset",
-                          "\"%.100s\" cannot be made; no two datasets may have one name, "
-                          "nor may one lie inside another (%.100s)",
-                          request->dataset, trouble.reason);
-    *start = (int64_t)H5Dget_offset(dataset);
-    return PENCIL_OK;
-}
-
 static void answer(hid_t file, Hdf5Request *request) {
     static Dataset latest = {.id = H5I_INVALID_HID}; /* stays open for the next box */
     pencil_status status = PENCIL_OK;
@@ -83,7 +60,14 @@ static void answer(hid_t file, Hdf5Request *request) {
         if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, tell_link, request) < 0)
             status = fail_hdf5("");
     } else if (request->verb == HDF5_ADD) {
-        status = add_dataset(file, request, &facts.start);
+        status = writing_add(file, &request->item, &facts.start);
+    } else if (request->verb == HDF5_MATCH) {
+        losses_expect(&request->item);
+        facts.start = matching_start(file, &request->item);
+    } else if (request->verb == HDF5_FIND_OTHER) {
+        Phrase lost;
+        status = losses_find(file, &lost);
+        snprintf(facts.dataset, sizeof facts.dataset, "%.250s", lost.text);
     } else if (request->verb == HDF5_FINISH) {
         status = H5Fclose(file) < 0 ? fail_hdf5("") : PENCIL_OK;
     } else {
@@ -119,13 +103,9 @@ int main(int argc, char **argv) {
     }
     be_expendable();
     allow_seconds(SECONDS_TO_DESCRIBE);
-    hid_t access = driver_start(argv[2], argv[3]), file = H5I_INVALID_HID;
-    if (strcmp(argv[1], "read") == 0)
-        file = H5Fopen(argv[2], H5F_ACC_RDONLY, access);
-    else if (ftruncate(HDF5_DESCRIPTOR, 0) == 0)
-        file = H5Fcreate(argv[2], H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    else
-        trouble.system_error = errno;
+    hid_t access = driver_start(argv[2], argv[3]);
+    hid_t file = strcmp(argv[1], "read") == 0 ? H5Fopen(argv[2], H5F_ACC_RDONLY, access)
+                                              : writing_create(argv[2], access);
     for (Hdf5Request request; hdf5_receive(STDIN_FILENO, &request, sizeof request);) {
         if (file < 0) {
             reply(fail_hdf5(""), (Hdf5Reply){0}, NULL);

@@ -1,12 +1,14 @@
 /* Rank 0 lays the file out under a temporary name, all ranks write their stretches into it, and
    only when all have synced does it take the old one's place. */
 #include "operations/save.h"
+#include "base/names.h"
 #include "files/stretches.h"
 #include "files/xdmf.h"
 #include "objects/field.h"
 #include "team/clock.h"
 
 #include <stdio.h>
+#include <string.h>
 
 typedef struct {
     Team *team;
@@ -15,7 +17,7 @@ typedef struct {
     SavedArray arrays[PENCIL_MAX_SAVED_FIELDS];
     StoredArray stored[PENCIL_MAX_SAVED_FIELDS];
     Contents contents;
-    DataFile file, xdmf;
+    Replacement data, xdmf;
     pencil_file_report report;
 } Saving;
 
@@ -29,31 +31,54 @@ static pencil_status plan_arrays(Saving *saving, const char *const names[], uint
         if (!saving->fields[i] || saving->fields[i]->context != saving->fields[0]->context)
             return FAIL_PARAM("fields", "field %d is NULL, or belongs to another context", i);
         pencil_description field = field_description(saving->fields[i]);
-        TRY(save_array(&saving->request, &field, names ? names[i] : NULL, &saving->arrays[i]));
+        TRY(save_array(&saving->request, &field, i, names ? names[i] : NULL, &saving->arrays[i]));
         *hash = fingerprint(*hash, &saving->arrays[i].array, sizeof(Array));
     }
     return check_saved_arrays(&saving->request, saving->arrays, count);
 }
 
+static void note_links(const Saving *saving, Phrase *warning) {
+    const Replacement *data = &saving->data;
+    if (data->file.is_linked && data->file.replaces)
+        phrase_append(
+            warning,
+            "%.60s is a link, so the file that it leads to, %.100s, was replaced; to keep "
+            "such a file, save under another name. ",
+            saving->request.path, data_file_phrase(&data->file).text);
+    else if (data->old_facts.st_nlink > 1)
+        phrase_append(warning, "The old file has other hard links, which keep its old values. ");
+}
+
+static void note_lost_basis(const Saving *saving, Phrase *warning) {
+    const pencil_basis *basis = saving->arrays->basis;
+    pencil_format format = saving->request.array.format;
+    if (format != PENCIL_FORMAT_HDF5 && (basis[0].kind || basis[1].kind || basis[2].kind))
+        phrase_append(warning,
+                      "A %s file cannot say that it holds modes, so a new field would load them as "
+                      "points; a .h5 or .nc file keeps the basis. ",
+                      FORMAT_NAMES[format]);
+}
+
 static pencil_status lay_out(Saving *saving) {
-    DataFile *file = &saving->file, old;
-    TRY(data_file_find(file, saving->request.path));
-    pencil_status status = data_file_open_old(file, &old);
-    if (status == PENCIL_OK)
-        status = format_row(saving->request.array.format)->lay_out(file, &old, &saving->contents);
-    data_file_close(&old);
-    TRY(status);
-    if (file->is_linked && file->replaces)
-        snprintf(saving->report.warning, sizeof saving->report.warning,
-                 "%.100s is a link, so the file that it leads to, %.180s, was replaced; to keep "
-                 "such a file, save under another name.",
-                 saving->request.path, data_file_phrase(file).text);
-    return saving->request.xdmf ? xdmf_write(file, &saving->contents, &saving->xdmf) : PENCIL_OK;
+    Replacement *data = &saving->data;
+    TRY(replacement_open(data, saving->request.path));
+    TRY(format_row(saving->request.array.format)->lay_out(data, &saving->contents));
+    Phrase warning = {""};
+    note_lost_basis(saving, &warning);
+    note_links(saving, &warning);
+    if (saving->request.xdmf)
+        TRY(xdmf_write(&data->file, &saving->contents, &saving->xdmf, &warning));
+    snprintf(saving->report.warning, sizeof saving->report.warning, "%.*s",
+             (int)max64(0, (int64_t)strlen(warning.text) - 1), warning.text);
+    return data_file_share(&data->file);
 }
 
 static pencil_status commit(Saving *saving) {
-    TRY(data_file_rename(&saving->file));
-    return saving->request.xdmf ? data_file_rename(&saving->xdmf) : PENCIL_OK;
+    TRY(replacement_finish(&saving->data));
+    if (saving->request.xdmf)
+        TRY(replacement_finish(&saving->xdmf));
+    TRY(data_file_rename(&saving->data.file));
+    return saving->request.xdmf ? data_file_rename(&saving->xdmf.file) : PENCIL_OK;
 }
 
 static pencil_status run_save(Saving *saving, const char *const names[],
@@ -63,7 +88,7 @@ static pencil_status run_save(Saving *saving, const char *const names[],
     uint64_t hash = 0;
     pencil_status status = plan_arrays(saving, names, &hash);
     TRY(team_vote_alike(team, status, hash, "the file's options"));
-    TRY(share_file(team, &saving->file, team->rank == 0 ? lay_out(saving) : PENCIL_OK));
+    TRY(share_file(team, &saving->data.file, team->rank == 0 ? lay_out(saving) : PENCIL_OK));
     TRY(team_broadcast(team, team->all, 0, saving->stored, count * (int)sizeof *saving->stored));
     TRY(team_broadcast(team, team->all, 0, &saving->report, sizeof saving->report));
     FileProgress progress = {.observer = observer};
@@ -72,11 +97,12 @@ static pencil_status run_save(Saving *saving, const char *const names[],
     for (int i = 0; i < count; i++) {
         Array whole = saving->arrays[i].array;
         whole.slice = slice_of_all(whole.slice.count);
-        OpenArray open = {.file = &saving->file, .stored = &saving->stored[i], .whole = &whole};
+        OpenArray open = {
+            .file = &saving->data.file, .stored = &saving->stored[i], .whole = &whole};
         TRY(save_stretches(saving->fields[i], format_row(saving->request.array.format), &open,
                            &saving->arrays[i].array, &progress));
     }
-    TRY(team_vote(team, data_file_sync(&saving->file), NULL));
+    TRY(team_vote(team, data_file_sync(&saving->data.file), NULL));
     TRY(team_vote(team, team->rank == 0 ? commit(saving) : PENCIL_OK, NULL));
     (void)report_progress(&progress); /* it is too late to cancel */
     saving->report.bytes = progress.total;
@@ -93,10 +119,10 @@ pencil_status pencil_save_many(const pencil_field *const fields[], const char *c
     int64_t start_ns = now_ns();
     Saving saving = {.team = &context->team, .fields = fields, .request = *file};
     saving.contents = (Contents){&saving.request, saving.arrays, count, saving.stored};
-    saving.file = saving.xdmf = data_file_closed(file->root, &context->team.progress);
+    saving.data = saving.xdmf = replacement_closed(file, &context->team.progress);
     pencil_status status = run_save(&saving, names, observer);
-    data_file_close(&saving.xdmf);
-    data_file_close(&saving.file);
+    replacement_close(&saving.xdmf);
+    replacement_close(&saving.data);
     TRY(status);
     if (report)
         *report = saving.report;

@@ -55,11 +55,11 @@ export function paraViewCard({ name }, cluster) {
     controls: [labelled("File in the data folder", input("path", { value }))],
     read: (filled) => ({ field: name, path: typed(filled, "path"), xdmf: true }),
     async act({ path }, run) {
-      const index = path.replace(/(\.[^./]*)?$/, ".xmf");
+      const index = path.replace(/(\.(?!\d+$)[^./]*)?$/, ".xmf");
       const taken = [];
       for (const file of [path, index]) if (await fileExists(file)) taken.push(file);
       if (taken.length > 0 && !confirm(`Replace the whole of ${taken.join(" and ")}?`)) return;
-      const { bytes } = await run(taken.includes(path) ? { overwrite: true } : {});
+      const { bytes } = await run(taken.length > 0 ? { overwrite: true } : {});
       return `Saved ${bytesText(bytes)}. In ParaView, open ${index}.`;
     },
   });

@@ -56,7 +56,7 @@ def round_trip_raw(api, data, rng, largest):
     field.set_owned(u)
     field.assert_held_by(api, "u", (grid, dtype, form))
     keys, taken = model.random_slice(rng, grid["gdims"])
-    api.run("save", field="u", path="out", **keys, **form)
+    api.run("save", field="u", path="out", overwrite=True, **keys, **form)
     expected = raw_form(u[taken].copy(), **form)
     assert_same_bytes((data / "out").read_bytes(), expected, (grid, dtype, form, keys))
     place = {"offset": offset, "trailer": trailer, "file_gdims": grid["gdims"], "dtype": dtype}
@@ -137,19 +137,21 @@ def test_saving_into_a_file_never_cuts_off_its_end(files, data, place):
     files.upload("u", np.ones(4))
     (data / "restart").write_bytes(b"r" * 96)
     needed = 32 + sum(place.values())
-    files.post("save", field="u", path="restart", **place).refused(422, "path", [96, needed])
+    files.post("save", field="u", path="restart", **place).refused(422, "overwrite", [96, needed])
     assert (data / "restart").read_bytes() == b"r" * 96
     files.run("save", field="u", path="restart", offset=96)
     assert (data / "restart").read_bytes() == b"r" * 96 + np.ones(4).tobytes()
 
 
-@pytest.mark.parametrize("path", ["u.npz", "u.npy.gz", "u.zarr", "U.VTR", "u.txt", "u.nc", "u.xmf"])
+@pytest.mark.parametrize(
+    "path", ["u.npz", "u.npy.gz", "u.zarr", "U.VTR", "u.txt", "u.cdf", "u.xmf"]
+)
 def test_bare_bytes_are_not_saved_under_another_formats_suffix(files, data, path):
     files.upload("u", np.ones(4))
     files.post("save", field="u", path=path).refused(422, "path", [".npy", "raw"])
     assert not (data / path).exists()
     files.run("save", field="u", path=path, format="raw")
-    if path in ("u.npz", "u.npy.gz", "u.nc"):
+    if path in ("u.npz", "u.npy.gz"):
         files.post("load", field="u", path=path).refused(422, "path")
     assert files.run("load", field="u", path=path, format="raw")["bytes"] == 32
 
@@ -343,5 +345,6 @@ def test_one_rank_that_cannot_write_leaves_the_old_file(launch, data, ranks, nam
     with service.client() as api:
         api.upload("u", np.ones((32, 32, 32)))
         resource.prlimit(service.pids[1], resource.RLIMIT_FSIZE, (65536, resource.RLIM_INFINITY))
-        assert api.post("save", field="u", path=name, xdmf=True).refused(507)["rank"] == 1
+        reply = api.post("save", field="u", path=name, xdmf=True, overwrite=True)
+        assert reply.refused(507)["rank"] == 1
     assert [(file.name, file.read_bytes()) for file in data.iterdir()] == [(name, b"old")]

@@ -14,6 +14,7 @@ VTK_PYTHON = REPOSITORY / "build-tools/vtk/bin/python"
 READ_WITH_VTK = """
 import sys, numpy
 from vtkmodules.util.numpy_support import vtk_to_numpy
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline
 from vtkmodules.vtkIOXdmf2 import vtkXdmfReader
 reader = vtkXdmfReader()
 reader.SetFileName(sys.argv[1])
@@ -22,7 +23,9 @@ grid = reader.GetOutputDataObject(0)
 data = grid.GetPointData()
 arrays = map(data.GetArray, range(data.GetNumberOfArrays()))
 points = [grid.GetPoint(i) for i in range(grid.GetNumberOfPoints())]
-numpy.savez(sys.stdout.buffer, points=points, **{a.GetName(): vtk_to_numpy(a) for a in arrays})
+times = reader.GetOutputInformation(0).Get(vtkStreamingDemandDrivenPipeline.TIME_STEPS()) or []
+named = {a.GetName(): vtk_to_numpy(a) for a in arrays}
+numpy.savez(sys.stdout.buffer, points=points, times=times, **named)
 """
 COORDINATES = {"x": [0.5, 1.5, 2.5, 3.5, 4.5], "z": [0.01, 0.1, 1 / 3]}
 
@@ -47,14 +50,24 @@ def test_what_it_cannot_describe_is_refused(files, data):
         ({"index_order": "xyz"}, "xdmf"),
         ({"field": None, "fields": ["u", "small"]}, "xdmf"),
         ({"path": "a:b.h5"}, "xdmf"),
+        ({"dataset": "a\x01b"}, "xdmf"),
+        ({"dataset": "a\uffffb"}, "xdmf"),
+        ({"path": "a\nb.bin"}, "xdmf"),
+        ({"path": "densité"}, "xdmf"),
         ({"coordinates": {"y": [1, 2]}}, "coordinates"),
         ({"coordinates": {"t": [1, 2]}}, "coordinates"),
-        ({"coordinates": COORDINATES, "xdmf": False}, "coordinates"),
+        ({"coordinates": COORDINATES, "xdmf": False, "path": "u.bin"}, "coordinates"),
     ]:
         files.post("save", **{"field": "u", "path": "u.h5", "xdmf": True, **request}).refused(
             422, param
         )
     assert list(data.iterdir()) == []
+
+
+def read_with_vtk(path):
+    if not VTK_PYTHON.exists():
+        pytest.skip("VTK is missing; with micromamba, `deploy/setup cluster` installs it")
+    return np.load(io.BytesIO(subprocess.check_output([VTK_PYTHON, "-c", READ_WITH_VTK, path])))
 
 
 @pytest.mark.heavy
@@ -66,14 +79,30 @@ def test_what_it_cannot_describe_is_refused(files, data):
 )
 @pytest.mark.parametrize(("dtype", "lanes"), [("f8", ()), ("f4", (3,)), ("i2", ()), ("u1", ())])
 def test_vtk_finds_the_values_at_their_coordinates(files, data, rng, form, dtype, lanes):
-    if not VTK_PYTHON.exists():
-        pytest.skip("VTK is missing; with micromamba, `deploy/setup cluster` installs it")
     u = rng.uniform(0, 200, (5, 4, 3, *lanes)).astype(dtype)
     files.upload("u", u)
     files.run("save", field="u", xdmf=True, coordinates=COORDINATES, **form)
-    printed = subprocess.check_output([VTK_PYTHON, "-c", READ_WITH_VTK, data / "u.xmf"])
-    read = np.load(io.BytesIO(printed))
+    read = read_with_vtk(data / "u.xmf")
     axes = COORDINATES["x"], [0, 1, 2, 3], COORDINATES["z"]
     indices = [[axis.index(at) for at in along] for axis, along in zip(axes, read["points"].T)]
     assert len(set(zip(*indices))) == 60
     assert_same_bits(read["u"], u[tuple(indices)])
+
+
+@pytest.mark.heavy
+@pytest.mark.extra
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        ("écoulement.h5", "ρ"),
+        (" u.h5", "größe é"),
+        ("é.bin", "ρ"),
+        ("a:b.bin", "u"),
+        ("u.h5", " u "),
+    ],
+)
+def test_vtk_follows_any_name(files, data, path, name):
+    files.upload("u", np.arange(24.0).reshape(2, 3, 4).T)
+    files.run("save", fields={name: "u"}, path=path, xdmf=True, time=2.5)
+    read = read_with_vtk((data / path).with_suffix(".xmf"))
+    assert (read[name].tolist(), read["times"].tolist()) == (list(range(24)), [2.5])

@@ -1,0 +1,104 @@
+"""What a saved file says of a field: its dimensions, coordinates, time and basis."""
+
+from xml.etree import ElementTree
+
+import h5py
+import numpy as np
+import pytest
+
+from harness.arrays import assert_same_bits, random_bits
+
+netCDF4 = pytest.importorskip("netCDF4")  # noqa: N816
+xarray = pytest.importorskip("xarray")
+
+X, Z = [0.5, 1.5, 2.5, 3.5, 4.5], [0.01, 0.1, 1 / 3]
+
+
+def place(files, name, values, **placement):
+    files.upload("source", values)
+    files.run("compute", expr="source", out=name, **placement)
+    files.request("DELETE", "/v1/fields/source")
+    files.request("DELETE", "/v1/grids/source")
+
+
+def described(path):
+    grid = ElementTree.parse(path).find("Domain/Grid")
+    time = grid.find("Time")
+    axes = [list(map(float, item.text.split())) for item in grid.find("Geometry")]
+    return axes, None if time is None else float(time.get("Value"))
+
+
+@pytest.mark.parametrize("path", ["u.nc", "u.h5"])
+def test_a_box_takes_its_coordinates_and_time_along(files, data, rng, path):
+    u = rng.random((5, 4, 3))
+    place(files, "u", u, coordinates={"x": X, "z": Z}, time=2.5)
+    files.run("save", field="u", path=path, start=[1, 0, 0], stride=[2, 1, 1], xdmf=True)
+    with xarray.open_dataset(data / path, engine="netcdf4") as file:
+        assert (list(file.data_vars), file.u.dims) == (["u"], ("z", "y", "x"))
+        assert {name: at.values.tolist() for name, at in file.u.coords.items()} == {
+            "x": X[1::2],
+            "z": Z,
+            "time": 2.5,
+        }
+        assert_same_bits(file.u.values, u[1::2].T)
+    with h5py.File(data / path) as file:
+        assert (file["u"].dims[0][0][:].tolist(), file["u"].attrs["time"]) == (Z, 2.5)
+    assert described(data / "u.xmf") == ([X[1::2], [0, 1, 2, 3], Z], 2.5)
+
+
+def test_what_the_request_gives_prevails(files, data):
+    place(files, "u", np.ones((5, 4, 3)), coordinates={"x": X, "z": Z}, time=2.5)
+    given = {"coordinates": {"z": [7, 8, 9]}, "time": 3}
+    files.run("save", field="u", path="u.bin", xdmf=True, **given)
+    assert described(data / "u.xmf") == ([X, [0, 1, 2, 3], [7, 8, 9]], 3)
+    files.run("save", field="u", path="u.nc", **given)
+    with netCDF4.Dataset(data / "u.nc") as file:
+        assert (file["z"][:].tolist(), file["time"][()]) == ([7, 8, 9], 3)
+    files.post("save", field="u", path="u.npy", time=3).refused(422, "time", ["xdmf", ".nc"])
+    files.post("save", field="u", path="u.nc", time="noon").refused(422, "time")
+
+
+def test_staggered_fields_each_keep_their_own(files, data):
+    faces = [at + 0.5 for at in X]
+    place(files, "p", np.ones((5, 4, 3)), coordinates={"x": X, "z": Z}, time=1)
+    place(files, "u", np.ones((5, 4, 3)), coordinates={"x": faces, "z": Z}, time=2)
+    request = {"fields": ["p", "u"], "extras": {"z": 7}, "path": "flow.nc", "xdmf": True}
+    for _ in range(2):
+        assert "along x differ" in files.post("save", **request).json["warning"]
+    with xarray.open_dataset(data / "flow.nc") as file:
+        assert (file.p.dims, file.u.dims) == (("z_1", "y", "x"), ("z_1", "y", "x_1"))
+        assert (file.x.values.tolist(), file.x_1.values.tolist(), file.z) == (X, faces, 7)
+        assert (file.p.attrs["time"], file.u.attrs["time"]) == (1, 2)
+    assert described(data / "flow.xmf") == ([[0, 1, 2, 3, 4], [0, 1, 2, 3], Z], None)
+
+
+@pytest.mark.parametrize("dtype", ["u8", "i16", "u64", "f32", "f64x3", "c64", "c128"])
+def test_netcdf_reads_every_type_and_can_add_to_the_file(files, data, rng, dtype):
+    u = random_bits(rng, (5, 4, 3), dtype)
+    files.upload("u", u)
+    files.run("save", field="u", path="u.nc", index_order="xyz")
+    with netCDF4.Dataset(data / "u.nc", "a") as file:
+        file.set_auto_mask(False)
+        assert file["u"].dimensions == ("x", "y", "z", "lanes")[: u.ndim]
+        assert_same_bits(file["u"][:].view(u.dtype), u)
+        file["u"].units = "m/s"
+        file.createVariable("mean", "f8", "z")[:] = Z
+    files.run("save", field="u", path="u.nc", index_order="xyz")
+    with netCDF4.Dataset(data / "u.nc") as file:
+        assert (file["u"].units, file["mean"][:].tolist()) == ("m/s", Z)
+    files.post("save", field="u", path="u.nc", index_order="zyx").refused(422, "overwrite")
+
+
+def test_netcdf_has_no_half_precision(files, data):
+    files.upload("u", np.ones(4, "f2"))
+    files.post("save", field="u", path="u.nc").refused(422, "path", ["f16"])
+    assert list(data.iterdir()) == []
+
+
+@pytest.mark.parametrize("path", ["h.npy", "h.bin"])
+def test_a_format_without_a_basis_says_that_it_drops_it(files, data, path):
+    files.upload("u", np.ones((4, 4, 4)))
+    files.run("fft", field="u", out="h")
+    assert "keeps the basis" in files.post("save", field="h", path=path).json["warning"]
+    assert "warning" not in files.post("save", field="u", path=f"u{path}").json
+    assert "warning" not in files.post("save", field="h", path="h.h5").json
