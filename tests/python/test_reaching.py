@@ -215,3 +215,40 @@ def test_threads_and_forked_processes_share_a_client(service):
     for child in children:
         child.join()
     assert [child.exitcode for child in children] == [0, 0]
+
+
+INTERRUPTED_EVERYWHERE = """
+import faulthandler, sys, pencild
+
+def interrupt_at(place):
+    def trace(frame, event, argument):
+        here = frame.f_code.co_filename, frame.f_lineno, event
+        if "/httpcore/" not in here[0] and not here[0].endswith("pencild/channel.py"):
+            return None
+        places.add(here)
+        if here == place:
+            raise KeyboardInterrupt  # which also ends the tracing
+        return trace
+    sys.settrace(trace)
+    try:
+        service.cluster()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.settrace(None)
+    return False
+
+faulthandler.dump_traceback_later(60, exit=True)
+service, places, interrupted = pencild.connect(%r), set(), 0
+interrupt_at(None)
+for place in sorted(places):
+    interrupted += interrupt_at(place)
+    assert list(service) == []
+service.close()
+print(interrupted)
+"""
+
+
+def test_the_client_works_after_ctrl_c_at_any_line(api, python):
+    output, errors = python(INTERRUPTED_EVERYWHERE % str(api.service.connection_file)).communicate()
+    assert int(output or 0) > 200, errors

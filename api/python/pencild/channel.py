@@ -27,6 +27,7 @@ Verify = bool | FilePath | ssl.SSLContext
 CONNECT_SECONDS = 10.0
 ANSWER_SECONDS = 60.0  # for requests that the service answers at once
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.02, 1.0
+MOST_IDLE_LINES = 8
 GATEWAY_STATUSES = (502, 503, 504)
 
 
@@ -48,6 +49,29 @@ def refusal(status: int, body: bytes) -> Problem:
     return Problem({"status": status, "code": "foreign_reply", "detail": detail})
 
 
+class _Line:
+    """One connection, used by one request at a time, and never again after one that broke off.
+
+    An exception that arrives inside httpx's pool, as Ctrl-C can, may leave a lock held or a dead
+    request at the head of its queue. So no pool is shared, and even closing does not go through it.
+    """
+
+    def __init__(self, client: httpx.Client) -> None:
+        self.client = client
+        self.sockets: list[socket.socket] = []  # the latest one
+
+    def watch(self, event: str, facts: Document) -> None:
+        if event.startswith(("connection.connect_", "connection.start_tls")) and event.endswith(
+            ".complete"
+        ):
+            self.sockets[:] = [facts["return_value"].get_extra_info("socket")]
+            _tune(self.sockets[0])
+
+    def close(self) -> None:
+        for connected in self.sockets:
+            connected.close()
+
+
 class Channel:
     def __init__(self, address: Address, verify: Verify, retry_seconds: float) -> None:
         self.address, self.retry_seconds = address, retry_seconds
@@ -58,26 +82,33 @@ class Channel:
         self._is_closed = False
         # Says how the service ended, if it is known to have. Retrying is then of no use.
         self.how_it_ended: Callable[[], str | None] = lambda: None
-        self._open()
-
-    def _open(self) -> None:
         self._pid = os.getpid()
-        self._reusing, self._not_reusing = self._client(kept=8), self._client(kept=0)
+        self._idle: list[_Line] = []
 
-    def _client(self, kept: int) -> httpx.Client:
+    def _new_line(self) -> _Line:
         path, token = self.address.socket_path, self.address.token
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=kept)
-        return httpx.Client(
-            base_url=f"http{'s' * self.is_tls}://localhost" if path else self.address.url,
-            headers={"Authorization": f"Bearer {token.reveal()}"} if token else None,
-            transport=httpx.HTTPTransport(uds=path, verify=self._tls, limits=limits),
-            trust_env=False,  # a cluster's $http_proxy is for the internet, and would see the token
+        return _Line(
+            httpx.Client(
+                base_url=f"http{'s' * self.is_tls}://localhost" if path else self.address.url,
+                headers={"Authorization": f"Bearer {token.reveal()}"} if token else None,
+                transport=httpx.HTTPTransport(uds=path, verify=self._tls),
+                # A cluster's $http_proxy is for the internet, and would see the token.
+                trust_env=False,
+            )
         )
+
+    def _take_idle_line(self) -> _Line | None:
+        if self._pid != os.getpid():  # after a fork, two processes would read each other's replies
+            self._idle, self._pid = [], os.getpid()
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
 
     def close(self) -> None:
         self._is_closed = True
-        self._reusing.close()
-        self._not_reusing.close()
+        while line := self._take_idle_line():
+            line.close()
 
     @contextlib.contextmanager
     def exchange(
@@ -97,28 +128,31 @@ class Channel:
         """
         if self._is_closed:
             raise ValueError(f"the connection to {self.address.url} has been closed")
-        if self._pid != os.getpid():
-            self._open()  # after a fork, two processes would read each other's replies
-
-        def watch(event: str, facts: Document) -> None:
-            if event.startswith("connection.connect_") and event.endswith(".complete"):
-                connected = facts["return_value"].get_extra_info("socket")
-                _tune(connected)
-                if sockets is not None:
-                    sockets.append(connected)
-
-        with (self._reusing if sockets is None else self._not_reusing).stream(
-            method,
-            path,
-            params={key: _query_text(v) for key, v in (query or {}).items() if v is not None},
-            headers=headers,
-            content=content,
-            timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
-            extensions={"trace": watch},
-        ) as response:
-            if not response.is_success:
-                raise refusal(response.status_code, response.read())
-            yield response
+        line = (sockets is None and self._take_idle_line()) or self._new_line()
+        if sockets is not None:
+            line.sockets = sockets
+        try:
+            with line.client.stream(
+                method,
+                path,
+                params={key: _query_text(v) for key, v in (query or {}).items() if v is not None},
+                headers=headers,
+                content=content,
+                timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
+                extensions={"trace": line.watch},
+            ) as response:
+                refused = not response.is_success and refusal(response.status_code, response.read())
+                if not refused:
+                    yield response
+        except BaseException:
+            line.close()
+            raise
+        if sockets is None and len(self._idle) < MOST_IDLE_LINES and not self._is_closed:
+            self._idle.append(line)
+        else:
+            line.close()
+        if refused:
+            raise refused
 
     def persist(self, attempt: Callable[[], T], seconds: float | None = None) -> T:
         """Repeats `attempt` while the network fails or the service is busy."""

@@ -5,6 +5,7 @@ import http.client
 import io
 import itertools
 import mmap
+import queue
 import select
 import socket
 import threading
@@ -176,18 +177,19 @@ def _paged_in(memory: memoryview) -> Generator[memoryview, None, None]:
     The first write to a page can take as long as its bytes take to come. This overlaps the two.
     """
     stretches = [memory[at : at + STRETCH_BYTES] for at in range(0, len(memory), STRETCH_BYTES)]
-    ready, stop = threading.Semaphore(0), threading.Event()
+    ready: queue.SimpleQueue[None] = queue.SimpleQueue()  # has no lock for Ctrl-C to leave held
+    stop = threading.Event()
 
     def touch() -> None:
         for stretch in itertools.takewhile(lambda _: not stop.is_set(), stretches):
             np.frombuffer(stretch, np.uint8)[:: mmap.PAGESIZE] = 0
-            ready.release()
+            ready.put(None)
 
     toucher = threading.Thread(target=touch)
     toucher.start()
     try:
         for stretch in stretches:
-            ready.acquire()
+            ready.get()
             yield stretch
     finally:
         stop.set()
