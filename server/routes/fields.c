@@ -100,7 +100,10 @@ pencil_status list_fields(Exchange *exchange) {
 pencil_status get_field(Exchange *exchange) {
     Field field;
     TRY(catalog_get(&exchange->service->dispatcher.fields, "", exchange->arguments[0], &field));
-    return reply_field(exchange, &field, false, "");
+    uint64_t version = worker_field_version(exchange->service->dispatcher.worker, field.id);
+    TRY(reply_field(exchange, &field, false, ""));
+    reply_header(exchange, "Data-ETag", entity_tag(exchange, version).text);
+    return PENCIL_OK;
 }
 
 static pencil_status create_in_turn(void *argument) {

@@ -161,3 +161,94 @@ def test_what_would_download_everything_unasked_is_refused(fields, relayed):
     ):
         with pytest.raises(kind, match=words):
             mistake()
+
+
+@pytest.mark.parametrize("name", ["sum", "min", "max", "mean", "var", "std", "any", "all"])
+def test_every_reduction_goes_into_out(service, rng, name):
+    array = rng.integers(0, 3, SHAPE) * 0.5
+    u = service.upload("u", array)
+    for reduce in (
+        lambda **keys: getattr(u, name)(**keys),
+        functools.partial(getattr(np, name), u),
+    ):
+        stored = reduce(axis=0, out="m")
+        assert stored.name == "m"
+        assert_allclose(np.asarray(stored), getattr(array, name)(axis=0, keepdims=True))
+    assert list(service) == ["m", "u"]
+
+
+def test_a_variance_takes_degrees_of_freedom(service, rng):
+    array = rng.random(SHAPE)
+    u = service.upload("u", array)
+    assert_allclose(np.std(u, axis=(0, 2), ddof=1), np.std(array, axis=(0, 2), ddof=1))
+
+
+def test_coordinates_and_time(service, rng):
+    array, faces = rng.random(SHAPE), ALONG_Z + 0.125
+    u = service.upload("u", array)
+    with pytest.raises(pencild.Problem, match="coordinates along z") as refused:
+        u.coordinate("z").sum()
+    assert (refused.value.status, u.coordinates, u.time) == (422, {}, None)
+    service.create_field("u", grid="u", coordinates={"z": ALONG_Z}, time=np.float32(1.5))
+    w = service.create_field("w", grid="u", dtype="f64x3", coordinates={"z": faces})
+    assert_array_equal(u.coordinates["z"], ALONG_Z)
+    assert (2 * u).compute("v").time == 1.5
+    assert_allclose(np.asarray(u * u.coordinate(2)), array * ALONG_Z)
+    assert_allclose(np.asarray(u * w.coordinate("z")), array * faces)
+    with pytest.raises(ValueError, match="coordinates of one field"):
+        (u.coordinate("z") - w.coordinate("z")).sum()
+
+
+WRITES = {
+    "upload": lambda service, api, n: service.upload("u", np.full(SHAPE, float(n))),
+    "run": lambda service, api, n: service.fill(field="u", value=n),
+    "out": lambda service, api, n: service.compute(expr=str(n), out="u"),
+    "submit": lambda service, api, n: service.submit("fill", field="u", value=n).result(),
+    "request": lambda service, api, n: service.request(
+        "POST", "/v1/fill", {"field": "u", "value": n}
+    ),
+    "pipeline": lambda service, api, n: service.pipeline(
+        steps=[{"fill": {"field": "u", "value": n}}]
+    ),
+    "another client": lambda service, api, n: api.run("fill", field="u", value=n),
+}
+
+
+@pytest.mark.parametrize("how", WRITES)
+def test_a_field_from_before_and_after_a_write_is_refused(service, api, how):
+    u = service.upload("u", np.zeros(SHAPE))
+    write = functools.partial(WRITES[how], service, api)
+    get = (lambda: service["u"]) if how == "another client" else (lambda: u)
+    for earlier, later in ((lambda: 0 + get(), get), (lambda: service["u"],) * 2):
+        write(1)
+        total = earlier()
+        write(2)
+        with pytest.raises(ValueError, match=r'"u" from both before and after.*\.compute\('):
+            total += later()
+        with pytest.raises(ValueError, match="before and after"):
+            total.histogram(weights=later().shift(x=1, boundary=0))
+
+    total, square = 0, u * u
+    for number in (1, 2, 3):
+        write(number)
+        total = (total + service["u"]).compute("total")
+        assert (square.mean(), square.std(), (u * u + u).max()) == (
+            number**2,
+            0,
+            number**2 + number,
+        )
+    assert_array_equal(np.asarray(total), np.full(SHAPE, 6))
+
+
+def test_what_keeps_the_values_is_no_write(service, rng):
+    array = rng.random(SHAPE)
+    service.create_grid("g", gdims=SHAPE)
+    service.create_field("u", grid="g", halo=1)
+    u = service.upload("u", array)
+    double = 2 * service["u"]
+    u.transpose("z")
+    u.halo()
+    u.copy(out="v")
+    u.spectrum()
+    u.histogram()
+    assert_allclose(np.asarray(double + service["u"] - u.mean()), 3 * array - array.mean())

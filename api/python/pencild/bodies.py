@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from . import writes
 from .errors import Document
 from .formula import Node, Writer
 from .values import plain
@@ -21,6 +22,9 @@ class Remote:
         if self._url != url:
             raise ValueError(f"this field is at {self._url}, and not at {url}; upload it there")
         return self._node
+
+    def _spans(self) -> writes.Spans:
+        raise NotImplementedError
 
 
 def body_of(keys: Mapping[str, Any], url: str) -> Document:
@@ -44,6 +48,7 @@ def _with_expressions_written(keys: Mapping[str, Any], url: str) -> Mapping[str,
     expressions = [item for item in items if isinstance(item, Remote)]
     if not expressions:
         return keys
+    writes.join(each._spans() for each in (keys.get("field"), *items) if isinstance(each, Remote))
     writer = Writer([each._node for each in expressions], taken=keys.get("let") or ())
 
     def write(value: Any) -> Any:

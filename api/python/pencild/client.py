@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
+from . import writes
 from .address import Address
 from .bodies import body_of
 from .channel import Channel, Verify, quote, route
@@ -33,14 +34,21 @@ class Client:
         """Any route that speaks JSON, such as ("DELETE", "/v1/jobs", before="now")."""
         if not path.startswith("/") or path.startswith("//"):  # the token goes to no other host
             raise ValueError(f"path is {path!r}; give a route, such as /v1/cluster")
-        return self._channel.request(
-            method.upper(),
-            path.partition("?")[0],
-            None if body is None else body_of(body, self.url),
-            query=dict(urllib.parse.parse_qsl(path.partition("?")[2])) | body_of(query, self.url),
-            headers={"Idempotency-Key": uuid.uuid4().hex},
-            timeout=None,  # it may wait its turn behind jobs
-        )
+        method, (path, _, given) = method.upper(), path.partition("?")
+        body = None if body is None else body_of(body, self.url)
+        try:
+            return self._channel.request(
+                method,
+                path,
+                body,
+                query=dict(urllib.parse.parse_qsl(given)) | body_of(query, self.url),
+                headers={"Idempotency-Key": uuid.uuid4().hex},
+                timeout=None,  # it may wait its turn behind jobs
+            )
+        finally:
+            writes.note_operation(self.url, path.removeprefix("/v1/"), body)
+            if method == "DELETE" and path.startswith("/v1/fields/"):
+                writes.note_write(self.url, urllib.parse.unquote(path.removeprefix("/v1/fields/")))
 
     def run(
         self, operation: str, /, *, idempotency_key: str | None = None, **keys: Any
@@ -49,13 +57,21 @@ class Client:
 
         With the same `idempotency_key`, a later call gets this job instead of a new one.
         """
-        submission = Submission(self._channel, operation, body_of(keys, self.url), idempotency_key)
-        return submission.run(self.progress)
+        with self._submission(operation, keys, idempotency_key) as submission:
+            return submission.run(self.progress)
 
     def submit(self, operation: str, /, *, idempotency_key: str | None = None, **keys: Any) -> Job:
         """Queues an operation, without waiting for it."""
-        submission = Submission(self._channel, operation, body_of(keys, self.url), idempotency_key)
-        return submission.send(self.progress)
+        with self._submission(operation, keys, idempotency_key) as submission:
+            return submission.send(self.progress)
+
+    @contextlib.contextmanager
+    def _submission(self, operation: str, keys: Document, key: str | None) -> Iterator[Submission]:
+        body = body_of(keys, self.url)
+        try:
+            yield Submission(self._channel, operation, body, key)
+        finally:  # an operation that failed or was interrupted may have written too
+            writes.note_operation(self.url, operation, body)
 
     def offers(self, operation: str) -> bool:
         """Whether the service has that operation, which may be newer than this package."""

@@ -15,7 +15,7 @@ from typing import Any, Literal, NoReturn
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import arithmetic, transfers
+from . import arithmetic, transfers, writes
 from .address import FilePath
 from .bodies import Remote
 from .channel import route
@@ -51,8 +51,12 @@ class Expression(Remote):
     It reads the values that its fields have at that time.
     """
 
-    def __init__(self, service: Client, node: Node) -> None:
+    def __init__(self, service: Client, node: Node, spans: writes.Spans) -> None:
         self.service, self._url, self._node = service, service.url, node
+        self._built_in = spans
+
+    def _spans(self) -> writes.Spans:
+        return self._built_in
 
     def __repr__(self) -> str:
         writer = Writer([self._node])
@@ -91,7 +95,8 @@ class Expression(Remote):
                 nodes.append(arithmetic.constant(operand))
             else:
                 nodes.append(operand._node_at(self._url))
-        return Expression(self.service, arithmetic.apply(function, *nodes))
+        spans = writes.join(each._spans() for each in operands if isinstance(each, Expression))
+        return Expression(self.service, arithmetic.apply(function, *nodes), spans)
 
     __add__, __radd__ = _binary("add"), _binary("add", True)
     __sub__, __rsub__ = _binary("subtract"), _binary("subtract", True)
@@ -202,19 +207,41 @@ class Expression(Remote):
         return self.reduce("mean", axis, **keys)
 
     def any(self, axis: Axes = None, **keys: Any) -> Any:
-        return self._apply("not_equal", self, 0).max(axis, **keys) != 0
+        return _as_truth(self._apply("not_equal", self, 0).max(axis, **keys))
 
     def all(self, axis: Axes = None, **keys: Any) -> Any:
-        return self._apply("not_equal", self, 0).min(axis, **keys) != 0
+        return _as_truth(self._apply("not_equal", self, 0).min(axis, **keys))
 
-    def var(self, axis: Axes = None, *, keepdims: bool = False, **keys: Any) -> Any:
+    def var(
+        self,
+        axis: Axes = None,
+        *,
+        keepdims: bool = False,
+        out: str | Field | None = None,
+        ddof: float = 0,
+        **keys: Any,
+    ) -> Any:
         """In two passes, so that a large mean costs no digits."""
+        if keys.get("scope") == "rank":
+            raise ValueError("a variance is about one mean of all ranks; leave scope out")
         with self.service.temporary_name() as name:
             mean = self.mean(axis, out=name, **keys)
-            return (abs(self - mean) ** 2).mean(axis, keepdims=keepdims, **keys)
+            squares = abs(self - mean) ** 2
+            if ddof:
+                count = self.size // mean.size
+                squares *= count / (count - ddof) if count > ddof else math.inf
+            return squares.mean(axis, keepdims=keepdims, out=out, **keys)
 
     def std(self, axis: Axes = None, **keys: Any) -> Any:
-        return np.sqrt(self.var(axis, **keys))
+        variance = self.var(axis, **keys)
+        if isinstance(variance, Field):
+            return variance._apply("sqrt", variance).compute(variance)
+        return np.sqrt(variance)
+
+
+def _as_truth(reduced: Any) -> Any:
+    """A field keeps its 0 and 1."""
+    return reduced if isinstance(reduced, Field) else reduced != 0
 
 
 class Field(Expression):
@@ -224,9 +251,13 @@ class Field(Expression):
     """
 
     def __init__(self, service: Client, name: str) -> None:
-        super().__init__(service, Node("{0}", input=FieldInput(name)))
+        super().__init__(service, Node("{0}", input=FieldInput(name)), {})
         self.name = self._name = name
         self._route = route("fields", name)
+        self._got_in = writes.current_span(self._url, name)
+
+    def _spans(self) -> writes.Spans:
+        return {self.name: (self._got_in, writes.current_span(self._url, self.name))}
 
     def __repr__(self) -> str:
         try:
@@ -257,6 +288,17 @@ class Field(Expression):
     @property
     def ndim(self) -> int:
         return len(self.shape)
+
+    @property
+    def coordinates(self) -> dict[str, Array]:
+        """The position of each point, under "x", "y" or "z", for the axes that have them."""
+        lists = self.describe().get("coordinates", {})
+        return {axis: np.array(values, float) for axis, values in lists.items()}
+
+    @property
+    def time(self) -> float | None:
+        time = self.describe().get("time")
+        return None if time is None else float(time)
 
     # Downloads.
 
@@ -294,11 +336,19 @@ class Field(Expression):
         if lane is not None:
             text = f"lane({text}, {operator.index(lane)})"
         rules = json.dumps(plain(boundary)) if x or y or z else None
-        return Expression(self.service, Node(text, input=FieldInput(self.name, rules)))
+        return Expression(
+            self.service, Node(text, input=FieldInput(self.name, rules)), self._spans()
+        )
 
     def lane(self, number: int) -> Expression:
         """One component of a vector field."""
         return self.shift(lane=number)
+
+    def coordinate(self, axis: Axis) -> Expression:
+        """Each point's position along that axis."""
+        (name,) = axis_names(axis, len(AXIS_NAMES))
+        node = Node(f"coordinate({name})", input=FieldInput(self.name), is_coordinate=True)
+        return Expression(self.service, node, self._spans())
 
     # Operations.
 

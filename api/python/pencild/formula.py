@@ -43,6 +43,7 @@ class Node:
     input: Input | None = None
     is_condition: bool = False
     is_operator: bool = False  # so it needs parentheses within another
+    is_coordinate: bool = False  # of its input, which the text does not name
 
 
 def literal(number: float) -> Node:
@@ -70,7 +71,14 @@ class Writer:
     def __init__(self, roots: Iterable[Node], taken: Iterable[str] = ()) -> None:
         self.let: Document = {}
         self.boundaries: Document = {}
-        inputs = list(dict.fromkeys(node.input for node in operands_first(roots) if node.input))
+        nodes = operands_first(roots)
+        inputs = list(dict.fromkeys(node.input for node in nodes if node.input))
+        self._located = {node.input for node in nodes if node.input and node.is_coordinate}
+        if len(self._located) > 1:
+            raise ValueError(
+                "a request takes the coordinates of one field; for another's, use the array "
+                'u.coordinates["z"], shaped along its axis'
+            )
         fields = [each for each in inputs if isinstance(each, FieldInput)]
         self._taken = {*taken}
         reserved = self._taken | {field.name for field in fields}
@@ -110,7 +118,8 @@ class Writer:
         """A value that is used twice, or lies deep, gets a statement of its own."""
         nodes = operands_first([root])
         uses = Counter(operand for node in nodes for operand in node.operands)
-        statements: list[str] = []
+        # The service takes coordinates from the first field that is named.
+        statements = [f"{next(self._spare)} = {self._names[field]}" for field in self._located]
         texts: dict[Node, str] = {}
         depths: dict[Node, int] = {}  # 0 for a name
         for node in nodes:

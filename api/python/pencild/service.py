@@ -4,15 +4,15 @@ import os
 import urllib.parse
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import transfers
+from . import transfers, writes
 from .address import FilePath, find_address, split_off_token
 from .bodies import body_of
-from .channel import Verify, quote, route
+from .channel import Verify, quote, read_document, route
 from .client import Client
 from .errors import Document, warn
 from .expression import Expression, Field
@@ -99,7 +99,7 @@ class Service(Client):
         self.request("DELETE", route("grids", name))
 
     def create_field(self, name: str, /, **settings: Any) -> Field:
-        """A field of zeros on `grid`. One that exists with these settings is left as it is."""
+        """A field of zeros on `grid`. One that exists with these settings keeps its values."""
         self.request("PUT", route("fields", name), settings)
         return Field(self, name)
 
@@ -114,14 +114,19 @@ class Service(Client):
             raise ValueError("the array has masked values; give array.filled(np.nan)")
         path = f"{route('fields', name)}/data"
         reply = transfers.upload(self._channel, path, np.asarray(array), body_of(options, self.url))
+        writes.note_write(self.url, name)
         if "warning" in reply:
             warn(reply["warning"])
         return Field(self, name)
 
     def __getitem__(self, name: str) -> Field:
-        field = Field(self, name)
-        field.describe()
-        return field
+        def look_up() -> str | None:
+            with self._channel.exchange("GET", route("fields", name)) as response:
+                read_document(response)
+                return cast(str | None, response.headers.get("Data-ETag"))
+
+        writes.note_etag(self.url, name, self._channel.persist(look_up))
+        return Field(self, name)
 
     def __delitem__(self, name: str) -> None:
         self.request("DELETE", route("fields", name))
