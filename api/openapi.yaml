@@ -214,7 +214,12 @@ paths:
       operationId: getField
       summary: A field's settings and pencils
       responses:
-        "200": {$ref: "#/components/responses/Field"}
+        "200":
+          description: The field.
+          headers:
+            Data-ETag: {description: The `ETag` of its download., schema: {type: string}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Field"}}
         default: {$ref: "#/components/responses/Problem"}
     put:
       operationId: putField
