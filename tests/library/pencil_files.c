@@ -1,9 +1,12 @@
 /* Files through pencil.h, read back by the test's own arithmetic. */
 #include "pencil_tests.h"
 
+#include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { POINTS = 37 * 22 * 19 };
@@ -96,6 +99,63 @@ void a_files_failure_is_the_same_on_all_ranks(void) {
     EXPECT(pencil_load(field, &file, NULL, NULL) == PENCIL_ARRAY_MISMATCH);
     file.path = "../u";
     EXPECT(pencil_save(field, &file, NULL, NULL) == PENCIL_PATH_FORBIDDEN);
+    remove_with_folder("u");
+    pencil_field_destroy(field);
+    stop();
+}
+
+/* Counts this rank's descriptors of a save's temporary file. It fails if one is readable, through
+   which NFS would write whole pages, over the bytes of other nodes' ranks. */
+static bool count_descriptors(void *count, int64_t done, int64_t total) {
+    for (int descriptor = 0; done < total && descriptor < 1024; descriptor++) {
+        char link[32], target[PATH_MAX] = "";
+        snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+        if (readlink(link, target, sizeof target - 1) > 0 && strstr(target, "/.pencild-")) {
+            EXPECT((fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_WRONLY);
+            ++*(int *)count;
+        }
+    }
+    return true;
+}
+
+void ranks_write_through_descriptors_that_cannot_read(void) {
+    start((pencil_context_options){0});
+    pencil_field *field = indices();
+    for (pencil_format format = PENCIL_FORMAT_NPY; format <= PENCIL_FORMAT_FORTRAN; format++) {
+        enter_new_folder();
+        int count = 0;
+        pencil_observer observer = {.user = &count, .on_progress = count_descriptors};
+        OK(pencil_save(field, &(pencil_file){.path = in_folder("u"), .array.format = format},
+                       &observer, NULL));
+        EXPECT(count > 0);
+        remove_with_folder("u");
+    }
+    pencil_field_destroy(field);
+    stop();
+}
+
+static bool write_as_a_solver(void *path, int64_t done, int64_t total) {
+    if (world_rank == 0 && done < total) {
+        FILE *file = fopen(path, "we");
+        EXPECT(file && fputs("checkpoint", file) >= 0 && fclose(file) == 0);
+    }
+    return true;
+}
+
+void a_file_written_during_a_save_stays(void) {
+    start((pencil_context_options){0});
+    pencil_field *field = indices();
+    enter_new_folder();
+    pencil_file file = {.path = in_folder("u")};
+    pencil_observer observer = {.user = (void *)file.path, .on_progress = write_as_a_solver};
+    EXPECT(pencil_save(field, &file, &observer, NULL) == PENCIL_INVALID);
+    EXPECT(strstr(pencil_last_error()->message, "another program"));
+    struct stat facts;
+    EXPECT(stat(file.path, &facts) == 0 && facts.st_size == strlen("checkpoint"));
+    MPI_Barrier(MPI_COMM_WORLD);
+    file.overwrite = true;
+    OK(pencil_save(field, &file, &observer, NULL));
+    expect_counting_up(file.path);
     remove_with_folder("u");
     pencil_field_destroy(field);
     stop();

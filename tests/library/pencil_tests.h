@@ -42,5 +42,7 @@ void any_ranks_may_ask_for_the_values_of_a_reduction(void);
 
 void files_of_every_format_load_into_wrapped_fields(void);
 void a_files_failure_is_the_same_on_all_ranks(void);
+void ranks_write_through_descriptors_that_cannot_read(void);
+void a_file_written_during_a_save_stays(void);
 
 #endif

@@ -258,6 +258,8 @@ int main(int argc, char **argv) {
         TEST(one_ranks_bad_expression_is_refused_on_all),
         TEST(files_of_every_format_load_into_wrapped_fields),
         TEST(a_files_failure_is_the_same_on_all_ranks),
+        TEST(ranks_write_through_descriptors_that_cannot_read),
+        TEST(a_file_written_during_a_save_stays),
         TEST(a_snapshot_keeps_its_moment),
         TEST(one_ranks_failure_is_everyones),
         TEST(any_ranks_may_ask_for_the_values_of_a_reduction),
