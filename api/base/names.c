@@ -24,6 +24,7 @@ const char *const REDUCE_OP_NAMES[] = {"sum",    "prod", "min",   "max",
                                        "absmax", "mean", "norm2", NULL};
 const char *const BASIS_NAMES[] = {"points", "fourier", "halved", "dct1", "dct2", "dct3",
                                    "dct4",   "dst1",    "dst2",   "dst3", "dst4", NULL};
+const char *const NORM_NAMES[] = {"backward", "ortho", "forward", NULL};
 const char *const WORKLOAD_NAMES[] = {"transpose", "halo", "fft", NULL};
 
 int name_index(const char *const names[], const char *word) {

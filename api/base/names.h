@@ -16,6 +16,7 @@ extern const char *const PATTERN_NAMES[];
 extern const char *const SIDES_NAMES[];
 extern const char *const REDUCE_OP_NAMES[];
 extern const char *const BASIS_NAMES[];
+extern const char *const NORM_NAMES[];
 extern const char *const WORKLOAD_NAMES[];
 
 /* The position of `word` in any letter case, or -1. */

@@ -1,6 +1,5 @@
-/* A basis as a file's attribute has it: an entry for each dimension of the array, as in
-   "fourier backward, points, halved backward 64". That is the kind, the norm of modes, and the real
-   points of halved ones. */
+/* A field's basis as a file's attribute has it: "x: halved ortho 64, y: fourier ortho, z: points".
+   Each axis has its kind, the norm of modes, and the real points of halved ones. */
 #ifndef PENCIL_BASIS_TEXT_H
 #define PENCIL_BASIS_TEXT_H
 
@@ -9,9 +8,9 @@
 
 #define BASIS_ATTRIBUTE "pencil_basis"
 
-Phrase basis_to_text(const pencil_basis bases[], int count);
+Phrase basis_to_text(const pencil_basis basis[3]);
 
-/* False unless the text has `count` sound entries. */
-bool basis_from_text(const char *text, pencil_basis bases[], int count);
+/* False unless the text is as basis_to_text() writes it. */
+bool basis_from_text(const char *text, pencil_basis basis[3]);
 
 #endif

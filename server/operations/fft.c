@@ -8,7 +8,6 @@
 #include "request/settings.h"
 
 static const char *const DIRECTION_NAMES[] = {"forward", "inverse", NULL};
-static const char *const NORM_NAMES[] = {"backward", "ortho", "forward", NULL};
 static const char *const KIND_NAMES[] = {"fourier", "dct1", "dct2", "dct3", "dct4",
                                          "dst1",    "dst2", "dst3", "dst4", NULL};
 

@@ -27,11 +27,11 @@ typedef struct {
     char name[MAX_DATASET_BYTES]; /* with single slashes between its parts, and none around them */
     Indexing indexing;            /* of a field or a scale */
 
-    /* Of a field; the arrays have an entry for each dimension. */
+    /* Of a field; the first two arrays have an entry for each dimension. */
     bool has_time, has_time_item;
     char scales[MAX_ARRAY_DIMENSIONS][MAX_SCALE_NAME_BYTES]; /* all named, or all empty */
     uint64_t coordinates[MAX_ARRAY_DIMENSIONS];              /* their fingerprint, or 0 */
-    pencil_basis basis[MAX_ARRAY_DIMENSIONS];
+    pencil_basis basis[3];
     double time;
 } Hdf5Item;
 

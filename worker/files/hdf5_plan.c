@@ -43,13 +43,10 @@ static void add_field(Hdf5Plan *plan, const SavedArray *array) {
     item->indexing = array->indexing;
     item->has_time = array->has_time;
     item->time = array->time;
-    for (int i = 0; i < array->header.dimensions; i++) {
-        char letter = array->indexing.letters[i];
-        if (letter == 'c')
-            continue;
-        item->basis[i] = array->basis[letter - 'x'];
-        item->coordinates[i] = coordinates_fingerprint(array, letter - 'x');
-    }
+    memcpy(item->basis, array->basis, sizeof item->basis);
+    for (int i = 0; i < array->header.dimensions; i++)
+        if (array->indexing.letters[i] != 'c')
+            item->coordinates[i] = coordinates_fingerprint(array, array->indexing.letters[i] - 'x');
 }
 
 /* Fields share a scale where they have the same points. Others, as on a staggered grid, get x_1,

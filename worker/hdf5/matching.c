@@ -93,11 +93,9 @@ static bool dimension_matches(hid_t dataset, const Hdf5Item *field, unsigned ind
 }
 
 static bool basis_matches(hid_t dataset, const Hdf5Item *field) {
-    int dimensions = field->header.dimensions;
-    Phrase old = H5Aexists(dataset, BASIS_ATTRIBUTE) != 0
-                     ? attribute_text(dataset, BASIS_ATTRIBUTE)
-                     : basis_to_text((pencil_basis[MAX_ARRAY_DIMENSIONS]){0}, dimensions);
-    return strcmp(old.text, basis_to_text(field->basis, dimensions).text) == 0;
+    Phrase old = H5Aexists(dataset, BASIS_ATTRIBUTE) != 0 ? attribute_text(dataset, BASIS_ATTRIBUTE)
+                                                          : basis_to_text((pencil_basis[3]){0});
+    return strcmp(old.text, basis_to_text(field->basis).text) == 0;
 }
 
 static bool time_matches(hid_t file, hid_t dataset, double time) {

@@ -87,8 +87,7 @@ static bool name_dimensions(hid_t file, hid_t dataset, const Hdf5Item *item) {
 
 static bool describe_field(hid_t file, hid_t dataset, const Hdf5Item *item) {
     return name_dimensions(file, dataset, item) &&
-           set_text(dataset, BASIS_ATTRIBUTE,
-                    basis_to_text(item->basis, item->header.dimensions).text) &&
+           set_text(dataset, BASIS_ATTRIBUTE, basis_to_text(item->basis).text) &&
            (!item->has_time || set_time(dataset, item->time)) &&
            (!item->has_time_item || set_text(dataset, "coordinates", TIME_NAME));
 }

@@ -186,7 +186,9 @@ MISLEADING = {
     "other coordinates": (add_scale, {"coordinates": {"z": [1, 2]}}),
     "another time": (lambda file: file.attrs.update(time=1.5), {"time": 2.5}),
     "another basis": (
-        lambda file: file["u"].attrs.update(pencil_basis="dct2 ortho, points, points", units="m"),
+        lambda file: file["u"].attrs.update(
+            pencil_basis="x: dct2 ortho, y: points, z: points", units="m"
+        ),
         {},
     ),
     "another byte order": (lambda file: file.create_group("meta"), {"byte_order": "big"}),
