@@ -331,7 +331,7 @@ static pencil_status parse_expression(Parser *parser, Term *term) {
     return parse_binary(parser, COMPARISON, term);
 }
 
-static pencil_status parse_statement(Parser *parser, Term *term) {
+static pencil_status parse_statement(Parser *parser, bool begins_line, Term *term) {
     Token name = parser->lexer.token;
     Lexer ahead = parser->lexer;
     lexer_advance(&ahead);
@@ -343,6 +343,11 @@ static pencil_status parse_statement(Parser *parser, Term *term) {
     TRY(parse_expression(parser, term));
     if (parser->lexer.token.kind != TOKEN_END && parser->lexer.token.kind != TOKEN_BREAK)
         return refuse_token(parser, "an operator or the end of the statement");
+    if (begins_line && parser->unused && (token_is(&name, "+") || token_is(&name, "-")))
+        return MISTAKE(parser, name.place,
+                       "this line begins a new statement, and leaves the one before unused; to go "
+                       "on from that, put both lines in parentheses");
+    parser->unused = name.text;
     if (assigns)
         return symbol_define(parser, &name, term);
     for (ahead = parser->lexer; ahead.token.kind == TOKEN_BREAK;)
@@ -354,11 +359,13 @@ static pencil_status parse_statement(Parser *parser, Term *term) {
 
 pencil_status parse_text(Parser *parser, Term *result) {
     parser->lexer = lexer_start(parser->text->text);
+    parser->unused = NULL;
     for (bool has_result = false;; has_result = true) {
+        bool begins_line = token_is(&parser->lexer.token, "\n");
         while (parser->lexer.token.kind == TOKEN_BREAK)
             lexer_advance(&parser->lexer);
         if (has_result && parser->lexer.token.kind == TOKEN_END)
             return term_read(parser, result);
-        TRY(parse_statement(parser, result));
+        TRY(parse_statement(parser, begins_line, result));
     }
 }

@@ -34,7 +34,8 @@ typedef struct {
     int text_number; /* from 1 */
     Lexer lexer;
     int depth;
-    NodeId in_doubt; /* 1 where an integer would be wrong; only if the formula is `doubted` */
+    const char *unused; /* the name, in the text, of the statement before, until it is used */
+    NodeId in_doubt;    /* 1 where an integer would be wrong; only if the formula is `doubted` */
 } Parser;
 
 /* Reads parser->text to its end, and gives the last statement's value and place. */

@@ -183,6 +183,8 @@ pencil_status symbol_find(Parser *parser, const Token *name, Term *term) {
         TRY(ask_scope(parser, name, term));
         return put_symbol(parser, name, 0, term);
     }
+    if (symbol->statement_text && symbol->name == parser->unused)
+        parser->unused = NULL;
     *term = symbol->term;
     term->place = name->place;
     return PENCIL_OK;

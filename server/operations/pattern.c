@@ -23,8 +23,13 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     request->value = read_any(reader, "value");
     if (request->value || has_seed)
         pattern->kind = request->value ? PENCIL_PATTERN_CONSTANT : PENCIL_PATTERN_RANDOM;
-    read_key(reader, "pattern", CHOICE(PATTERN_NAMES), &pattern->kind);
+    bool has_kind = read_key(reader, "pattern", CHOICE(PATTERN_NAMES), &pattern->kind);
     TRY(reader_finish(reader));
+    /* MATLAB and JavaScript write NaN and the infinities as null. */
+    if (!has_kind && !has_seed && json_is_null(json_object_get(reader->object, "value")))
+        return FAIL_PARAM(
+            "value",
+            "value is null; write \"nan\", \"inf\" or \"-inf\" with the quotes, or give a pattern");
     bool is_constant = pattern->kind == PENCIL_PATTERN_CONSTANT;
     if (is_constant && !request->value)
         return REFUSE(MISSING_KEY, "value", "value is missing; the pattern constant needs one");

@@ -103,6 +103,16 @@ def test_circles_are_found():
     ]
 
 
+def test_numbers_of_requests_are_not_read_with_janssons_functions(sources):
+    """Those take an integer from 2^63 on for a string; forms.h has is_number and number_value."""
+    users = {
+        path.name
+        for path, text in sources.items()
+        if re.search("json_is_number|json_number_value", text)
+    }
+    assert users == {"forms.c", "cases.c"}  # which reads only the service's own results
+
+
 def functions_off_their_device(header, engine):
     """What to add to each function of `header` that takes a handle and does not open on it."""
     handles = "|".join(re.findall(r"typedef struct (\w+) \1;", header))

@@ -151,7 +151,7 @@ def test_the_longest_programs(api, machine):
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
-        ({"expr": "u\n+ u"}, "line 1, column 1"),
+        ({"expr": "u; 2 * u"}, "line 1, column 1"),
         ({"expr": "u", "boundaries": {"U": 0}}, '"U"'),
         ({"expr": "u * mode(x)"}, "index(x)"),
     ],
@@ -160,6 +160,14 @@ def test_a_likely_slip_gets_a_warning(api, keys, words):
     api.upload("u", np.ones(SHAPE))
     assert words in api.post("reduce", **keys).json["warning"]
     assert "warning" not in api.post("reduce", expr="u + u", boundaries={"u": 0}).json
+
+
+def test_a_sum_that_is_broken_before_a_sign_is_refused(api):
+    api.upload("u", np.ones(SHAPE))
+    for expr in ("u\n+ u", "s = 2 * u  # twice\n\n  - u"):
+        problem = api.post("reduce", expr=expr).refused(422, "expr", ["parentheses"])
+        assert problem["line"] == expr.count("\n") + 1
+    assert api.run("reduce", expr="s = 2 * u\n-s", op="max")["value"] == -2
 
 
 @pytest.mark.ranks(1)

@@ -87,3 +87,9 @@ def test_numbers_as_matlab_writes_them(api):
     body = b'{"gdims":[1.0E+6,2,2],"ranks":4,"periodic":[1,0,1],"halo":1}'
     clean = api.decompose(gdims=[10**6, 2, 2], ranks=4, periodic=[True, False, True], halo=1)
     assert api.request("POST", "/v1/decompose", body, expect=200).json == clean
+
+
+def test_a_nan_that_became_null_does_not_fill_with_indices(api):
+    api.upload("u", np.ones(4))
+    api.post("fill", field="u", value=None).refused(422, "value", ['"nan"'])
+    api.run("fill", field="u", pattern="index", value=None)
