@@ -54,8 +54,8 @@ static bool parse_real(const json_t *value, double *real) {
     static const char *const WORDS[] = {"nan", "inf", "-inf", NULL};
     static const double VALUES[] = {NAN, INFINITY, -INFINITY};
     int word = json_is_string(value) ? name_index(WORDS, json_string_value(value)) : -1;
-    *real = word < 0 ? json_number_value(value) : VALUES[word];
-    return word >= 0 || json_is_number(value);
+    *real = word < 0 ? number_value(value) : VALUES[word];
+    return word >= 0 || is_number(value);
 }
 
 static pencil_status take_reals(Numbers *numbers, const char *key, const json_t *list,
