@@ -877,7 +877,7 @@ components:
       description: An axis for each index, and `c` for the lanes. An axis of one point may be left out.
       type: string
       pattern: "^[xyzcXYZC]{1,4}$"
-    FileFormat: {enum: [npy, raw, hdf5, fortran]}
+    FileFormat: {enum: [npy, raw, hdf5, fortran], description: "`hdf5` takes in NetCDF, classic too."}
     Dtype: {type: string, pattern: "^(([iu](8|16|32|64)|f(16|32|64))(x(2|3|4|8|16))?|c64|c128)$"}
     Device: {enum: [cuda, cpu]}
     Memory: {enum: [device, host], description: "With CUDA, host memory is pinned."}
@@ -1353,13 +1353,14 @@ components:
           description: |
             By default `npy` for `.npy`; `hdf5` for `.h5` and `.hdf5`, and when loading for `.hdf`,
             `.nc` and `.nc4`; none for the suffixes of other formats; and otherwise `raw`.
+            A file that is loaded and has HDF5's or NetCDF's signature is `hdf5` whatever its suffix.
         dataset:
           type: string
           description: Of HDF5. By default the file's only 3-D one, or when saving the field's name.
         start: {$ref: "#/components/schemas/CountsInput", description: "In the file's array, or when saving in the field."}
         stride: {$ref: "#/components/schemas/CountsInput", default: 1}
         count: {$ref: "#/components/schemas/CountsInput", description: By default as many as fit.}
-        index_order: {$ref: "#/components/schemas/IndexOrder", description: By default `zyx` in HDF5.}
+        index_order: {$ref: "#/components/schemas/IndexOrder", description: By default `zyx` in HDF5 unless the file names its axes.}
         fortran_order: {$ref: "#/components/schemas/Flag"}
         order: {$ref: "#/components/schemas/Order"}
         lanes: {enum: [packed, padded, planar], default: packed}
@@ -1390,6 +1391,21 @@ components:
           $ref: "#/components/schemas/SizesInput"
           description: The points of the array in such a file; by default the field's.
         record: {$ref: "#/components/schemas/Count", description: Of a Fortran file., default: 0}
+        step:
+          type: integer
+          description: >-
+            An index along the dataset's dimension of time; a negative one counts from the end.
+            Needed where there are several.
+        decode:
+          $ref: "#/components/schemas/Flag"
+          description: >-
+            Follow NetCDF's attributes: unpack the values, and make the missing ones NaN. Otherwise
+            they load as they are stored.
+          default: true
+        coordinates:
+          $ref: "#/components/schemas/CoordinatesInput"
+          description: In place of the file's; of the points that are loaded, or of all the file's.
+        time: {type: number, description: In place of the file's.}
     SaveRequest:
       type: object
       allOf: [{$ref: "#/components/schemas/FileKeys"}]
@@ -1722,6 +1738,11 @@ components:
               name: {type: string, description: "A dataset's, a record's number, or empty."}
               shape: {type: [array, "null"], items: {$ref: "#/components/schemas/Count"}}
               dtype: {anyOf: [{$ref: "#/components/schemas/Dtype"}, {type: "null"}]}
+              dimensions:
+                type: array
+                description: Their names or labels, where the file has any.
+                items: {type: [string, "null"]}
+              steps: {$ref: "#/components/schemas/Count", description: "Along its dimension of time, if it has one."}
               bytes: {$ref: "#/components/schemas/Count", description: Of a record.}
               unreadable: {type: string, description: Why it cannot be loaded.}
               values:

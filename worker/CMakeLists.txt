@@ -44,14 +44,22 @@ add_library(pencil_worker STATIC ${sources})
 target_include_directories(pencil_worker PUBLIC include)
 target_link_libraries(pencil_worker PUBLIC pencil_api PRIVATE pencil_engine Threads::Threads)
 
-# The only program that links libhdf5. files/hdf5_messages.h says why.
+# The only program that links libhdf5 and libnetcdf. files/hdf5_messages.h says why.
 pkg_search_module(HDF5 IMPORTED_TARGET hdf5-serial>=1.10 hdf5>=1.10)
 if(HDF5_FOUND)
   file(GLOB sources CONFIGURE_DEPENDS hdf5/*.c)
+  pkg_search_module(NETCDF IMPORTED_TARGET netcdf>=4.6)
+  if(NETCDF_FOUND)
+    list(FILTER sources EXCLUDE REGEX "netcdf_absent\\.c$")
+  else()
+    list(FILTER sources EXCLUDE REGEX "netcdf_file\\.c$")
+    message(STATUS "Building without classic NetCDF: pkg-config finds no netcdf")
+  endif()
   add_executable(pencil-hdf5 ${sources} files/data_file.c files/hdf5_messages.c files/path.c)
   target_include_directories(pencil-hdf5 PRIVATE .)
   find_library(HDF5_HL_LIBRARY hdf5_hl HINTS ${HDF5_LIBRARY_DIRS} REQUIRED) # dimension scales
   target_link_libraries(pencil-hdf5 PRIVATE pencil_api ${HDF5_HL_LIBRARY} PkgConfig::HDF5)
+  target_link_libraries(pencil-hdf5 PRIVATE $<TARGET_NAME_IF_EXISTS:PkgConfig::NETCDF>)
   add_dependencies(pencil_worker pencil-hdf5)
 else()
   message(STATUS "Building without HDF5: pkg-config finds no hdf5")

@@ -222,6 +222,11 @@ pencil_status pencil_copy_slice(const pencil_field *from, pencil_field *to,
 /* Local. The points and type of a field that a .npy file or an HDF5 dataset would fill. */
 pencil_status pencil_file_describe(const pencil_file *file, int64_t gdims[3], pencil_dtype *dtype);
 
+/* Local. The same with the coordinates and time, which a library's field does not hold. To count a
+   series' steps, ask for step 0. The facts are to be freed unless it fails. */
+pencil_status pencil_file_inspect(const pencil_file *file, pencil_file_facts *facts);
+void pencil_file_facts_free(pencil_file_facts *facts);
+
 /* Collective. Fills the owned cells. If reading fails or is cancelled midway, they are undefined.
  */
 pencil_status pencil_load(pencil_field *field, const pencil_file *file,

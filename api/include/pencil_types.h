@@ -218,7 +218,9 @@ typedef struct {
     int64_t count[3];  /* the points taken, or PENCIL_NO_POINTS; 0: as many as fit */
 } pencil_slice;
 
-/* AUTO goes by the suffix: .npy; .h5, .hdf5, .hdf, .nc and .nc4; and otherwise raw. */
+/* AUTO goes by the suffix: .npy; .h5, .hdf5, .hdf, .nc and .nc4; and otherwise raw. A file that is
+   loaded and has HDF5's or NetCDF's signature is HDF5, which stands for both, whatever its suffix.
+ */
 typedef enum {
     PENCIL_FORMAT_AUTO,
     PENCIL_FORMAT_NPY,
@@ -235,8 +237,8 @@ typedef struct {
     pencil_format format;
     pencil_slice slice; /* of the file's array when loading, and of the field when saving */
 
-    /* For .npy and HDF5: the axis of each index, and c for the lanes. By default "xyz" and "zyx".
-     */
+    /* For .npy and HDF5: the axis of each index, and c for the lanes. By default "xyz", and for
+       HDF5 what the file's dimensions say, or else "zyx". */
     char index_order[5];
     bool fortran_order; /* of a .npy file that is saved */
 
@@ -280,6 +282,9 @@ typedef struct {
     /* Loading. */
     int64_t record;
     int64_t file_gdims[3]; /* the points of an array of bare elements; by default the field's */
+    bool has_step;         /* a dataset with several steps in time needs one */
+    int64_t step;          /* negative: from the end */
+    bool as_stored;        /* neither unpack values, nor make the missing ones NaN */
 
     /* Saving. */
     bool overwrite;               /* even a file that is read-only, or would lose something else */
@@ -294,6 +299,16 @@ typedef struct {
     double time;
     const pencil_placement *placements; /* unless NULL, each field's own; those above prevail */
 } pencil_file;
+
+/* What a load would give. */
+typedef struct {
+    int64_t gdims[3];
+    pencil_dtype dtype;
+    double *coordinates[3]; /* gdims[axis] positions, or NULL where the file has none */
+    int64_t steps;          /* of the whole dataset; 0 if it has no dimension of time */
+    bool has_time;
+    double time;
+} pencil_file_facts;
 
 typedef struct {
     int64_t bytes;     /* of the points that were moved */

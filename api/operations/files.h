@@ -2,22 +2,35 @@
 #ifndef PENCIL_FILES_H
 #define PENCIL_FILES_H
 
-#include "arrays/indexing.h"
+#include "arrays/decoding.h"
+#include "arrays/dimensions.h"
 
 enum { MAX_PATH_BYTES = 1024, MAX_DATASET_BYTES = 256 };
 
 /* What a file says of the array that a load asks for, or where a save is to put one. */
 typedef struct {
+    pencil_format format;
+    uint64_t version; /* of the file, as in DataFile */
     int64_t file_bytes;
     int64_t start, bytes;    /* of what holds it: the file after any header, a record, a dataset */
     int64_t subrecord_bytes; /* unless 0, Fortran's markers cut that after so many bytes each */
     ArrayHeader header;      /* of a Fortran record, only the byte order */
-    bool is_encoded;         /* only libhdf5 can read it, and `start` means nothing */
+    bool is_encoded;         /* only the helper program can read it, and `start` means nothing */
     int64_t chunk[MAX_ARRAY_DIMENSIONS]; /* the shape of what it decodes at once, or zeros */
-    double fill_value; /* unless 0, what NetCDF has put where a value is missing */
     char dataset[MAX_DATASET_BYTES];
     pencil_format resembles; /* what a file that is to be read as raw seems to be */
     int64_t longest_record;  /* where that is Fortran's */
+
+    /* Of a dataset. */
+    Snapshot snapshot;
+    Decoding decoding;           /* `header` has the type that this gives */
+    bool is_compressed;          /* a chunk is decoded whole, whichever part of it is read */
+    char filler[sizeof(double)]; /* stands for the steps that it lacks, as stored */
+    uint64_t linked_version;     /* of the other files that it lies in, or 0 */
+    bool has_positions[MAX_ARRAY_DIMENSIONS]; /* along each index */
+    bool has_time;
+    double time;
+    Phrase warning;
 } StoredArray;
 
 /* By the path's suffix, in any case. AUTO for those that name none of ours. */

@@ -31,6 +31,7 @@ pencil_status resolve_load(pencil_file *file) {
     if (file->record < 0)
         return FAIL_PARAM("record", "record is %" PRId64 "; the first is 0", file->record);
     TRY(check_key_format(file, "record", file->record > 0, PENCIL_FORMAT_FORTRAN));
+    TRY(check_key_format(file, "step", file->has_step, PENCIL_FORMAT_HDF5));
     if (!has_file_gdims(file))
         return PENCIL_OK;
     if (format_states_shape(file->array.format))
@@ -42,6 +43,14 @@ pencil_status resolve_load(pencil_file *file) {
     return PENCIL_OK;
 }
 
+pencil_status check_load(const pencil_file *file) {
+    pencil_file by_suffix = *file, by_signature = *file;
+    by_signature.array.format = PENCIL_FORMAT_HDF5;
+    if (file->array.format == PENCIL_FORMAT_AUTO && resolve_load(&by_signature) == PENCIL_OK)
+        return PENCIL_OK;
+    return resolve_load(&by_suffix);
+}
+
 /* Read as raw from its first byte, a file with a header or markers gives shifted values. Only a
    caller who has counted every byte of it as the array is believed. */
 static pencil_status check_really_raw(const pencil_file *file, const StoredArray *stored,
@@ -50,7 +59,7 @@ static pencil_status check_really_raw(const pencil_file *file, const StoredArray
         return PENCIL_OK;
     if (stored->resembles != PENCIL_FORMAT_FORTRAN)
         return MISMATCH("format", "%.200s begins as %s file does; give format \"%s\"", file->path,
-                        stored->resembles == PENCIL_FORMAT_NPY ? "a .npy" : "an HDF5",
+                        stored->resembles == PENCIL_FORMAT_NPY ? "a .npy" : "an HDF5 or NetCDF",
                         FORMAT_NAMES[stored->resembles]);
     /* A few small integers can look like markers by chance. */
     if (has_length && stored->longest_record < array_bytes(&load->whole))
@@ -67,7 +76,7 @@ static pencil_status check_length(const pencil_file *file, const StoredArray *st
     if (bytes > MAX_FIELD_BYTES)
         return MISMATCH("shape", "%s points of %s take more than 2^61 bytes",
                         phrase_triple(array->slice.count).text, dtype_name(array->dtype).text);
-    if (stored->is_encoded)
+    if (file->array.format == PENCIL_FORMAT_HDF5) /* which says itself where a dataset ends */
         return PENCIL_OK;
     load->trailer = stored->bytes - file->offset - bytes;
     bool any = file->trailer == PENCIL_ANY_TRAILER;
@@ -102,22 +111,34 @@ static pencil_status take_elements(const pencil_file *file, const StoredArray *s
     return PENCIL_OK;
 }
 
+static pencil_status take_header(const pencil_file *file, const StoredArray *stored,
+                                 const int64_t *gdims, Load *load) {
+    pencil_array_options options = file->array;
+    Indexing named = {""};
+    Phrase doubt = {""};
+    if (!options.index_order[0])
+        TRY(indexing_of_roles(&stored->snapshot, &stored->header, gdims, &named, &doubt));
+    if (named.letters[0])
+        memcpy(options.index_order, named.letters, sizeof named.letters);
+    TRY(array_of_header(&options, &stored->header, gdims, &load->whole, &load->indexing,
+                        &load->warning));
+    if (!load->warning.text[0])
+        load->warning = doubt.text[0] ? doubt : stored->warning;
+    return PENCIL_OK;
+}
+
 pencil_status load_array(const pencil_file *file, const StoredArray *stored, const int64_t *gdims,
                          pencil_dtype dtype, Load *load) {
-    *load = (Load){.grain = {1, 1, 1}};
+    *load = (Load){.grain = {1, 1, 1}, .grain_planes = 1};
     if (format_states_shape(file->array.format))
-        TRY(array_of_header(&file->array, &stored->header, gdims, &load->whole, &load->indexing,
-                            &load->warning));
+        TRY(take_header(file, stored, gdims, load));
     else
         TRY(take_elements(file, stored, gdims, dtype, load));
-    if (stored->fill_value != 0 && !load->warning.text[0])
-        phrase_append(&load->warning,
-                      "Any missing values were loaded as the file's _FillValue; to make them NaN, "
-                      "compute where(u == %.17g, nan, u).",
-                      stored->fill_value);
     for (int i = 0; i < stored->header.dimensions; i++)
         if (load->indexing.letters[i] != 'c')
             load->grain[load->indexing.letters[i] - 'x'] = max64(1, stored->chunk[i]);
+        else if (stored->is_compressed)
+            load->grain_planes = (int)max64(1, min64(stored->chunk[i], array_planes(&load->whole)));
     return slice_resolve(&file->array.slice, load->whole.slice.count, &load->slice);
 }
 
@@ -135,4 +156,35 @@ pencil_status load_result(const pencil_file *file, const StoredArray *stored,
     TRY(check_array_fits(&taken, field, &load->indexing));
     *result = description_refilled(field);
     return check_length(file, stored, load);
+}
+
+/* With a stride as long as a grain, each point has its own, and some grains have none. */
+static int64_t grains_along(const Load *load, int dim) {
+    const Slice *slice = &load->slice;
+    int64_t last = slice->start[dim] + (slice->count[dim] - 1) * slice->stride[dim];
+    return min64(slice->count[dim],
+                 last / load->grain[dim] - slice->start[dim] / load->grain[dim] + 1);
+}
+
+int64_t load_grains(const Load *load) {
+    return grains_along(load, 0) * grains_along(load, 1) * grains_along(load, 2);
+}
+
+static int64_t first_point_of_grain(const Load *load, int dim, int64_t grain) {
+    int64_t start = load->slice.start[dim], stride = load->slice.stride[dim];
+    if (stride >= load->grain[dim] || grain == 0)
+        return grain;
+    int64_t border = (start / load->grain[dim] + grain) * load->grain[dim];
+    return min64(ceil_div(border - start, stride), load->slice.count[dim]);
+}
+
+Box load_grain(const Load *load, int64_t number) {
+    Box box;
+    for (int dim = 0; dim < 3; dim++) {
+        int64_t grain = number % grains_along(load, dim);
+        number /= grains_along(load, dim);
+        box.start[dim] = first_point_of_grain(load, dim, grain);
+        box.count[dim] = first_point_of_grain(load, dim, grain + 1) - box.start[dim];
+    }
+    return box;
 }

@@ -1,14 +1,17 @@
 /* A file is read into a second copy of the field, as an upload is, so a failure changes nothing. */
 #include "operations/load.h"
 #include "elements/dtype.h"
-#include "listing.h"
+#include "geometry/decomposition.h"
+#include "inspection.h"
 #include "operations/file_request.h"
+#include "operations/placement_keys.h"
 
 typedef struct {
     Name field, grid;
     pencil_file file;
     pencil_dtype dtype;
     bool has_dtype;
+    PlacementKeys placement;
 } LoadArguments;
 
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
@@ -19,16 +22,23 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     read_key(reader, "grid", NAME, &request->grid);
     request->has_dtype = read_key(reader, "dtype", DTYPE, &request->dtype);
     read_key(reader, "record", INTEGER(int64_t, 0, INT32_MAX), &request->file.record);
+    request->file.has_step = read_key(
+        reader, "step", INTEGER(int64_t, -MAX_FIELD_BYTES, MAX_FIELD_BYTES), &request->file.step);
+    bool decodes = true;
+    read_key(reader, "decode", BOOLEAN, &decodes);
+    request->file.as_stored = !decodes;
+    read_placement_keys(reader, &request->placement);
     bool has_gdims = read_key(reader, "file_gdims", SIZES, request->file.file_gdims);
     TRY(read_file_request(reader, &request->file));
     if (has_gdims && request->file.file_gdims[0] == 0)
         return FAIL_PARAM("file_gdims", "file_gdims has a 0; give the points of the file's array");
-    return resolve_load(&request->file);
+    return check_load(&request->file);
 }
 
 /* Bare elements take their size from the request, or from a field or grid that it names. */
-static pencil_status check_size_known(Dispatcher *dispatcher, const LoadArguments *request) {
-    if (format_states_shape(request->file.array.format) || request->file.file_gdims[0] > 0 ||
+static pencil_status check_size_known(Dispatcher *dispatcher, const LoadArguments *request,
+                                      pencil_format format) {
+    if (format_states_shape(format) || request->file.file_gdims[0] > 0 ||
         catalog_find(&dispatcher->fields, request->field.text, &(Field){0}))
         return PENCIL_OK;
     if (request->grid.text[0])
@@ -36,22 +46,55 @@ static pencil_status check_size_known(Dispatcher *dispatcher, const LoadArgument
     return REFUSE(FIELD_NOT_FOUND, "field",
                   "there is no field \"%s\", and a %s file does not state its shape; give "
                   "file_gdims or grid, and dtype, to create it",
-                  request->field.text, FORMAT_NAMES[request->file.array.format]);
+                  request->field.text, FORMAT_NAMES[format]);
 }
 
-static pencil_status load_draft(Run *run, const LoadArguments *request, Draft *draft) {
+/* What a load holds until it ends. */
+typedef struct {
+    Inspection *inspection;
+    Placement of_file, of_request;
+    Draft draft;
+} Held;
+
+/* The request's coordinates and time come before the file's. */
+static pencil_status place_draft(const LoadArguments *request, const StoredArray *stored,
+                                 Load *load, Held *held) {
+    double *coordinates[3] = {0};
+    pencil_status status = inspection_coordinates(held->inspection, stored, load, coordinates);
+    held->of_file = (Placement){.time = stored->time, .has_time = stored->has_time};
+    for (int dim = 0; dim < 3; dim++)
+        held->of_file.along[dim] =
+            (Coordinates){.values = coordinates[dim], .count = load->slice.count[dim]};
+    TRY(status);
+    TRY(placement_of_keys(&request->placement, &held->of_request));
+    for (int dim = 0; dim < 3;
+         dim++) { /* of those for the file's whole axis, a box takes its part */
+        Coordinates *given = &held->of_request.along[dim];
+        if (!given->values || given->count != load->whole.slice.count[dim])
+            continue;
+        given->count = load->slice.count[dim];
+        for (int64_t i = 0; i < given->count; i++)
+            given->values[i] = given->values[load->slice.start[dim] + i * load->slice.stride[dim]];
+    }
+    draft_forget_time(&held->draft);
+    TRY(draft_place(&held->draft, &held->of_file));
+    return draft_place(&held->draft, &held->of_request);
+}
+
+static pencil_status load_draft(Run *run, const LoadArguments *request, Held *held) {
     Dispatcher *dispatcher = run->dispatcher;
+    Draft *draft = &held->draft;
     FilePayload payload = {.file = request->file};
     const pencil_file *file = &payload.file;
+    StoredArray found, *stored = &found;
     TRY(dispatcher_data_dir(dispatcher, &payload.file.root));
-    StoredArray stored;
-    TRY(inspect_file(file, &stored));
-    TRY(check_size_known(dispatcher, request));
+    TRY(inspection_open(&payload.file, stored, &held->inspection));
+    TRY(check_size_known(dispatcher, request, file->array.format));
 
     int64_t gdims[3];
     bool is_known = refill_points(dispatcher, &request->field, &request->grid, gdims);
     Load load;
-    TRY(load_array(file, &stored, is_known ? gdims : NULL, request->dtype, &load));
+    TRY(load_array(file, stored, is_known ? gdims : NULL, request->dtype, &load));
     pencil_description array = array_description(&load.whole, &load.slice);
     TRY(draft_open_refill(dispatcher, &request->field, &request->grid, WHOLE_FIELD, &array, draft));
     pencil_description field = describe(&draft->field);
@@ -61,17 +104,24 @@ static pencil_status load_draft(Run *run, const LoadArguments *request, Draft *d
                       dtype_name(request->dtype).text, draft->replaces ? "field" : "file",
                       dtype_name(field.settings.dtype).text);
     Phrase warning = load.warning; /* the ranks have a field, which leaves no doubt */
-    TRY(load_result(file, &stored, &field, &load, &array));
+    TRY(load_result(file, stored, &field, &load, &array));
+    load.warning = warning;
+    TRY(place_draft(request, stored, &load, held));
+    inspection_close(held->inspection);
+    held->inspection = NULL;
     TRY(run_file_command(run, &(Command){.kind = COMMAND_LOAD}, &payload, draft));
-    if (warning.text[0])
-        run_warn(run, "%s", warning.text);
+    if (load.warning.text[0])
+        run_warn(run, "%s", load.warning.text);
     return PENCIL_OK;
 }
 
 static pencil_status run_load(Run *run, const void *arguments) {
-    Draft draft = {0};
-    pencil_status status = load_draft(run, arguments, &draft);
-    draft_discard(run->dispatcher, &draft);
+    Held held = {0};
+    pencil_status status = load_draft(run, arguments, &held);
+    inspection_close(held.inspection);
+    placement_free(&held.of_file);
+    placement_free(&held.of_request);
+    draft_discard(run->dispatcher, &held.draft);
     return status;
 }
 

@@ -28,6 +28,22 @@ static json_t *values_json(const ListedArray *array) {
     return results_json(values);
 }
 
+static void add_dimensions(json_t *item, const Dimensions *dimensions) {
+    bool has_names = false;
+    json_t *names = json_array();
+    for (int i = 0; i < dimensions->count; i++) {
+        const char *name = dimensions->at[i].name;
+        json_array_append_new(names, name[0] ? foreign_text_json(name) : json_null());
+        has_names |= name[0] != '\0';
+    }
+    if (has_names)
+        json_object_set(item, "dimensions", names);
+    json_decref(names);
+    int time = time_dimension(dimensions);
+    if (time >= 0)
+        json_object_set_new(item, "steps", json_integer(max64(dimensions->shape[time], 0)));
+}
+
 static void add_array(void *user, const ListedArray *array) {
     Page *page = user;
     bool has_type = array->dimensions >= 0 && !array->obstacle;
@@ -37,6 +53,8 @@ static void add_array(void *user, const ListedArray *array) {
     json_t *item =
         json_pack("{so so ss?}", "name", foreign_text_json(array->name), "shape", shape, "dtype",
                   has_type ? dtype_name((pencil_dtype){array->scalar, 1}).text : NULL);
+    if (array->named)
+        add_dimensions(item, array->named);
     if (array->bytes >= 0)
         json_object_set_new(item, "bytes", json_integer(array->bytes));
     if (array->obstacle)

@@ -1,5 +1,6 @@
 #include "data_file.h"
 
+#include "base/fingerprint.h"
 #include "path.h"
 
 #include <errno.h>
@@ -115,12 +116,19 @@ static pencil_status check_plain(const DataFile *file, const struct stat *facts)
                       S_ISDIR(facts->st_mode) ? "a folder" : "a special file");
 }
 
+static uint64_t version_of(const struct stat *facts) {
+    int64_t marks[] = {(int64_t)facts->st_ino, facts->st_size, facts->st_mtim.tv_sec,
+                       facts->st_mtim.tv_nsec};
+    return fingerprint(0, marks, sizeof marks);
+}
+
 /* Opening a pipe would otherwise wait for its other end. */
 static pencil_status open_plain(DataFile *file, const char *name, int flags, struct stat *facts) {
     file->descriptor =
         openat(file->folder, name, flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
     if (file->descriptor < 0 || fstat(file->descriptor, facts) != 0)
         return data_file_fail(file, flags == O_RDONLY ? "read" : "write");
+    file->version = version_of(facts);
     return check_plain(file, facts);
 }
 
@@ -144,6 +152,13 @@ static pencil_status refuse_changed(const DataFile *file) {
                       "%s changed while it was being read, or differs between the ranks' "
                       "nodes; load it once it is complete",
                       data_file_phrase(file).text);
+}
+
+pencil_status data_file_check_unchanged(const DataFile *file, uint64_t version) {
+    struct stat facts;
+    if (fstat(file->descriptor, &facts) != 0)
+        return data_file_fail(file, "read");
+    return version_of(&facts) == version ? PENCIL_OK : refuse_changed(file);
 }
 
 pencil_status data_file_read(const DataFile *file, void *to, int64_t count, int64_t position) {
@@ -224,7 +239,6 @@ pencil_status data_file_join(DataFile *file, bool is_on_rank_0s_node) {
         return open_plain(file, file->is.temporary, O_WRONLY, &facts);
     }
     TRY(open_plain(file, data_file_name(file), O_RDONLY, &facts));
-    /* A solver may be adding to it. */
     if (facts.st_size < file->is.bytes || (is_on_rank_0s_node && facts.st_ino != file->is.inode))
         return refuse_changed(file);
     return PENCIL_OK;

@@ -20,7 +20,7 @@ pencil_format format_resembled(const DataFile *file, int64_t *longest_record) {
         return PENCIL_FORMAT_AUTO;
     if (memcmp(head, NPY_MAGIC, sizeof head) == 0)
         return PENCIL_FORMAT_NPY;
-    if (resembles_hdf5(file))
+    if (resembles_hdf5_or_netcdf(file))
         return PENCIL_FORMAT_HDF5;
     return resembles_fortran(file, longest_record) ? PENCIL_FORMAT_FORTRAN : PENCIL_FORMAT_AUTO;
 }
@@ -31,11 +31,4 @@ pencil_status refuse_other_format(const Replacement *replacement) {
         return refuse_loss(replacement, "%" PRId64 " bytes in another format",
                            replacement->old.is.bytes);
     return refuse_loss(replacement, "data in the format \"%s\"", FORMAT_NAMES[format]);
-}
-
-pencil_status describe_stored(DataFile *file, const pencil_file *request, StoredArray *stored) {
-    TRY(data_file_find(file, request->path));
-    TRY(data_file_open(file));
-    *stored = (StoredArray){.file_bytes = file->is.bytes};
-    return format_row(request->array.format)->describe(file, request, stored);
 }

@@ -13,8 +13,10 @@ typedef struct {
     const StoredArray *stored;
     const Array *whole;
     const Indexing *indexing;
-    int64_t offset;   /* of the array, from stored->start */
-    Hdf5Link decoder; /* opened by the first read that needs it, and for the owner to close */
+    int64_t offset;       /* of the array, from stored->start */
+    int64_t memory_limit; /* of its decoder */
+    bool keeps_chunks;    /* the decoder does, since several boxes in a row lie in the same ones */
+    Hdf5Link decoder;     /* opened by the first read that needs it, and for the owner to close */
 } OpenArray;
 
 /* Points of one plane of it, and the memory where they lie densely, in the array's order. */
@@ -54,8 +56,9 @@ pencil_status write_plain_box(const OpenArray *array, const FileBox *box);
 pencil_status stored_read(const DataFile *file, const StoredArray *stored, void *bytes,
                           int64_t count, int64_t position);
 
-/* Whether the file has an HDF5 signature, or Fortran's markers throughout. */
+/* Whether the file has such a signature, or Fortran's markers throughout. */
 bool resembles_hdf5(const DataFile *file);
+bool resembles_hdf5_or_netcdf(const DataFile *file);
 bool resembles_fortran(const DataFile *file, int64_t *longest_record);
 
 /* By its bytes; AUTO if they show none. */
@@ -65,8 +68,5 @@ pencil_format format_resembled(const DataFile *file, int64_t *longest_record);
 pencil_status refuse_other_format(const Replacement *replacement);
 
 const Format *format_row(pencil_format format);
-
-/* Finds and opens the file of a resolved request, and describes its array. */
-pencil_status describe_stored(DataFile *file, const pencil_file *request, StoredArray *stored);
 
 #endif

@@ -31,7 +31,7 @@ pencil_status hdf5_find_program(char path[PATH_MAX]) {
             return PENCIL_OK;
     return FAIL(PENCIL_UNAVAILABLE,
                 "HDF5 and NetCDF files need the program " PROGRAM ", which is not in %.200s; "
-                "install HDF5's headers (libhdf5-dev), and build again",
+                "install libhdf5-dev and libnetcdf-dev, and build again",
                 folder);
 }
 
@@ -99,22 +99,33 @@ void hdf5_close(Hdf5Link *link) {
 static pencil_status explain_silence(Hdf5Link *link) {
     int status = end_process(link);
     if (WIFEXITED(status) && WEXITSTATUS(status) == CANNOT_LOAD_LIBRARIES)
-        return FAIL(PENCIL_UNAVAILABLE, PROGRAM " cannot load libhdf5; install it, or put its "
-                                                "folder in LD_LIBRARY_PATH");
+        return FAIL(PENCIL_UNAVAILABLE,
+                    PROGRAM " cannot load libhdf5 or libnetcdf; install them, or put their "
+                            "folder in LD_LIBRARY_PATH");
     int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    return FAIL_AS(PENCIL_UNREADABLE_FILE, "path", "%s is damaged: libhdf5 %s",
+    if (signal == SIGKILL)
+        return FAIL_AS(PENCIL_UNREADABLE_FILE, "path",
+                       PROGRAM " was killed while it had %.200s open, perhaps because the node ran "
+                               "out of memory; try again",
+                       data_file_phrase(link->file).text);
+    return FAIL_AS(PENCIL_UNREADABLE_FILE, "path", "%s is damaged: libhdf5 or libnetcdf %s",
                    data_file_phrase(link->file).text,
-                   signal == SIGPROF   ? "did not come to an end with it"
-                   : signal == SIGKILL ? "was killed, perhaps for the memory that it took"
-                                       : "crashed on it");
+                   signal == SIGPROF ? "did not come to an end with it" : "crashed on it");
 }
 
 /* Nothing is believed of a process that a damaged file may have confused. */
 static pencil_status receive_reply(Hdf5Link *link, Hdf5Reply *reply) {
-    if (!hdf5_receive(link->socket, reply, sizeof *reply) || reply->dimensions < 0 ||
-        reply->dimensions > MAX_LISTED_DIMENSIONS || (unsigned)reply->scalar > PENCIL_C128 ||
+    const Decoding *decoding = &reply->decoding;
+    if (!hdf5_receive(link->socket, reply, sizeof *reply) ||
+        (unsigned)reply->dimensions.count > MAX_DATASET_DIMENSIONS ||
+        (unsigned)reply->scalar > PENCIL_C128 ||
+        (decoding->is_needed &&
+         (decoding->stored != reply->scalar || !decoding_is_valid(decoding))) ||
         (unsigned)reply->error.status > PENCIL_UNREADABLE_FILE)
         return explain_silence(link);
+    for (int i = 0; i < reply->dimensions.count; i++)
+        reply->dimensions.at[i].name[MAX_DIMENSION_NAME_BYTES - 1] = '\0';
+    reply->warning.text[sizeof reply->warning.text - 1] = '\0';
     reply->dataset[sizeof reply->dataset - 1] = '\0';
     reply->error.param[sizeof reply->error.param - 1] = '\0';
     reply->error.message[sizeof reply->error.message - 1] = '\0';

@@ -14,12 +14,17 @@
 #include "hdf5_item.h"
 #include "include/listing.h"
 
-enum { HDF5_DESCRIPTOR = 3 };
+enum {
+    HDF5_DESCRIPTOR = 3,
+    HDF5_DESCRIBING_BYTES = 256 << 20 /* for the chunks of coordinates and of listed values */
+};
 
 typedef enum {
     HDF5_LIST,      /* a reply for each dataset, and then one without a name */
     HDF5_DESCRIBE,  /* of `dataset` */
-    HDF5_READ,      /* the same, followed by the elements of the box */
+    HDF5_READ,      /* the elements of its box, as they are stored */
+    HDF5_POSITIONS, /* after describing it: doubles along `dimension`, at the box's first; or none
+                     */
     HDF5_ADD,       /* leaves room for `item`, and says where */
     HDF5_FINISH,    /* completes a file that is being written */
     HDF5_MATCH,     /* where `item` could take the place of older values, or -1 */
@@ -27,10 +32,20 @@ typedef enum {
 } Hdf5Verb;
 
 typedef struct {
+    int64_t start[MAX_DATASET_DIMENSIONS], stride[MAX_DATASET_DIMENSIONS];
+    int64_t count[MAX_DATASET_DIMENSIONS];
+    char filler[sizeof(double)]; /* as in StoredArray */
+    int64_t memory;              /* that reading it may take */
+    bool keeps_chunks;           /* the next boxes lie in the same ones */
+} Hdf5Box;
+
+typedef struct {
     Hdf5Verb verb;
     char dataset[MAX_DATASET_BYTES];
     Hdf5Item item;
-    int64_t start[MAX_ARRAY_DIMENSIONS], stride[MAX_ARRAY_DIMENSIONS], count[MAX_ARRAY_DIMENSIONS];
+    Hdf5Box box;
+    int dimension;
+    bool as_stored;    /* describe it without its decoding */
     bool wants_values; /* in a list, those of short datasets follow their replies */
 } Hdf5Request;
 
@@ -40,13 +55,22 @@ typedef struct {
     pencil_error error; /* in a list: why this dataset cannot be loaded */
     int system_error;   /* errno, if that was the cause */
     char dataset[MAX_DATASET_BYTES];
-    int dimensions;
-    int64_t shape[MAX_LISTED_DIMENSIONS], chunk[MAX_LISTED_DIMENSIONS];
-    pencil_scalar scalar;
+    Dimensions dimensions;
+    int64_t chunk[MAX_DATASET_DIMENSIONS];
+    pencil_scalar scalar; /* as it is stored */
     bool big_endian;
-    double fill_value;  /* as in StoredArray */
-    int64_t start;      /* where the elements lie in the file, or HDF5_ENCODED */
-    int64_t data_bytes; /* that follow this reply */
+    int64_t record_bytes; /* unless 0, from one index of the first dimension to the next */
+    int64_t start;        /* where the elements lie in the file, or HDF5_ENCODED */
+    int64_t data_bytes;   /* that follow this reply */
+
+    /* As in StoredArray. */
+    Decoding decoding;
+    bool is_compressed;
+    char filler[sizeof(double)];
+    uint64_t linked_version;
+    bool has_time;
+    double time;
+    Phrase warning;
 } Hdf5Reply;
 
 /* All the bytes, or false. */

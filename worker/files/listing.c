@@ -10,13 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-pencil_status inspect_file(const pencil_file *request, StoredArray *stored) {
-    DataFile file = data_file_closed(request->root, NULL);
-    pencil_status status = describe_stored(&file, request, stored);
-    data_file_close(&file);
-    return status;
-}
-
 static int is_listed(const struct dirent *entry) {
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
 }

@@ -1,12 +1,16 @@
 #include "driver.h"
 
+#include "base/fingerprint.h"
+#include "base/integers.h"
 #include "files/data_file.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #if H5_VERSION_GE(1, 13, 0)
@@ -14,13 +18,16 @@
 #endif
 
 enum { ALIGNED_FROM_BYTES = 64 << 10, ALIGNMENT = 4096, PRIVATE_DRIVER_NUMBER = 300 };
+enum { OWN_DESCRIPTORS = 16, METADATA_CACHE_BYTES = 512 << 10 };
 
 Trouble trouble;
+LinkedFiles linked_files;
 static const char *first_path, *root_folder;
 
 typedef struct {
     H5FD_t base;
     int descriptor;
+    bool is_linked;
     struct stat facts;
     haddr_t allocated;
 } File;
@@ -41,12 +48,34 @@ static herr_t note_error(hid_t stack, void *unused) {
     return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, unused);
 }
 
+void driver_note_errors(void) {
+    H5Eset_auto2(H5E_DEFAULT, note_error, NULL);
+}
+
+void allow_seconds(int seconds) {
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = seconds}, NULL);
+    trouble = (Trouble){0};
+}
+
+/* Every structure in a file begins with its version, and libhdf5 stops at one that it lacks. */
+static bool is_too_new(void) {
+    return strstr(trouble.reason, "version number") ||
+           strstr(trouble.reason, "unknown datatype class");
+}
+
 pencil_status fail_hdf5(const char *dataset) {
     if (trouble.refusal.status != PENCIL_OK)
         return FAIL_AS(trouble.refusal.status == PENCIL_PATH_FORBIDDEN ? PENCIL_PATH_FORBIDDEN
                                                                        : PENCIL_UNREADABLE_FILE,
                        "path", "\"%.60s\" lies in another file, and %.200s", dataset,
                        trouble.refusal.message);
+    if (is_too_new())
+        return FAIL_AS(
+            PENCIL_UNREADABLE_FILE, "path",
+            "\"%.60s\" needs a newer libhdf5 than %d.%d.%d; build with one, or write the "
+            "file in an older format (%.100s)",
+            dataset[0] ? dataset : "/", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE,
+            trouble.reason);
     if (!dataset[0])
         return FAIL_AS(PENCIL_UNREADABLE_FILE, "path", "it is damaged or cut short: %s",
                        trouble.reason);
@@ -54,13 +83,30 @@ pencil_status fail_hdf5(const char *dataset) {
                    trouble.reason);
 }
 
+static pencil_status open_inside(DataFile *file, const char *name) {
+    if (linked_files.open >= linked_files.most)
+        return FAIL(
+            PENCIL_NO_MEMORY,
+            "more than %d would be open at once, for which ulimit -n or the memory limit is "
+            "too low",
+            linked_files.most);
+    TRY(data_file_find(file, name));
+    TRY(data_file_open(file));
+    linked_files.version = fingerprint(linked_files.version, &file->version, sizeof file->version);
+    return PENCIL_OK;
+}
+
 /* libhdf5 tries a linked file's name in several folders. The working folder is not one to try. */
 static int open_linked(const char *name) {
     if (name[0] != '/')
         return -1;
     DataFile file = data_file_closed(root_folder, NULL);
-    bool is_open = data_file_find(&file, name) == PENCIL_OK && data_file_open(&file) == PENCIL_OK;
-    int descriptor = is_open ? dup(file.descriptor) : -1;
+    bool is_open = open_inside(&file, name) == PENCIL_OK;
+    int descriptor = is_open ? file.descriptor : -1;
+    if (is_open)
+        file.descriptor = -1;
+    else if (trouble.missed.status == PENCIL_OK)
+        trouble.missed = *pencil_last_error();
     if (is_open || trouble.refusal.status == PENCIL_OK)
         trouble.refusal = is_open ? (pencil_error){0} : *pencil_last_error();
     data_file_close(&file);
@@ -68,6 +114,7 @@ static int open_linked(const char *name) {
 }
 
 static herr_t close_file(H5FD_t *file) {
+    linked_files.open -= ((File *)file)->is_linked;
     close(((File *)file)->descriptor);
     free(file);
     return 0;
@@ -78,7 +125,9 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
     File *file = calloc(1, sizeof *file);
     if (!file)
         return NULL;
-    file->descriptor = strcmp(name, first_path) == 0 ? dup(HDF5_DESCRIPTOR) : open_linked(name);
+    file->is_linked = strcmp(name, first_path) != 0;
+    file->descriptor = file->is_linked ? open_linked(name) : dup(HDF5_DESCRIPTOR);
+    linked_files.open += file->is_linked;
     if (file->descriptor >= 0 && fstat(file->descriptor, &file->facts) == 0)
         return &file->base;
     close_file(&file->base);
@@ -154,6 +203,14 @@ static herr_t set_length(H5FD_t *base, hid_t transfer, hbool_t is_closing) {
     return ftruncate(file->descriptor, file->facts.st_size) == 0 ? 0 : note_errno();
 }
 
+/* It would grow to 32 MiB of the file's bytes, which take several times that in memory. */
+static void bound_metadata_cache(hid_t access) {
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    H5Pget_mdc_config(access, &cache);
+    cache.initial_size = cache.min_size = cache.max_size = METADATA_CACHE_BYTES;
+    H5Pset_mdc_config(access, &cache);
+}
+
 hid_t driver_start(const char *path, const char *root) {
     static const H5FD_class_t DRIVER = {
 #if H5_VERSION_GE(1, 13, 0)
@@ -180,8 +237,13 @@ hid_t driver_start(const char *path, const char *root) {
     /* With these, libhdf5 would look for a virtual dataset's parts elsewhere than we do. */
     unsetenv("HDF5_VDS_PREFIX");
     unsetenv("HDF5_EXT_PREFIX");
-    H5Eset_auto2(H5E_DEFAULT, note_error, NULL);
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", true); /* for libnetcdf, which has another driver */
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    linked_files.most = (int)min64((int64_t)descriptors.rlim_cur, INT32_MAX) - OWN_DESCRIPTORS;
+    driver_note_errors();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    bound_metadata_cache(access);
     H5Pset_alignment(access, ALIGNED_FROM_BYTES, ALIGNMENT);
     return H5Pset_driver(access, H5FDregister(&DRIVER), NULL) < 0 ? -1 : access;
 }

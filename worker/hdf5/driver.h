@@ -19,10 +19,28 @@ hid_t driver_start(const char *path, const char *root);
 typedef struct {
     char reason[200];     /* libhdf5's innermost */
     int system_error;     /* of a read or a write */
-    pencil_error refusal; /* of another file */
+    pencil_error refusal; /* of another file, unless one has been opened since */
+    pencil_error missed;  /* the same, even if one has */
 } Trouble;
 
 extern Trouble trouble;
+
+/* Has libhdf5 tell `trouble` of its errors. */
+void driver_note_errors(void);
+
+/* The processor time after which libhdf5 is taken to be looping. Waiting for a disk takes none. */
+enum { SECONDS_TO_DESCRIBE = 10, SECONDS_TO_READ = 120 };
+
+/* Begins a piece of work, with no trouble so far. */
+void allow_seconds(int seconds);
+
+/* Those that links and virtual datasets have led to. */
+typedef struct {
+    int open, most;
+    uint64_t version; /* of all that were opened since this was zeroed; see data_file_version() */
+} LinkedFiles;
+
+extern LinkedFiles linked_files;
 
 /* Records the failure of a call on `dataset`, or on the file if that is empty. */
 pencil_status fail_hdf5(const char *dataset);

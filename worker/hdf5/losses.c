@@ -36,11 +36,6 @@ static bool has_text(hid_t object, const char *attribute, const char *text) {
     return strcmp(attribute_text(object, attribute).text, text) == 0;
 }
 
-static bool is_bare_dimension(hid_t object) {
-    static const char MARK[] = "This is a netCDF dimension but not";
-    return strncmp(attribute_text(object, "NAME").text, MARK, strlen(MARK)) == 0;
-}
-
 /* Coordinates and a time that were saved with a field are part of its older values. So are the
    dimensions that a save makes, and the types that it names. */
 static bool came_with_a_field(hid_t object, const char *name) {

@@ -35,6 +35,14 @@ hid_t type_of_scalar(pencil_scalar scalar, bool big_endian) {
 }
 
 bool scalar_of_type(hid_t type, pencil_scalar *scalar, bool *big_endian) {
+#if H5_VERSION_GE(2, 0, 0)
+    if (H5Tget_class(type) == H5T_COMPLEX) {
+        OWNED part = H5Tget_super(type);
+        bool is_real = scalar_of_type(part, scalar, big_endian) && *scalar >= PENCIL_F32;
+        *scalar = is_real && *scalar == PENCIL_F32 ? PENCIL_C64 : PENCIL_C128;
+        return is_real;
+    }
+#endif
     bool is_enumeration = H5Tget_class(type) == H5T_ENUM;
     OWNED numbers = is_enumeration ? H5Tget_super(type) : H5Tcopy(type);
     for (int order = 0; order < 2 * COUNT_OF(PARTS); order++)

@@ -4,13 +4,14 @@
 
 #include "operations/files.h"
 
-enum { MAX_LISTED_ARRAYS = 1000, MAX_LISTED_VALUES = 4096, MAX_LISTED_DIMENSIONS = 32 };
+enum { MAX_LISTED_ARRAYS = 1000, MAX_LISTED_VALUES = 4096 };
 
 typedef struct {
     const char *name;
     int dimensions; /* -1 where the file does not say */
     const int64_t *shape;
-    int64_t bytes; /* of a record; otherwise -1 */
+    const Dimensions *named; /* the same with their names, or NULL */
+    int64_t bytes;           /* of a record; otherwise -1 */
     pencil_scalar scalar;
     const char *obstacle; /* unless NULL, why it cannot be loaded; `scalar` then means nothing */
     const void *values;   /* of one that is 0-D or 1-D and short, or NULL */
@@ -42,8 +43,5 @@ typedef struct {
 
 /* An empty path is the root itself. Of a file's arrays, one more than MAX_LISTED_ARRAYS come. */
 pencil_status list_path(const char *root, const char *path, const Lister *lister, Listing *listing);
-
-/* What the file of a resolved request says of its array. */
-pencil_status inspect_file(const pencil_file *request, StoredArray *stored);
 
 #endif

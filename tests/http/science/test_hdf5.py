@@ -123,55 +123,28 @@ def test_the_dataset_is_the_only_3d_one_or_must_be_named(files, data):
     files.post("load", dataset="text", **load).refused(422, "dataset", ["text"])
     files.post("load", dataset="time", **load).refused(422, "dataset", ["0 dimensions"])
     files.post("load", field="u", path="one.h5", dataset="a").refused(422, "dataset", ["a/u"])
-    shutil.copy(data / "one.h5", data / "one.bin")
-    files.post("load", field="u", path="one.bin", trailer="any").refused(422, "format", ["hdf5"])
 
 
 def netcdf4():
     return pytest.importorskip("netCDF4")
 
 
-@pytest.mark.parametrize(("scale", "dtype"), [(np.float32(0.01), "f4"), (0.01, "f8")])
-def test_netcdf_variables_are_unpacked(files, data, rng, scale, dtype):
-    values = np.ma.masked_less(rng.uniform(250, 300, (1, 3, 4, 5)), 255)
-    with netcdf4().Dataset(data / "t.nc", "w") as file:
-        for name, points in {"time": None, "z": 3, "y": 4, "x": 5}.items():
-            file.createDimension(name, points)
-        file.createVariable("z", "f8", "z")[:] = [1, 2, 4]
-        packed = file.createVariable("t", "i2", list(file.dimensions), zlib=True, fill_value=-32767)
-        packed.scale_factor, packed.add_offset = scale, type(scale)(275)
-        packed[:] = values
-        expected = packed[0].filled(np.nan).T
-    files.run("load", field="t", path="t.nc")
-    assert np.isnan(expected).any()
-    assert files.download("t").dtype == expected.dtype == dtype
-    np.testing.assert_allclose(files.download("t"), expected, 2 * np.finfo(dtype).eps)
-    assert files.get("/v1/files/t.nc")["arrays"] == [
-        {"name": "t", "shape": [1, 3, 4, 5], "dtype": f"f{8 * int(dtype[1])}"},
-        {"name": "z", "shape": [3], "dtype": "f64", "values": [1, 2, 4]},
-    ]
-
-
-@pytest.mark.parametrize("fill", [-999, 9.96921e36])
-def test_a_fill_value_gets_a_warning_whose_remedy_works(files, data, rng, fill):
-    values = np.ma.masked_less(rng.random((3, 4, 5), "f4"), 0.5)
-    with netcdf4().Dataset(data / "u.nc", "w") as file:
-        for name, points in zip("zyx", values.shape):
-            file.createDimension(name, points)
-        file.createVariable("u", "f4", list("zyx"), fill_value=fill)[:] = values
-    warning = files.post("load", field="u", path="u.nc").json["warning"]
-    files.run("compute", expr=warning.partition("compute ")[2].rstrip("."), out="u")
-    assert_same_bits(files.download("u"), values.filled(np.nan).T)
-
-
-def test_what_netcdf_can_write_and_we_cannot_read_is_named(files, data):
-    netcdf4().Dataset(data / "old.nc", "w", format="NETCDF3_CLASSIC").close()
-    files.post("load", field="u", path="old.nc").refused(422, "path", ["classic", "nccopy"])
-    with h5py.File(data / "u.nc", "w") as file:
-        file.create_dataset("u", data=np.ones(3, "i1")).attrs.update(
-            scale_factor=2, _Unsigned="true"
-        )
-    files.post("load", field="u", path="u.nc").refused(422, "dataset", ["scale_factor"])
+def test_netcdfs_attributes_count_in_any_file_and_its_default_fill_does_not(files, data):
+    default = np.array([1, 9.969209968386869e36])
+    with h5py.File(data / "u.h5", "w") as file:
+        file["plain"] = default
+        file.create_dataset("half", data=np.array([1, 3], ">f2")).attrs["_FillValue"] = 3
+        file.create_dataset("garbled", data=default).attrs["scale_factor"] = "two"
+    load = {"path": "u.h5", "dataset": "garbled"}
+    files.post("load", field="u", **load).refused(422, "dataset", ["scale_factor", "decode"])
+    for keys, expected in [
+        ({"decode": False}, default),
+        ({"dataset": "plain"}, default),
+        ({"dataset": "half"}, np.array([1, np.nan], "f4")),
+    ]:
+        files.run("load", field="u", **{**load, **keys})
+        assert_same_bits(files.download("u").ravel(), expected)
+        files.clear()
 
 
 def test_several_fields_and_extras_are_read_by_both(files, data, rng):
@@ -302,6 +275,7 @@ def test_a_damaged_file_is_refused_and_the_service_goes_on(files, data, rng):
     [
         ("kill -SEGV $$", "crashed"),
         ("kill -PROF $$", "come to an end"),
+        ("kill -KILL $$", "pencil-hdf5 was killed"),
         ("exit 127", "cannot load libhdf5"),
         (None, "libhdf5-dev"),
     ],
