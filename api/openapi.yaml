@@ -1130,11 +1130,12 @@ components:
         NumPy's notation. Statements end at `;` or a new line, `name = ...` names a value, `#` starts
         a comment, and the last statement is the result. Names are those of `let`, or else fields.
         `u[-1,0,0]` is u one point lower in x, up to 16 either way. Operators: `+ - * / ** %`,
-        comparisons, and `& | ~` on conditions. Constants: numbers, `1j`, `pi`, `nan`, `inf`.
+        comparisons, and `& | ~` on conditions and u8. Constants: numbers, `1j`, `pi`, `nan`, `inf`.
         Functions: `where abs sqrt exp log log10 sin cos tan arctan2 tanh floor sign minimum maximum
         isfinite real imag conj`, `lane(v, 2)`, `index(x)`, `mode(x)` and `coordinate(x)`.
         A field with one point on an axis is repeated along it. Arithmetic is in f32 if every field is
         f32, f16 or c64, and otherwise in f64. At most 32 fields, 16 arrays, and nesting 64 deep.
+        64-bit integers that would be rounded where NumPy keeps them exact are a 422, as is `~` of a u8 above 1.
     Let:
       type: object
       description: Names for an expression, each a number, a field, or an array along one axis.
@@ -1180,7 +1181,7 @@ components:
     RangeInput: {type: [array, "null"], minItems: 2, maxItems: 2, items: {type: number}}
     HistogramRequest:
       type: object
-      description: As `np.histogram`, in f64. The last bin includes its upper edge.
+      description: As `np.histogram`. The last bin includes its upper edge.
       additionalProperties: false
       oneOf: [{required: [field]}, {required: [expr]}]
       properties:
@@ -1197,7 +1198,7 @@ components:
             - $ref: "#/components/schemas/BinsInput"
             - {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/BinsInput"}}
         range:
-          description: Of even bins. By default from the least to the greatest finite value.
+          description: Of even bins, whose edges are rounded to the values' type. By default from the least to the greatest finite value.
           anyOf:
             - $ref: "#/components/schemas/RangeInput"
             - {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/RangeInput"}}
