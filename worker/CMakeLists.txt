@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c team/*.c memory/*.c movement/*.c objects/*.c
+file(GLOB sources CONFIGURE_DEPENDS *.c team/*.c memory/*.c movement/*.c objects/*.c script/*.c
   operations/*.c operations/*/*.c setup/*.c files/*.c)
 add_library(pencil_engine OBJECT ${sources}
   transport/backends.c transport/mpi_a2a.c transport/mpi_p2p.c

@@ -21,7 +21,7 @@ struct pencil_context {
     Device *device, *host;
     Queue queue;
     Pool pool;
-    struct PlanCache *plans;
+    struct PreparedCache *prepared;
     struct Fences *fences;
     struct Link *links;  /* by transport */
     Stream side_stream;  /* transfers overlap the kernels on the main one */
@@ -58,7 +58,8 @@ struct pencil_field {
     pencil_field_settings settings;
     pencil_basis basis[3];
     Layout layout;
-    Buffer *buffer; /* NULL around the caller's memory */
+    bool is_wrapped; /* around the caller's memory */
+    Buffer *buffer;  /* NULL then, and in an outline */
     char *data;
 };
 
@@ -125,6 +126,14 @@ static inline Device *no_device(const void *other) {
 #define REQUIRE_ON_ALL(context, pointer)                                                           \
     TRY(team_object(&(context)->team,                                                              \
                     (pointer) ? PENCIL_OK : FAIL_PARAM(#pointer, #pointer " is NULL")))
+
+/* In place of REQUIRE, for a collective call with two fields: either leads to the other ranks. */
+#define REQUIRE_EITHER(first, second)                                                              \
+    if (second) {                                                                                  \
+        REQUIRE_ON_ALL((second)->context, first);                                                  \
+    }                                                                                              \
+    REQUIRE(first);                                                                                \
+    REQUIRE_ON_ALL((first)->context, second)
 
 /* Collective. Ends an operation that began at `start_ns`, and puts its time in the report. */
 pencil_status context_finish(pencil_context *context, pencil_status mine, int64_t start_ns);

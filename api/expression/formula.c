@@ -140,19 +140,6 @@ pencil_status formula_proofread(const FormulaText *texts, int count, Place *mist
     return status;
 }
 
-pencil_status formula_of_lanes(const Variable *field, Formula *formula) {
-    *formula = (Formula){.inputs = {{.variable = *field, .is_read = true}}, .input_count = 1};
-    memcpy(formula->points, field->description.grid.gdims, sizeof formula->points);
-    Graph graph = {0};
-    NodeId lanes[MAX_RESULTS];
-    int count = dtype_as_lanes(field->description.settings.dtype).lanes;
-    for (int lane = 0; lane < count; lane++)
-        lanes[lane] = graph_leaf(&graph, (ProgramStep){.op = OP_LOAD, .lane = (uint8_t)lane});
-    pencil_status status = graph_emit(&graph, lanes, count, &formula->program);
-    graph_free(&graph);
-    return status;
-}
-
 void formula_free(Formula *formula) {
     free(formula->program.steps);
     free(formula->extremes.steps);

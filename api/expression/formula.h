@@ -91,9 +91,6 @@ pencil_status formula_compile(const FormulaText *texts, int count, bool must_be_
 /* Checks all that does not depend on what the names mean. */
 pencil_status formula_proofread(const FormulaText *texts, int count, Place *mistake);
 
-/* The formula whose results are the lanes of this field, in f64. */
-pencil_status formula_of_lanes(const Variable *field, Formula *formula);
-
 void formula_free(Formula *formula);
 
 #endif

@@ -9,6 +9,17 @@ Slice slice_of_all(const int64_t points[3]) {
     return (Slice){.stride = {1, 1, 1}, .count = {points[0], points[1], points[2]}};
 }
 
+pencil_status slice_check_count(int dim, int64_t start, int64_t stride, int64_t count,
+                                int64_t points) {
+    int64_t fitting = ceil_div(points - start, stride);
+    if (count >= PENCIL_NO_POINTS && count <= fitting)
+        return PENCIL_OK;
+    return FAIL_PARAM("count",
+                      "count is %" PRId64 " along %s, where %" PRId64 " of the %" PRId64
+                      " points lie from start on%s; give no more than that",
+                      count, AXIS_NAMES[dim], fitting, points, stride > 1 ? " at that stride" : "");
+}
+
 pencil_status slice_resolve(const pencil_slice *wanted, const int64_t points[3], Slice *slice) {
     for (int dim = 0; dim < 3; dim++) {
         int64_t start = wanted->start[dim], stride = wanted->stride[dim] ? wanted->stride[dim] : 1;
@@ -19,27 +30,12 @@ pencil_status slice_resolve(const pencil_slice *wanted, const int64_t points[3],
             return FAIL_PARAM("start", "start is %" PRId64 " along %s; give less than %" PRId64,
                               start, AXIS_NAMES[dim], points[dim]);
         int64_t fitting = ceil_div(points[dim] - start, stride), count = wanted->count[dim];
-        if (count < PENCIL_NO_POINTS || count > fitting)
-            return FAIL_PARAM("count",
-                              "count is %" PRId64 " along %s, where %" PRId64 " of the %" PRId64
-                              " points lie from start on%s; give no more than that",
-                              count, AXIS_NAMES[dim], fitting, points[dim],
-                              stride > 1 ? " at that stride" : "");
+        TRY(slice_check_count(dim, start, stride, count, points[dim]));
         slice->start[dim] = start;
         slice->count[dim] = count == 0 ? fitting : max64(count, 0);
         slice->stride[dim] = slice->count[dim] > 1 ? stride : 1;
     }
     return PENCIL_OK;
-}
-
-pencil_slice slice_request(const Slice *slice) {
-    pencil_slice wanted;
-    for (int dim = 0; dim < 3; dim++) {
-        wanted.start[dim] = slice->start[dim];
-        wanted.stride[dim] = slice->stride[dim];
-        wanted.count[dim] = slice->count[dim] == 0 ? PENCIL_NO_POINTS : slice->count[dim];
-    }
-    return wanted;
 }
 
 Slice slice_within(const Slice *slice, Box box) {

@@ -13,11 +13,12 @@ typedef struct {
 
 Slice slice_of_all(const int64_t points[3]);
 
+/* Refuses more points than an axis has from `start` on. */
+pencil_status slice_check_count(int dim, int64_t start, int64_t stride, int64_t count,
+                                int64_t points);
+
 /* Refuses one that does not lie within `points`. */
 pencil_status slice_resolve(const pencil_slice *wanted, const int64_t points[3], Slice *slice);
-
-/* What slice_resolve() turns into this one. */
-pencil_slice slice_request(const Slice *slice);
 
 /* The points of the slice whose numbers, counted from its first, lie in `box`. */
 Slice slice_within(const Slice *slice, Box box);

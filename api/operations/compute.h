@@ -19,4 +19,17 @@ pencil_status formula_result(const Formula *formula, const pencil_grid_settings 
 pencil_status compute_result(const Formula *formula, const pencil_description *out,
                              const char *param, pencil_description *result);
 
+/* What the program costs at each point, roughly, in additions. */
+static inline int64_t program_cost(const Program *program) {
+    int64_t cost = 1;
+    for (int i = 0; i < program->step_count; i++)
+        cost += program->steps[i].op > OP_SQRT ? 48 : 1;
+    return cost;
+}
+
+/* So many additions take a rank about a tenth of a second. */
+static inline int64_t moment_of_work(bool is_cuda) {
+    return INT64_C(1) << (is_cuda ? 40 : 29);
+}
+
 #endif

@@ -22,9 +22,7 @@ static pencil_status check_range(const char *start_param, const char *count_para
     return PENCIL_OK;
 }
 
-pencil_status check_copy(const pencil_grid_settings *from_grid, pencil_dtype from,
-                         const pencil_grid_settings *to_grid, pencil_dtype to,
-                         const pencil_copy_box *box) {
+static pencil_status check_types(pencil_dtype from, pencil_dtype to) {
     if (from.lanes != to.lanes)
         return FAIL_PARAM("dtype", "%s cannot become %s; the number of lanes must be the same",
                           dtype_name(from).text, dtype_name(to).text);
@@ -32,13 +30,6 @@ pencil_status check_copy(const pencil_grid_settings *from_grid, pencil_dtype fro
         return FAIL_PARAM("dtype",
                           "%s cannot become %s without losing the imaginary part; use c64 or c128",
                           dtype_name(from).text, dtype_name(to).text);
-    for (int dim = 0; dim < 3; dim++) {
-        TRY(check_range("start", "count", dim, box->start[dim], box->count[dim],
-                        from_grid->gdims[dim]));
-        const char *culprit = box->out_start[dim] == 0 ? "count" : "out_start";
-        TRY(check_range("out_start", culprit, dim, box->out_start[dim], box->count[dim],
-                        to_grid->gdims[dim]));
-    }
     return PENCIL_OK;
 }
 
@@ -53,23 +44,18 @@ pencil_basis basis_of_slice(const pencil_description *from, const Slice *slice, 
     return stays_halved ? basis : (pencil_basis){0};
 }
 
-static pencil_status take_slice(const pencil_description *from, const StridedBox *copied,
-                                Slice *slice) {
-    pencil_slice wanted;
+pencil_status copy_result(const pencil_description *from, const pencil_description *to, Copy *copy,
+                          pencil_description *result) {
+    TRY(check_types(from->settings.dtype, to->settings.dtype));
+    Slice *slice = &copy->slice;
     for (int dim = 0; dim < 3; dim++) {
-        /* An empty box may begin just past the end. */
-        bool is_empty = copied->box.count[dim] == 0;
-        wanted.start[dim] = is_empty ? 0 : copied->box.start[dim];
-        wanted.stride[dim] = copied->stride[dim];
-        wanted.count[dim] = is_empty ? PENCIL_NO_POINTS : copied->box.count[dim];
+        int64_t points = from->grid.gdims[dim], count = slice->count[dim];
+        TRY(check_range("start", "count", dim, slice->start[dim], count, points));
+        TRY(check_range("out_start", copy->out_start[dim] == 0 ? "count" : "out_start", dim,
+                        copy->out_start[dim], count, to->grid.gdims[dim]));
+        TRY(slice_check_count(dim, slice->start[dim], slice->stride[dim], count, points));
+        slice->stride[dim] = count > 1 ? slice->stride[dim] : 1;
     }
-    return slice_resolve(&wanted, from->grid.gdims, slice);
-}
-
-pencil_status copy_result(const pencil_description *from, const pencil_description *to,
-                          const StridedBox *copied, Slice *slice, pencil_description *result) {
-    TRY(check_copy(&from->grid, from->settings.dtype, &to->grid, to->settings.dtype, &copied->box));
-    TRY(take_slice(from, copied, slice));
     *result = *to;
     /* Where some of `to` survives, it is an input too, and the box is a patch on it. */
     if (volume(slice->count) == volume(to->grid.gdims))

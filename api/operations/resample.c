@@ -23,6 +23,16 @@ bool resampling_changes(const Resampling *axis) {
     return axis->points != axis->old_points || axis->options->positions[axis->dim];
 }
 
+int resampling_order(const Resampling axes[3], int order[3]) {
+    int count = 0;
+    for (int grows = 0; grows < 2; grows++)
+        for (int dim = 0; dim < 3; dim++)
+            if (resampling_changes(&axes[dim]) &&
+                (axes[dim].points > axes[dim].old_points) == grows)
+                order[count++] = dim;
+    return count;
+}
+
 /* For `linear` by default (point + 0.5) n / m - 0.5, in a form that is exact where that is a whole
  * number. */
 double resampling_position(const Resampling *axis, int64_t point) {
@@ -118,11 +128,13 @@ pencil_status resample_result(const pencil_description *from, const char *called
     TRY(check_fft_dtype("field", is_linear ? (pencil_dtype){dtype.scalar, 1} : dtype));
     TRY(boundary_check(&options->boundary));
     *result = *from;
-    for (int dim = 0; dim < 3; dim++) {
-        Resampling axis = {options, dim, from->grid.gdims[dim], gdims[dim]};
-        if (!resampling_changes(&axis))
-            continue;
-        TRY(check_axis(from, called, &axis));
+    Resampling axes[3];
+    for (int dim = 0; dim < 3; dim++)
+        axes[dim] = (Resampling){options, dim, from->grid.gdims[dim], gdims[dim]};
+    int order[3], count = resampling_order(axes, order);
+    for (int i = 0; i < count; i++) {
+        int dim = order[i];
+        TRY(check_axis(from, called, &axes[dim]));
         for (int side = 0; side < 2 && !is_linear; side++)
             if (options->boundary.rules[dim][side].kind > PENCIL_BEYOND_PERIODIC)
                 return FAIL_PARAM("boundary",

@@ -27,6 +27,10 @@ pencil_status resample_result(const pencil_description *from, const char *called
 pencil_grid_settings grid_resized(pencil_grid_settings grid, int dim, int64_t points);
 bool resampling_changes(const Resampling *axis);
 
+/* The axes that change, and their number. Those that grow come last, so that no field on the way is
+   larger than both the input and the result. */
+int resampling_order(const Resampling axes[3], int order[3]);
+
 /* Where a new point lies, as a fractional index of the old ones. */
 double resampling_position(const Resampling *axis, int64_t point);
 

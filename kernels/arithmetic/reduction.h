@@ -35,6 +35,13 @@ LANE_FUNCTION uint64_t reduction_term(pencil_reduce_op op, pencil_scalar scalar,
     return negate ? 0 - wide : wide;
 }
 
+/* Only squares of f64 can leave the range of their total, and so only those are ever scaled. */
+LANE_FUNCTION uint64_t reduction_scaled(pencil_reduce_op op, pencil_scalar scalar, double scale,
+                                        uint64_t bits) {
+    return op == PENCIL_NORM2 && scalar == PENCIL_F64 ? bits_of_double(scale * double_of_bits(bits))
+                                                      : bits;
+}
+
 /* Joins two terms or totals. */
 LANE_FUNCTION uint64_t reduction_combine(pencil_reduce_op op, pencil_scalar total, uint64_t a,
                                          uint64_t b) {

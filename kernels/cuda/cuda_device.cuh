@@ -42,7 +42,7 @@ pencil_status cuda_fill(Device *device, Stream stream, const Cells *cells,
 pencil_status cuda_verify(Device *device, Stream stream, const Cells *cells,
                           const GridPattern *pattern, MismatchTally *tally);
 pencil_status cuda_reduce(Device *device, Stream stream, const Cells *cells, pencil_reduce_op op,
-                          const bool keep[3], const Cells *totals);
+                          double scale, const bool keep[3], const Cells *totals);
 pencil_status cuda_finish_totals(Device *device, Stream stream, double *totals, int64_t count,
                                  pencil_reduce_op op, int64_t terms, bool *is_extreme);
 

@@ -144,7 +144,6 @@ static void close_device(Device *device) {
     CudaDevice *gpu = static_cast<CudaDevice *>(device);
     if (!gpu)
         return;
-    fft_plans_clear(gpu);
     compiled_kernels_clear(gpu);
     destroy_event(gpu, gpu->partials_free);
     if (gpu->scratch)

@@ -17,7 +17,6 @@ static const char *const SIMD_NAMES[] = {"portable", "avx2", "avx512", NULL};
 static void close_device(Device *device) {
     if (!device)
         return;
-    fft_plans_clear(device);
     free(((HostDevice *)device)->transposition);
     free(device);
 }

@@ -30,7 +30,7 @@ pencil_status host_fill(Device *device, Stream stream, const Cells *cells,
 pencil_status host_verify(Device *device, Stream stream, const Cells *cells,
                           const GridPattern *pattern, MismatchTally *tally);
 pencil_status host_reduce(Device *device, Stream stream, const Cells *cells, pencil_reduce_op op,
-                          const bool keep[3], const Cells *totals);
+                          double scale, const bool keep[3], const Cells *totals);
 
 int64_t host_mode_work_bytes(const ModeTask *given);
 pencil_status host_visit_modes(Stream stream, const ModeTask *given);

@@ -84,7 +84,7 @@ typedef struct {
 
 typedef struct Device Device;
 typedef struct FourierOps FourierOps; /* see fourier.h */
-typedef struct FftCache FftCache;
+typedef struct FftPlan FftPlan;
 typedef struct ExpressionOps ExpressionOps; /* see expression.h */
 
 typedef struct {
@@ -143,9 +143,10 @@ typedef struct {
     /* Reduces `cells` lane by lane along the axes not kept, and overwrites `totals`: device memory
        of dtype_reduced(), with the same counts on the kept axes and 1 on the others. Means and
        norms stay a sum and a sum of squares. NaN propagates, an empty reduction gives the identity
-       (0, 1, or the type's extreme, infinite for reals), and the same input gives the same bits. */
+       (0, 1, or the type's extreme, infinite for reals), and the same input gives the same bits.
+       In a norm of f64, each value is multiplied by `scale` before it is squared. */
     pencil_status (*reduce)(Device *device, Stream stream, const Cells *cells, pencil_reduce_op op,
-                            const bool keep[3], const Cells *totals);
+                            double scale, const bool keep[3], const Cells *totals);
 
     /* Turns sums of `terms` terms into means, or with PENCIL_NORM2 sums of squares into norms.
        `is_extreme`, in pinned memory that no queued work uses, comes to say whether any norm is
@@ -157,7 +158,8 @@ typedef struct {
 struct Device {
     const DeviceOps *ops;
     const FourierOps *fourier;
-    FftCache *ffts;
+    FftPlan *fft_plans;
+    int64_t fft_plan_bytes; /* of them all, as fft_plan_bytes() counts */
     const ExpressionOps *expressions;
     bool is_cuda;
     char name[96];     /* "NVIDIA H200", or the processor and the SIMD level in use */

@@ -62,11 +62,12 @@ typedef struct {
     Zone zones[MAX_ZONES];          /* none is empty */
     int zone_count;
     Sink sink;
-    void *kernel;  /* private to the device */
-    char *scratch; /* device memory */
+    int64_t part_points; /* unless 0, zones are run in parts of at most so many */
+    void *kernel;        /* private to the device */
+    char *scratch;       /* device memory */
 } Evaluation;
 
-/* A GPU keeps this many, and then drops the one that has gone unused for longest. */
+/* A GPU keeps this many, and then drops the one that nobody has held for longest. */
 enum { MOST_COMPILED_PROGRAMS = 128 };
 
 struct ExpressionOps {
@@ -76,12 +77,21 @@ struct ExpressionOps {
     pencil_status (*load)(char version[32]);
 
     /* Does all that can be refused, and says how much scratch memory `run` needs. Afterwards only
-       addresses and numbers may change. It holds until the next call. */
+       addresses and numbers may change, and the evaluation holds its kernel until `release`. */
     pencil_status (*prepare)(Device *device, Evaluation *evaluation, int64_t *scratch_bytes);
+    void (*release)(Evaluation *evaluation); /* NULL on the host */
 
-    /* The same input gives the same bits, except in a GPU's weighted counts. */
-    pencil_status (*run)(Device *device, Stream stream, const Evaluation *evaluation);
+    /* One of the zones, with one of its parts as the box. The same input gives the same bits,
+       except in a GPU's weighted counts. */
+    pencil_status (*run)(Device *device, Stream stream, const Evaluation *evaluation,
+                         const Zone *zone);
 };
+
+/* The part of a zone's box that begins at its `first` point. */
+static inline Box evaluation_part(const Evaluation *evaluation, Box box, int64_t first) {
+    int64_t most = evaluation->part_points;
+    return most > 0 ? box_next_run(box, evaluation->order, first, most) : box;
+}
 
 /* `edges` are on the host, and `on_device` is where their copy will be. */
 Bins bins_of_edges(const double *edges, int64_t count, const double *on_device);

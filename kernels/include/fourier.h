@@ -26,11 +26,13 @@ typedef struct {
     int is_orthogonal; /* of cosines: lone modes are weighted as by the norm `ortho` */
 } FftShape;
 
-typedef struct {
+struct FftPlan {
     FftShape shape;
     int64_t work_bytes;
     void *handle;
-} FftPlan;
+    int holders;
+    FftPlan *next; /* among the device's */
+};
 
 enum { FFT_ALIGNMENT = 16 }; /* of the arrays, in bytes */
 
@@ -113,16 +115,12 @@ struct FourierOps {
    area. Neither library says, and FFTW aborts when it gets none. */
 int64_t fft_plan_bytes(const FftShape *shape);
 
-/* From the device's cache, or made now. The plan is valid until the next call. */
-pencil_status fft_plan_get(Device *device, const FftShape *shape, const FftPlan **plan);
-bool fft_plan_is_cached(const Device *device, const FftShape *shape);
+/* The first gives NULL unless somebody holds a plan of this shape. */
+FftPlan *fft_plan_share(Device *device, const FftShape *shape);
+pencil_status fft_plan_create(Device *device, const FftShape *shape, FftPlan **plan);
 
-/* The sum of fft_plan_bytes() over the cache. */
-int64_t fft_plans_bytes(const Device *device);
-
-/* Empty the cache, but for `kept`, which is NULL or the latest plan. No other may be running. */
-void fft_plans_trim(Device *device, const FftPlan *kept);
-void fft_plans_clear(Device *device);
+/* Accepts NULL. The plan must not be running. */
+void fft_plan_release(Device *device, FftPlan *plan);
 
 #ifdef __cplusplus
 }

@@ -37,6 +37,8 @@ static void end_command(Dispatcher *dispatcher) {
 }
 
 pencil_status dispatch(Dispatcher *dispatcher, const Command *command, CommandResult *result) {
+    if (result)
+        result->is_cancelled = dispatcher->is_cancelled;
     begin_command(dispatcher);
     pencil_status status = worker_run(dispatcher->worker, command, result);
     end_command(dispatcher);

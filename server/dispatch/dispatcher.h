@@ -14,6 +14,7 @@ typedef struct {
     Inbox inbox;
     Catalog grids, fields;
     ObjectId last_id;
+    const atomic_bool *is_cancelled;               /* of the running job, or NULL */
     _Atomic int64_t last_command, running_command; /* serial numbers; 0 between commands */
 } Dispatcher;
 

@@ -62,6 +62,16 @@ static pencil_status describe_product(Expression *expression, const Compute *com
     return compute_result(&expression->formula, &target, "out", &product->description);
 }
 
+/* Beside so much work a second field costs little, and lets a cancel leave the first one whole. */
+static bool is_long(const Expression *expression, const Product *product) {
+    enum { COSTLY_POINT = 40, MOMENTS = 4 };
+    const ClusterFacts *cluster = expression->run->dispatcher->cluster;
+    int64_t cost = program_cost(&expression->formula.program);
+    return cost >= COSTLY_POINT &&
+           volume(product->description.grid.gdims) / cluster->ranks >=
+               MOMENTS * moment_of_work(cluster->device == PENCIL_DEVICE_CUDA) / cost;
+}
+
 static pencil_status compute_into_field(Expression *expression, const Compute *compute) {
     Run *run = expression->run;
     Product product = {.name = compute->out,
@@ -73,7 +83,14 @@ static pencil_status compute_into_field(Expression *expression, const Compute *c
     TRY(expression_command(expression, COMMAND_COMPUTE, &command));
     CommandResult done = {0};
     Field made;
-    TRY(produce(run->dispatcher, &product, &command, &done, &made));
+    Product aside = product;
+    aside.writing = WRITE_AND_ADOPT;
+    aside.adopted_rank = WHOLE_FIELD;
+    pencil_status status = is_long(expression, &product)
+                               ? produce(run->dispatcher, &aside, &command, &done, &made)
+                               : PENCIL_NO_MEMORY;
+    TRY(status == PENCIL_NO_MEMORY ? produce(run->dispatcher, &product, &command, &done, &made)
+                                   : status);
     run_report(run,
                json_pack("{ss ss ss ss so}", "out", made.name.text, "grid", made.grid.name.text,
                          "dtype", dtype_name(made.settings.dtype).text, "axis",

@@ -6,29 +6,29 @@
 
 typedef struct {
     Name field, out;
-    StridedBox taken;
+    Copy taken;
     pencil_dtype dtype;
     bool has_count, has_dtype;
-} Copy;
+} CopyRequest;
 
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
     (void)cluster;
-    Copy *copy = arguments;
+    CopyRequest *copy = arguments;
     require_key(reader, "field", NAME, &copy->field);
     if (!read_key(reader, "out", NAME, &copy->out))
         copy->out = copy->field;
-    copy->taken = (StridedBox){.stride = {1, 1, 1}};
-    read_key(reader, "start", INDICES, copy->taken.box.start);
-    read_key(reader, "stride", STRIDES, copy->taken.stride);
-    copy->has_count = read_key(reader, "count", INDICES, copy->taken.box.count);
-    read_key(reader, "out_start", INDICES, copy->taken.box.out_start);
+    copy->taken = (Copy){.slice.stride = {1, 1, 1}};
+    read_key(reader, "start", INDICES, copy->taken.slice.start);
+    read_key(reader, "stride", STRIDES, copy->taken.slice.stride);
+    copy->has_count = read_key(reader, "count", INDICES, copy->taken.slice.count);
+    read_key(reader, "out_start", INDICES, copy->taken.out_start);
     copy->has_dtype = read_key(reader, "dtype", DTYPE, &copy->dtype);
     return reader_finish(reader);
 }
 
 /* An existing `out` keeps its type, unless the whole field is converted in place. */
-static pencil_status find_target(Dispatcher *dispatcher, const Copy *copy, const Field *field,
-                                 const pencil_copy_box *box, Product *product,
+static pencil_status find_target(Dispatcher *dispatcher, const CopyRequest *copy,
+                                 const Field *field, Copy *taken, Product *product,
                                  pencil_description *target) {
     Field out = *field;
     bool exists = catalog_find(&dispatcher->fields, copy->out.text, &out);
@@ -38,8 +38,10 @@ static pencil_status find_target(Dispatcher *dispatcher, const Copy *copy, const
     target->settings.dtype = copy->dtype;
     product->is_laid_out = true;
     product->writing = WRITE_AFRESH;
-    TRY(check_copy(&field->grid.settings, field->settings.dtype, &target->grid, copy->dtype, box));
-    if (!exists || (out.id == field->id && volume(box->count) == volume(target->grid.gdims)))
+    pencil_description from = describe(field);
+    TRY(copy_result(&from, target, taken, &product->description));
+    if (!exists ||
+        (out.id == field->id && volume(taken->slice.count) == volume(target->grid.gdims)))
         return PENCIL_OK;
     return FAIL_PARAM("dtype",
                       "dtype is %s, and the field \"%s\" that takes the box is %s; leave dtype "
@@ -50,10 +52,10 @@ static pencil_status find_target(Dispatcher *dispatcher, const Copy *copy, const
 
 /* The points of the field whose coordinates `out` takes. Along an axis where the box is put where
    it was, that is all of them. */
-static Slice placed_points(const Field *field, const StridedBox *taken, const int64_t out_points[3],
-                           Slice slice) {
+static Slice placed_points(const Field *field, const Copy *taken, const int64_t out_points[3]) {
+    Slice slice = taken->slice;
     for (int dim = 0; dim < 3; dim++)
-        if (taken->box.out_start[dim] == slice.start[dim] && slice.stride[dim] == 1 &&
+        if (taken->out_start[dim] == slice.start[dim] && slice.stride[dim] == 1 &&
             slice.count[dim] < out_points[dim]) {
             slice.start[dim] = 0;
             slice.count[dim] = field->grid.settings.gdims[dim];
@@ -62,25 +64,23 @@ static Slice placed_points(const Field *field, const StridedBox *taken, const in
 }
 
 static pencil_status run_copy(Run *run, const void *arguments) {
-    const Copy *copy = arguments;
+    const CopyRequest *copy = arguments;
     Field field;
     TRY(catalog_get(&run->dispatcher->fields, "field", copy->field.text, &field));
     pencil_description from = describe(&field), target;
-    StridedBox taken = copy->taken;
+    Copy taken = copy->taken;
     for (int dim = 0; dim < 3 && !copy->has_count; dim++)
-        taken.box.count[dim] =
-            ceil_div(max64(0, from.grid.gdims[dim] - taken.box.start[dim]), taken.stride[dim]);
+        taken.slice.count[dim] = ceil_div(max64(0, from.grid.gdims[dim] - taken.slice.start[dim]),
+                                          taken.slice.stride[dim]);
     bool is_new = !catalog_find(&run->dispatcher->fields, copy->out.text, &(Field){0});
     Product product = {.name = copy->out, .grid = &field.grid, .inputs = &field, .input_count = 1};
-    TRY(find_target(run->dispatcher, copy, &field, &taken.box, &product, &target));
-    Slice slice;
-    TRY(copy_result(&from, &target, &taken, &slice, &product.description));
-    Slice placed = placed_points(&field, &taken, target.grid.gdims, slice);
+    TRY(find_target(run->dispatcher, copy, &field, &taken, &product, &target));
+    TRY(copy_result(&from, &target, &taken, &product.description));
+    const Slice slice = taken.slice;
+    Slice placed = placed_points(&field, &taken, target.grid.gdims);
     product.taken = &placed;
     product.is_patch = volume(slice.count) < volume(target.grid.gdims);
-    CopyPayload payload = {.slice = slice_request(&slice)};
-    memcpy(payload.out_start, taken.box.out_start, sizeof payload.out_start);
-    Command command = {.kind = COMMAND_COPY, .inputs = {field.id}, .payload = PAYLOAD(payload)};
+    Command command = {.kind = COMMAND_COPY, .inputs = {field.id}, .payload = PAYLOAD(taken)};
     CommandResult moved = {0};
     TRY(produce(run->dispatcher, &product, &command, &moved, NULL));
     run_report_movement(run, volume(slice.count) * dtype_bytes(target.settings.dtype),
@@ -94,4 +94,4 @@ static pencil_status run_copy(Run *run, const void *arguments) {
 }
 
 const Operation COPY = {
-    .name = "copy", .argument_bytes = sizeof(Copy), .decode = decode, .run = run_copy};
+    .name = "copy", .argument_bytes = sizeof(CopyRequest), .decode = decode, .run = run_copy};

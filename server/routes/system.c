@@ -170,10 +170,12 @@ static pencil_status print_metrics(FILE *out, const void *subject) {
                         (int64_t)catalog_count(&dispatcher->grids));
     metrics_print_value(out, "fields", "gauge", "Fields that exist.",
                         (int64_t)catalog_count(&dispatcher->fields));
-    metrics_print_value(out, "plan_cache_hits_total", "counter", "Plans that were reused.",
-                        counters.plan_hits);
-    metrics_print_value(out, "plan_cache_misses_total", "counter", "Plans that were built.",
-                        counters.plan_misses);
+    metrics_print_value(out, "votes_total", "counter", "Barriers at which all ranks met.",
+                        counters.votes);
+    metrics_print_value(out, "plan_cache_hits_total", "counter",
+                        "Operations that were prepared already.", counters.plan_hits);
+    metrics_print_value(out, "plan_cache_misses_total", "counter",
+                        "Operations that had to be prepared.", counters.plan_misses);
     return PENCIL_OK;
 }
 

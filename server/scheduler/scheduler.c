@@ -132,8 +132,10 @@ static pencil_status parse_and_run(const Entry *entry, Run *run) {
     void *arguments;
     pencil_status status =
         operation_decode(entry->operation, request, run->dispatcher->cluster, &arguments);
+    run->dispatcher->is_cancelled = &run->job->cancel_requested;
     if (status == PENCIL_OK)
         status = entry->operation->run(run, arguments);
+    run->dispatcher->is_cancelled = NULL;
     free(arguments);
     json_decref(request);
     return status;

@@ -22,7 +22,7 @@ static double plan_ms(Movement movement) {
 }
 
 int main(void) {
-    const pencil_copy_box whole = {.count = {POINTS, POINTS, POINTS}};
+    const Slice whole = {.stride = {1, 1, 1}, .count = {POINTS, POINTS, POINTS}};
     for (int rows = 256; rows >= 1; rows /= 16) {
         pencil_grid_settings grid = {.gdims = {POINTS, POINTS, POINTS}, .pdims = {rows, 0}};
         if (grid_resolve(&grid, RANKS) != PENCIL_OK)
@@ -33,9 +33,9 @@ int main(void) {
                 &grid, &(pencil_field_settings){
                            .dtype = {PENCIL_F64, 1}, .axis = axis, .halo = {1, 1, 1}});
         printf("%dx%d", rows, RANKS / rows);
-        printf(" %f", plan_ms(box_movement(pencils[0], pencils[1], &whole, 8)));
-        printf(" %f", plan_ms(box_movement(pencils[1], pencils[2], &whole, 8)));
-        printf(" %f", plan_ms(box_movement(pencils[0], pencils[2], &whole, 8)));
+        printf(" %f", plan_ms(slice_movement(pencils[0], pencils[1], &whole, whole.start, 8)));
+        printf(" %f", plan_ms(slice_movement(pencils[1], pencils[2], &whole, whole.start, 8)));
+        printf(" %f", plan_ms(slice_movement(pencils[0], pencils[2], &whole, whole.start, 8)));
         printf(" %f\n",
                plan_ms(halo_movement(pencils[0], &(pencil_halo_options){.periodic = {1, 1, 1}})));
     }

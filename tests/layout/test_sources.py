@@ -123,7 +123,7 @@ def functions_off_their_device(header, engine):
         assert found, f"worker/ does not define {name}"
         taken = re.findall(rf"\b(?:{handles}) \*(?:const )?(\w+)", found[1])
         before_first_use = re.split(rf"\b(?:{'|'.join(taken)})\b", found[2])[0]
-        if not before_first_use.endswith((" REQUIRE(", " ON_DEVICE_OF(")):
+        if not re.search(r" (REQUIRE\w*|ON_DEVICE_OF)\($", before_first_use):
             yield f"begin {name} with REQUIRE({taken[0]}), or ON_DEVICE_OF if it may be NULL"
 
 

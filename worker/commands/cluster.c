@@ -2,6 +2,7 @@
 #include "expression.h"
 #include "files/hdf5_link.h"
 #include "fourier.h"
+#include "script/call.h"
 #include "state.h"
 #include "transport/transport.h"
 
@@ -124,12 +125,9 @@ pencil_status report_memory(Worker *worker) {
     pencil_context_info info;
     TRY(pencil_context_describe(worker->context, &info));
     RankMemory mine = {info.memory_used, info.memory_pooled};
-    Ballot changed = {
-        {mine.used != worker->reported.used || mine.pooled != worker->reported.pooled}};
-    TRY(team_vote(team, PENCIL_OK, &changed));
-    if (!changed.word[0])
+    if (worker->reported_changes == worker->context->pool.changes)
         return PENCIL_OK;
-    worker->reported = mine;
+    worker->reported_changes = worker->context->pool.changes;
     MPI_Request request;
     TRY(MPI_CALL(MPI_Igather, &mine, sizeof mine, MPI_BYTE, worker->gathered, sizeof mine, MPI_BYTE,
                  0, team->all, &request));
@@ -156,7 +154,8 @@ RankMemory worker_memory(const Worker *worker, int rank) {
 
 WorkerCounters worker_counters(const Worker *worker) {
     const pencil_context *context = worker->context;
-    return (WorkerCounters){context->plans->hits, context->plans->misses, context->team.progress};
+    return (WorkerCounters){context->prepared->hits, context->prepared->misses, context->team.votes,
+                            context->team.progress};
 }
 
 int worker_stuck_rank(const Worker *worker) {

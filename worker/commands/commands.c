@@ -1,8 +1,11 @@
 /* The command table. A row says how a new `out` is made, and runs the command through pencil.h,
    whose calls succeed or fail on all ranks together. Rolling back is removing the new `out`. */
 #include "file_payload.h"
+#include "movement/movement.h"
 #include "objects/field.h"
+#include "operations/copying.h"
 #include "state.h"
+#include "team/pulse.h"
 
 #include <inttypes.h>
 
@@ -15,201 +18,213 @@ typedef struct {
     const pencil_observer *observer;
     void *values; /* NULL on all ranks but 0 */
     pencil_field *inputs[MAX_COMMAND_INPUTS], *out;
-} Call;
+} Task;
 
 typedef struct {
-    pencil_status (*run)(const Call *call);                            /* may be NULL */
-    pencil_status (*make_out)(const Call *call, pencil_field **field); /* NULL: it makes none */
+    pencil_status (*run)(const Task *task); /* may be NULL */
+    /* Fills in an `out` that is new. NULL leaves it an outline, which the operation gives memory.
+     */
+    pencil_status (*make_out)(const Task *task);
+    bool can_stop; /* when it is cancelled, unless it writes a field that existed */
 } CommandRow;
 
 /* For functions that insist on room for their result on every rank. */
-#define VALUES(call, type) ((call)->values ? (type *)(call)->values : &(type){0})
+#define VALUES(task, type) ((task)->values ? (type *)(task)->values : &(type){0})
 
-static pencil_status make_result(const Call *call, pencil_field **field) {
-    return pencil_field_allocate(call->context, &call->command->description, field);
+static pencil_status make_with(const Task *task,
+                               pencil_status (*zero)(const pencil_field *field, Stream stream)) {
+    TRY(field_allocate(task->out));
+    return complete(task->context, zero(task->out, task->context->queue.stream));
 }
 
-static pencil_status make_zeroed(const Call *call, pencil_field **field) {
-    const pencil_description *description = &call->command->description;
-    pencil_grid *grid;
-    TRY(pencil_grid_create(call->context, &description->grid, &grid));
-    pencil_status status = pencil_field_create(grid, &description->settings, field);
-    pencil_grid_destroy(grid);
-    return status == PENCIL_OK ? pencil_field_set_basis(*field, description->basis) : status;
+static pencil_status make_result(const Task *task) {
+    return make_with(task, field_zero_margins);
 }
 
-static pencil_status make_snapshot(const Call *call, pencil_field **field) {
-    *VALUES(call, uint64_t) = worker_field_version(call->worker, call->command->inputs[0]);
-    return pencil_field_snapshot(call->inputs[0], field);
+static pencil_status make_zeroed(const Task *task) {
+    return make_with(task, field_zero);
 }
 
-static pencil_status delete_field(const Call *call) {
-    remove_object(call->worker, call->command->inputs[0]);
+static pencil_status make_snapshot(const Task *task) {
+    TRY(team_vote(&task->context->team, PENCIL_OK, NULL)); /* whether all have their object */
+    *VALUES(task, uint64_t) = worker_field_version(task->worker, task->command->inputs[0]);
+    *task->out = *task->inputs[0];
+    task->out->buffer->references++;
     return PENCIL_OK;
 }
 
-static pencil_status trim(const Call *call) {
-    return pencil_trim(call->context);
-}
-
-static pencil_status write_from_arena(const Call *call) {
-    return write_piece(call->worker, call->inputs[0], call->payload);
-}
-
-static pencil_status read_into_arena(const Call *call) {
-    return read_piece(call->worker, call->inputs[0], call->payload);
-}
-
-static pencil_status adopt(const Call *call) {
-    TRY(adopt_upload(call->out, call->inputs[0], *(const int *)call->payload));
-    TRY(pencil_field_set_basis(call->out, call->command->description.basis));
-    return delete_field(call);
-}
-
-static pencil_status fill(const Call *call) {
-    return pencil_fill(call->out, call->payload);
-}
-
-static pencil_status verify(const Call *call) {
-    return pencil_verify(call->inputs[0], call->payload, VALUES(call, pencil_mismatches));
-}
-
-static pencil_status transpose(const Call *call) {
-    return pencil_transpose_as(call->inputs[0], call->out, &call->command->description.settings,
-                               *(const pencil_transpose_backend *)call->payload);
-}
-
-static pencil_status update_halos(const Call *call) {
-    note_write(call->worker, call->command->inputs[0]);
-    TRY(pencil_update_halos(call->inputs[0], call->payload, PENCIL_BLOCKING));
-    Movement movement = halo_movement(field_spread(call->inputs[0]), call->payload);
-    *VALUES(call, int64_t) = halo_bytes(&movement);
+static pencil_status delete_field(const Task *task) {
+    remove_object(task->worker, task->command->inputs[0]);
     return PENCIL_OK;
 }
 
-static pencil_status copy(const Call *call) {
-    const CopyPayload *copied = call->payload;
-    return pencil_copy_slice(call->inputs[0], call->out, &copied->slice, copied->out_start,
-                             PENCIL_BLOCKING);
+static pencil_status trim(const Task *task) {
+    return pencil_trim(task->context);
 }
 
-static pencil_status reduce(const Call *call) {
-    return call->out ? pencil_reduce_into(call->inputs[0], call->payload, call->out)
-                     : pencil_reduce(call->inputs[0], call->payload, call->values);
+static pencil_status write_from_arena(const Task *task) {
+    return write_piece(task->worker, task->inputs[0], task->payload);
 }
 
-static pencil_status evaluate(const Call *call) {
-    return run_expression(call->context, call->command, call->inputs, call->out, call->values);
+static pencil_status read_into_arena(const Task *task) {
+    return read_piece(task->worker, task->inputs[0], task->payload);
 }
 
-static pencil_status barrier(const Call *call) {
-    return pencil_barrier(call->context, call->values);
+static pencil_status adopt(const Task *task) {
+    TRY(adopt_upload(task->out, task->inputs[0], *(const int *)task->payload));
+    TRY(pencil_field_set_basis(task->out, task->command->description.basis));
+    return delete_field(task);
 }
 
-static pencil_status benchmark(const Call *call) {
-    return pencil_benchmark(call->context, call->payload, call->observer,
-                            VALUES(call, pencil_case));
+static pencil_status fill(const Task *task) {
+    return pencil_fill(task->out, task->payload);
 }
 
-static pencil_status autotune(const Call *call) {
-    return autotune_with_interludes(call->worker, call->payload, call->observer,
-                                    VALUES(call, pencil_grid_settings));
+static pencil_status verify(const Task *task) {
+    return pencil_verify(task->inputs[0], task->payload, VALUES(task, pencil_mismatches));
 }
 
-static pencil_status fft(const Call *call) {
-    return pencil_fft(call->inputs[0], call->out, call->payload, PENCIL_BLOCKING);
+static pencil_status transpose(const Task *task) {
+    return pencil_transpose_as(task->inputs[0], task->out, &task->command->description.settings,
+                               *(const pencil_transpose_backend *)task->payload);
 }
 
-static pencil_status poisson(const Call *call) {
-    pencil_poisson_options options = ((const ListsPayload *)call->payload)->poisson;
-    point_at_lists(call->payload, options.faces);
-    return pencil_poisson(call->inputs[0], call->out, &options, call->values);
+static pencil_status update_halos(const Task *task) {
+    note_write(task->worker, task->command->inputs[0]);
+    TRY(pencil_update_halos(task->inputs[0], task->payload, PENCIL_BLOCKING));
+    Movement movement = halo_movement(field_spread(task->inputs[0]), task->payload);
+    *VALUES(task, int64_t) = halo_bytes(&movement);
+    return PENCIL_OK;
 }
 
-static pencil_status resample(const Call *call) {
-    pencil_resample_options options = ((const ListsPayload *)call->payload)->resample;
-    point_at_lists(call->payload, options.positions);
-    return pencil_resample(call->inputs[0], call->out, &options);
+static pencil_status copy(const Task *task) {
+    return field_copy(task->inputs[0], task->out, *(const Copy *)task->payload, PENCIL_BLOCKING);
 }
 
-static pencil_status spectrum(const Call *call) {
-    return pencil_spectrum(call->inputs[0], call->payload, call->values);
+static pencil_status reduce(const Task *task) {
+    return task->out ? pencil_reduce_into(task->inputs[0], task->payload, task->out)
+                     : pencil_reduce(task->inputs[0], task->payload, task->values);
 }
 
-static pencil_status load(const Call *call) {
-    const FilePayload *arguments = file_payload_unpack((void *)call->payload);
-    return pencil_load(call->out, &arguments->file, call->observer, call->values);
+static pencil_status evaluate(const Task *task) {
+    return run_expression(task->context, task->command, task->inputs, task->out, task->values);
 }
 
-static pencil_status save(const Call *call) {
-    const FilePayload *arguments = file_payload_unpack((void *)call->payload);
-    return pencil_save_many((const pencil_field *const *)call->inputs, arguments->names,
-                            arguments->count, &arguments->file, call->observer, call->values);
+static pencil_status barrier(const Task *task) {
+    return pencil_barrier(task->context, task->values);
+}
+
+static pencil_status benchmark(const Task *task) {
+    return pencil_benchmark(task->context, task->payload, task->observer,
+                            VALUES(task, pencil_case));
+}
+
+static pencil_status autotune(const Task *task) {
+    return autotune_with_interludes(task->worker, task->payload, task->observer,
+                                    VALUES(task, pencil_grid_settings));
+}
+
+static pencil_status fft(const Task *task) {
+    return pencil_fft(task->inputs[0], task->out, task->payload, PENCIL_BLOCKING);
+}
+
+static pencil_status poisson(const Task *task) {
+    pencil_poisson_options options = ((const ListsPayload *)task->payload)->poisson;
+    point_at_lists(task->payload, options.faces);
+    return pencil_poisson(task->inputs[0], task->out, &options, task->values);
+}
+
+static pencil_status resample(const Task *task) {
+    pencil_resample_options options = ((const ListsPayload *)task->payload)->resample;
+    point_at_lists(task->payload, options.positions);
+    return pencil_resample(task->inputs[0], task->out, &options);
+}
+
+static pencil_status spectrum(const Task *task) {
+    return pencil_spectrum(task->inputs[0], task->payload, task->values);
+}
+
+static pencil_status load(const Task *task) {
+    const FilePayload *arguments = file_payload_unpack((void *)task->payload);
+    return pencil_load(task->out, &arguments->file, task->observer, task->values);
+}
+
+static pencil_status save(const Task *task) {
+    const FilePayload *arguments = file_payload_unpack((void *)task->payload);
+    return pencil_save_many((const pencil_field *const *)task->inputs, arguments->names,
+                            arguments->count, &arguments->file, task->observer, task->values);
 }
 
 static const CommandRow COMMANDS[COMMAND_KIND_COUNT] = {
-    [COMMAND_CREATE_FIELD] = {NULL, make_zeroed},
-    [COMMAND_DELETE_FIELD] = {delete_field, NULL},
-    [COMMAND_TRIM_POOL] = {trim, NULL},
-    [COMMAND_SNAPSHOT] = {NULL, make_snapshot},
-    [COMMAND_WRITE_PIECE] = {write_from_arena, NULL},
-    [COMMAND_READ_PIECE] = {read_into_arena, NULL},
-    [COMMAND_ADOPT] = {adopt, NULL},
-    [COMMAND_FILL] = {fill, NULL},
-    [COMMAND_VERIFY] = {verify, NULL},
-    [COMMAND_TRANSPOSE] = {transpose, make_result},
-    [COMMAND_HALO] = {update_halos, NULL},
-    [COMMAND_COPY] = {copy, make_zeroed},
-    [COMMAND_REDUCE] = {reduce, make_result},
-    [COMMAND_COMPUTE] = {evaluate, make_result},
-    [COMMAND_REDUCE_EXPR] = {evaluate, make_result},
-    [COMMAND_HISTOGRAM] = {evaluate, NULL},
-    [COMMAND_BARRIER] = {barrier, NULL},
-    [COMMAND_BENCHMARK] = {benchmark, NULL},
-    [COMMAND_AUTOTUNE] = {autotune, NULL},
-    [COMMAND_FFT] = {fft, make_result},
-    [COMMAND_POISSON] = {poisson, make_result},
-    [COMMAND_SPECTRUM] = {spectrum, NULL},
-    [COMMAND_RESAMPLE] = {resample, make_result},
-    [COMMAND_LOAD] = {load, make_result},
-    [COMMAND_SAVE] = {save, NULL},
-    [COMMAND_STOP] = {NULL, NULL},
+    [COMMAND_CREATE_FIELD] = {.make_out = make_zeroed},
+    [COMMAND_DELETE_FIELD] = {.run = delete_field},
+    [COMMAND_TRIM_POOL] = {.run = trim},
+    [COMMAND_SNAPSHOT] = {.make_out = make_snapshot},
+    [COMMAND_WRITE_PIECE] = {.run = write_from_arena},
+    [COMMAND_READ_PIECE] = {.run = read_into_arena},
+    [COMMAND_ADOPT] = {.run = adopt},
+    [COMMAND_FILL] = {.run = fill},
+    [COMMAND_VERIFY] = {.run = verify},
+    [COMMAND_TRANSPOSE] = {.run = transpose},
+    [COMMAND_HALO] = {.run = update_halos},
+    [COMMAND_COPY] = {.run = copy},
+    [COMMAND_REDUCE] = {.run = reduce, .can_stop = true},
+    [COMMAND_COMPUTE] = {.run = evaluate, .can_stop = true},
+    [COMMAND_REDUCE_EXPR] = {.run = evaluate, .can_stop = true},
+    [COMMAND_HISTOGRAM] = {.run = evaluate, .can_stop = true},
+    [COMMAND_BARRIER] = {.run = barrier},
+    [COMMAND_BENCHMARK] = {.run = benchmark},
+    [COMMAND_AUTOTUNE] = {.run = autotune},
+    [COMMAND_FFT] = {.run = fft, .can_stop = true},
+    [COMMAND_POISSON] = {.run = poisson, .can_stop = true},
+    [COMMAND_SPECTRUM] = {.run = spectrum, .can_stop = true},
+    [COMMAND_RESAMPLE] = {.run = resample, .can_stop = true},
+    [COMMAND_LOAD] = {.run = load, .make_out = make_result},
+    [COMMAND_SAVE] = {.run = save},
+    [COMMAND_STOP] = {0},
 };
 
 static pencil_status refuse_unknown(ObjectId id) {
     return FAIL(PENCIL_SYSTEM_ERROR, "the ranks have no field %" PRIu64, id);
 }
 
-static pencil_status find_fields(Call *call, const CommandRow *row, Object **added) {
-    const Command *command = call->command;
+static pencil_status find_fields(Task *task, const CommandRow *row, Object **added) {
+    const Command *command = task->command;
     for (int i = 0; i < MAX_COMMAND_INPUTS && command->inputs[i] != 0; i++)
-        if (!(call->inputs[i] = find_field(call->worker, command->inputs[i])))
+        if (!(task->inputs[i] = find_field(task->worker, command->inputs[i])))
             return refuse_unknown(command->inputs[i]);
-    call->out = find_field(call->worker, command->out);
-    if (call->out || command->out == 0)
+    task->out = find_field(task->worker, command->out);
+    if (task->out || command->out == 0)
         return PENCIL_OK;
-    if (!row->make_out)
-        return refuse_unknown(command->out);
-    TRY(add_object(call->worker, command->out, added));
-    TRY(row->make_out(call, &(*added)->field));
-    call->out = (*added)->field;
-    return PENCIL_OK;
+    const pencil_description *description = &command->description;
+    /* A failure here takes the place of the vote with which the other ranks go on. */
+    TRY(team_object(&task->context->team, add_object(task->worker, command->out, added)));
+    task->out = &(*added)->field;
+    if (command->kind != COMMAND_SNAPSHOT) {
+        *task->out = field_outline(task->context, &description->grid, &description->settings);
+        field_take_basis(task->out, description);
+    }
+    return row->make_out ? row->make_out(task) : PENCIL_OK;
 }
 
 pencil_status run_command(Worker *worker, const Command *command, CommandResult *result) {
     const CommandRow *row = &COMMANDS[command->kind];
-    Call call = {.worker = worker,
+    Task task = {.worker = worker,
                  .context = worker->context,
                  .command = command,
                  .payload = command->payload.data,
                  .observer = &result->observer,
                  .values = result->values};
     Object *added = NULL;
-    pencil_status status = find_fields(&call, row, &added);
+    Pulse *pulse = worker->context->team.pulse;
+    bool is_harmless = !find_field(worker, command->out);
+    pulse_begin_command(pulse, row->can_stop && is_harmless, result->is_cancelled);
+    pencil_status status = find_fields(&task, row, &added);
     note_write(worker, command->out);
     if (status == PENCIL_OK && row->run)
-        status = row->run(&call);
+        status = row->run(&task);
     if (status != PENCIL_OK && added)
         remove_object(worker, added->id);
+    pulse_end_command(pulse);
     return status == PENCIL_OK ? pencil_last_report(worker->context, &result->report) : status;
 }

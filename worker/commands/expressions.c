@@ -23,10 +23,9 @@ pencil_status run_expression(pencil_context *context, const Command *command,
     const ExpressionPayload *payload = command->payload.data;
     const PackedVariable *packed = part(payload, payload->variables);
     pencil_status status;
-    pencil_variable *variables =
-        team_calloc(&context->team, payload->variable_count, sizeof *variables, &status);
+    pencil_variable *variables = calloc(payload->variable_count + 1, sizeof *variables);
     if (!variables)
-        return status;
+        return team_object(&context->team, FAIL_NO_MEMORY("an expression", -1, -1));
     for (int i = 0; i < payload->variable_count; i++) {
         const PackedVariable *from = &packed[i];
         variables[i] = (pencil_variable){.name = part(payload, from->name),

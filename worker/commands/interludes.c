@@ -3,6 +3,7 @@
    ranks serve them until they hear COMMAND_STOP. All ranks reach the same interludes, because they
    decide alike about every candidate, and none holds a scratch field then. */
 #include "state.h"
+#include "team/pulse.h"
 
 typedef struct {
     Worker *worker;
@@ -15,6 +16,7 @@ static void end_interlude(Worker *worker) {
         (void)worker_run(worker, &(Command){.kind = COMMAND_STOP}, NULL);
     else
         (void)worker_serve(worker);
+    pulse_begin_command(worker->context->team.pulse, false, NULL);
 }
 
 static bool pass_progress(void *audience, int64_t done, int64_t total) {

@@ -1,4 +1,5 @@
 /* Fields by the ids that rank 0 gave them. */
+#include "objects/field.h"
 #include "state.h"
 
 #include <stdlib.h>
@@ -11,8 +12,8 @@ static Object **find_link(Worker *worker, ObjectId id) {
 }
 
 pencil_field *find_field(Worker *worker, ObjectId id) {
-    const Object *object = *find_link(worker, id);
-    return object ? object->field : NULL;
+    Object *object = *find_link(worker, id);
+    return object ? &object->field : NULL;
 }
 
 void note_write(Worker *worker, ObjectId id) {
@@ -32,15 +33,14 @@ uint64_t worker_field_version(Worker *worker, ObjectId id) {
 }
 
 pencil_status add_object(Worker *worker, ObjectId id, Object **object) {
-    pencil_status status;
-    *object = team_calloc(&worker->context->team, 1, sizeof **object, &status);
-    if (*object) {
-        (*object)->id = id;
-        pthread_mutex_lock(&worker->objects_lock);
-        *find_link(worker, id) = *object;
-        pthread_mutex_unlock(&worker->objects_lock);
-    }
-    return status;
+    *object = calloc(1, sizeof **object);
+    if (!*object)
+        return FAIL_NO_MEMORY("a field", sizeof **object, -1);
+    (*object)->id = id;
+    pthread_mutex_lock(&worker->objects_lock);
+    *find_link(worker, id) = *object;
+    pthread_mutex_unlock(&worker->objects_lock);
+    return PENCIL_OK;
 }
 
 void remove_object(Worker *worker, ObjectId id) {
@@ -50,7 +50,7 @@ void remove_object(Worker *worker, ObjectId id) {
     pthread_mutex_lock(&worker->objects_lock);
     *link = object->next;
     pthread_mutex_unlock(&worker->objects_lock);
-    pencil_field_destroy(object->field);
+    field_release(&object->field);
     free(object);
 }
 

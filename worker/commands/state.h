@@ -10,7 +10,7 @@
 
 typedef struct Object {
     ObjectId id;
-    pencil_field *field;
+    pencil_field field;
     uint64_t version; /* the number of the latest write to it, among those to all fields */
     struct Object *next;
 } Object;
@@ -24,7 +24,9 @@ struct Worker {
     uint64_t writes;
     Buffer *arena;   /* on rank 0 */
     Buffer *staging; /* with CUDA: one piece on rank 0's GPU */
-    RankMemory reported;
+    char *payload;   /* room for long ones, as large on every rank */
+    int64_t payload_room;
+    int64_t reported_changes; /* of the pool */
     Watchdog watchdog;
     char data_dir[PATH_MAX];
 
@@ -44,7 +46,8 @@ pencil_field *find_field(Worker *worker, ObjectId id);
 /* Local. Accepts an id that is not there. */
 void note_write(Worker *worker, ObjectId id);
 
-/* Collective. The object is added empty. Removing one that is not there does nothing. */
+/* Adding is local, and the object is empty. Removing is collective, and accepts one that is not
+   there. */
 pencil_status add_object(Worker *worker, ObjectId id, Object **object);
 void remove_object(Worker *worker, ObjectId id);
 void remove_all_objects(Worker *worker);

@@ -3,6 +3,7 @@
 #include "state.h"
 #include "team/launcher.h"
 #include "team/outcome.h"
+#include "team/pulse.h"
 
 #include <signal.h>
 #include <stdalign.h>
@@ -37,7 +38,7 @@ pencil_status worker_start_ranks(int *rank) {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", false);
     Launch launch = launch_from_environment(); /* before MPI adds its own variables */
     int granted;
-    TRY(MPI_CALL(MPI_Init_thread, NULL, NULL, MPI_THREAD_FUNNELED, &granted));
+    TRY(MPI_CALL(MPI_Init_thread, NULL, NULL, MPI_THREAD_SERIALIZED, &granted));
     TRY(check_launcher(&launch));
     TRY(MPI_CALL(MPI_Comm_rank, MPI_COMM_WORLD, rank));
     /* Launchers signal every rank. Rank 0 alone decides when to stop. */
@@ -87,6 +88,8 @@ static pencil_status open_with(const WorkerOptions *options, Worker **worker) {
     if (status == PENCIL_OK)
         status = survey_capacity(opened);
     if (status == PENCIL_OK)
+        status = pulse_open(&context->team);
+    if (status == PENCIL_OK)
         *worker = opened;
     else
         worker_close(opened);
@@ -124,10 +127,12 @@ void worker_close(Worker *worker) {
     remove_all_objects(worker);
     pool_discard(&worker->context->pool, worker->staging);
     pool_discard(&worker->context->pool, worker->arena);
+    pulse_close(&worker->context->team);
     watchdog_stop(&worker->watchdog);
     pencil_context_destroy(worker->context);
     pthread_mutex_destroy(&worker->memory_lock);
     pthread_mutex_destroy(&worker->objects_lock);
+    free(worker->payload);
     free(worker->facts);
     free(worker->memory);
     free(worker);
@@ -143,34 +148,36 @@ static bool is_short(const Payload *payload) {
     return payload->bytes <= (int64_t)sizeof((Announcement *)NULL)->payload;
 }
 
-/* `room` is for the caller to free. */
-static pencil_status share_long_payload(Team *team, Payload *payload, char **room) {
-    pencil_status status;
-    *room = team_calloc(team, payload->bytes, 1, &status);
-    if (!*room)
-        return status;
+static pencil_status share_long_payload(Worker *worker, Payload *payload) {
+    Team *team = &worker->context->team;
+    if (payload->bytes > worker->payload_room) {
+        pencil_status status;
+        free(worker->payload);
+        worker->payload = team_calloc(team, payload->bytes, 1, &status);
+        worker->payload_room = worker->payload ? payload->bytes : 0;
+        if (!worker->payload)
+            return status;
+    }
     if (team->rank == 0)
-        memcpy(*room, payload->data, (size_t)payload->bytes);
-    payload->data = *room;
+        memcpy(worker->payload, payload->data, (size_t)payload->bytes);
+    payload->data = worker->payload;
     for (int64_t sent = 0; sent < payload->bytes; sent += INT_MAX)
-        TRY(team_broadcast(team, team->all, 0, *room + sent,
+        TRY(team_broadcast(team, team->all, 0, worker->payload + sent,
                            (int)min64(payload->bytes - sent, INT_MAX)));
     return PENCIL_OK;
 }
 
 static pencil_status take_part(Worker *worker, Announcement *heard, CommandResult *result) {
     Payload *payload = &heard->command.payload;
-    char *room = NULL;
     pencil_status status = PENCIL_OK;
     if (is_short(payload))
         payload->data = heard->payload;
     else
-        status = share_long_payload(&worker->context->team, payload, &room);
+        status = share_long_payload(worker, payload);
     Outcome outcome = {0};
     outcome_note(&outcome,
                  status == PENCIL_OK ? run_command(worker, &heard->command, result) : status);
     outcome_note(&outcome, report_memory(worker));
-    free(room);
     return outcome_status(&outcome);
 }
 

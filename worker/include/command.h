@@ -7,6 +7,7 @@
 #include "arrays/array.h"
 #include "pencil_types.h"
 
+#include <stdatomic.h>
 #include <stddef.h>
 
 typedef uint64_t ObjectId;
@@ -26,7 +27,7 @@ typedef enum {
     COMMAND_VERIFY,       /* an input; pencil_pattern; pencil_mismatches */
     COMMAND_TRANSPOSE,    /* an input and out, which may be the same; pencil_transpose_backend */
     COMMAND_HALO,         /* an input; pencil_halo_options; the bytes written, an int64_t */
-    COMMAND_COPY,         /* an input and out, which may be the same; CopyPayload */
+    COMMAND_COPY,         /* an input and out, which may be the same; Copy */
     COMMAND_REDUCE,       /* an input, and perhaps out; pencil_reduction; without out, the result */
     COMMAND_COMPUTE,      /* the fields named, and out; ExpressionPayload */
     COMMAND_REDUCE_EXPR,  /* the same, and otherwise as COMMAND_REDUCE */
@@ -65,15 +66,11 @@ typedef struct {
 
 /* Lives on rank 0 only. */
 typedef struct {
-    pencil_observer observer; /* for long commands; called on the calling thread */
-    void *values;             /* the caller's room for what the command gives */
-    pencil_report report;     /* set by a command that moves, reduces or transforms */
+    pencil_observer observer;        /* for long commands; called on the calling thread */
+    const atomic_bool *is_cancelled; /* may be NULL; another thread may set it */
+    void *values;                    /* the caller's room for what the command gives */
+    pencil_report report;            /* set by a command that moves, reduces or transforms */
 } CommandResult;
-
-typedef struct {
-    pencil_slice slice;
-    int64_t out_start[3];
-} CopyPayload;
 
 /* Options that point to a list of numbers for each axis. The pointers travel as NULL, and the lists
    follow one after the other. */

@@ -70,7 +70,7 @@ typedef struct {
 } RankMemory;
 
 typedef struct {
-    int64_t plan_hits, plan_misses;
+    int64_t plan_hits, plan_misses, votes;
     int64_t progress; /* rises whenever the ranks get a step further */
 } WorkerCounters;
 

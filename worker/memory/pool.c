@@ -1,9 +1,12 @@
 #include "pool.h"
 
+#include "team/pulse.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 _Static_assert((int)SPARE_BUFFERS <= (int)BALLOT_WORDS, "one vote must cover all spare buffers");
+_Static_assert((int)WORKSPACES <= (int)BALLOT_WORDS, "one vote must cover all workspaces");
 
 void pool_discard(Pool *pool, Buffer *buffer) {
     if (!buffer)
@@ -19,37 +22,39 @@ void pool_discard(Pool *pool, Buffer *buffer) {
     else if (buffer->allocation.data)
         pool->symmetric.release(buffer->allocation.data);
     pool->charged -= buffer->charged;
+    pool->changes++;
     free(buffer);
 }
 
-static bool is_idle(const Buffer *workspace) {
-    return workspace && workspace->references == 0;
+static void discard_workspace(Pool *pool, Workspace workspace) {
+    pool_discard(pool, pool->workspaces[workspace]);
+    pool->workspaces[workspace] = NULL;
 }
 
 void pool_trim(Pool *pool) {
-    if (pool->device && fft_plans_bytes(pool->device) > 0) {
-        queue_settle(pool->queue);
-        fft_plans_trim(pool->device, pool->held_plan);
-    }
+    if (pool->on_trim)
+        pool->on_trim(pool->user);
+    pool->changes++;
     while (pool->spare_count > 0)
         pool_discard(pool, pool->spares[--pool->spare_count]);
-    for (int i = 0; i < WORKSPACES; i++)
-        if (is_idle(pool->workspaces[i])) {
-            pool_discard(pool, pool->workspaces[i]);
-            pool->workspaces[i] = NULL;
-        }
+    for (Workspace each = 0; each < WORKSPACES; each++)
+        discard_workspace(pool, each);
+}
+
+static int64_t workspace_bytes(const Pool *pool, Workspace workspace) {
+    return pool->workspaces[workspace] ? pool->workspaces[workspace]->charged : 0;
 }
 
 int64_t pool_held_bytes(const Pool *pool) {
-    return pool->charged + fft_plans_bytes(pool->device);
+    return pool->charged + pool->device->fft_plan_bytes;
 }
 
 int64_t pool_spare_bytes(const Pool *pool) {
-    int64_t bytes = fft_plans_bytes(pool->device);
+    int64_t bytes = pool->device->fft_plan_bytes;
     for (int i = 0; i < pool->spare_count; i++)
         bytes += pool->spares[i]->charged;
-    for (int i = 0; i < WORKSPACES; i++)
-        bytes += is_idle(pool->workspaces[i]) ? pool->workspaces[i]->charged : 0;
+    for (Workspace each = 0; each < WORKSPACES; each++)
+        bytes += workspace_bytes(pool, each);
     return bytes;
 }
 
@@ -64,8 +69,9 @@ Buffer *pool_lent_buffer(const Pool *pool, const char *data, int64_t bytes) {
 }
 
 void pool_release(Pool *pool, Buffer *buffer) {
-    if (!buffer || --buffer->references > 0 || buffer->is_workspace)
+    if (!buffer || --buffer->references > 0)
         return;
+    pool->changes++;
     if (pool->spare_count == SPARE_BUFFERS)
         pool_discard(pool, pool->spares[--pool->spare_count]);
     for (int i = pool->spare_count++; i > 0; i--)
@@ -76,7 +82,7 @@ void pool_release(Pool *pool, Buffer *buffer) {
 /* The limit was set at the start, and other programs may have taken memory since. The host would
    answer that with its OOM killer and NVSHMEM by exiting, so leave room for the other ranks' share.
    cudaMalloc simply refuses. */
-static pencil_status check_room(Pool *pool, BufferKind kind, int64_t bytes, const char *what) {
+pencil_status pool_check_room(Pool *pool, BufferKind kind, int64_t bytes, const char *what) {
     int64_t free_bytes;
     bool on_gpu = pool->device->is_cuda && kind != BUFFER_PINNED;
     Device *device = on_gpu ? pool->device : pool->host;
@@ -93,8 +99,13 @@ static pencil_status check_room(Pool *pool, BufferKind kind, int64_t bytes, cons
 static pencil_status allocate(Pool *pool, Buffer *buffer, AllocationKind kind, int64_t bytes) {
     if (bytes == 0)
         return PENCIL_OK;
-    if (buffer->kind != BUFFER_SYMMETRIC)
-        return pool->device->ops->allocate(pool->device, kind, bytes, &buffer->allocation);
+    if (buffer->kind != BUFFER_SYMMETRIC) {
+        pulse_begin_work(pool->team->pulse); /* the host's pages come at a gigabyte a second */
+        pencil_status status =
+            pool->device->ops->allocate(pool->device, kind, bytes, &buffer->allocation);
+        pulse_end_work(pool->team->pulse);
+        return status;
+    }
     buffer->allocation = (Allocation){.data = pool->symmetric.allocate(bytes), .bytes = bytes};
     return buffer->allocation.data
                ? PENCIL_OK
@@ -117,26 +128,17 @@ static pencil_status create(Pool *pool, BufferKind kind, AllocationKind allocati
     return PENCIL_OK;
 }
 
-static pencil_status try_charged(Pool *pool, BufferKind kind, int64_t bytes, const char *what,
-                                 Buffer **buffer) {
-    TRY(team_vote(pool->team, check_room(pool, kind, bytes, what), NULL));
+static pencil_status create_charged(Pool *pool, BufferKind kind, int64_t bytes, const char *what,
+                                    Buffer **buffer) {
+    /* Its vote also shows that all ranks have freed what they were about to. */
+    TRY(exports_collect(&pool->exports));
+    TRY(team_vote(pool->team, pool_check_room(pool, kind, bytes, what), NULL));
     TRY(create(pool, kind, kind == BUFFER_PINNED ? ALLOCATE_PINNED : ALLOCATE_DEVICE, bytes,
                buffer));
     (*buffer)->charged = bytes;
     pool->charged += bytes;
+    pool->changes++;
     return PENCIL_OK;
-}
-
-/* Tries for `wanted` bytes, and where room is short trims the pool and makes do with `needed`. */
-static pencil_status create_charged(Pool *pool, BufferKind kind, int64_t wanted, int64_t needed,
-                                    const char *what, Buffer **buffer) {
-    TRY(exports_collect(&pool->exports));
-    pencil_status status = try_charged(pool, kind, wanted, what, buffer);
-    if (status != PENCIL_NO_MEMORY)
-        return status;
-    pool_trim(pool);
-    TRY(team_vote(pool->team, PENCIL_OK, NULL));
-    return try_charged(pool, kind, needed, what, buffer);
 }
 
 pencil_status pool_acquire_uncharged(Pool *pool, AllocationKind kind, int64_t bytes,
@@ -145,74 +147,70 @@ pencil_status pool_acquire_uncharged(Pool *pool, AllocationKind kind, int64_t by
                   buffer);
 }
 
-pencil_status pool_acquire(Pool *pool, BufferKind kind, int64_t bytes, const char *what,
-                           Buffer **buffer) {
-    /* Only an exact fit is reused, so that what fits under the limit never depends on history. */
-    Ballot misfits = {0};
+/* Only an exact fit is reused, so that what fits under the limit never depends on history. */
+void pool_mark_misfits(const Pool *pool, BufferKind kind, int64_t bytes, int64_t *words) {
     for (int i = 0; i < pool->spare_count; i++)
-        misfits.word[i] = pool->spares[i]->kind != kind || pool->spares[i]->charged != bytes;
-    TRY(team_vote(pool->team, PENCIL_OK, &misfits));
+        words[i] = pool->spares[i]->kind != kind || pool->spares[i]->charged != bytes;
+}
+
+Buffer *pool_take_spare(Pool *pool, const int64_t *words) {
     int found = 0;
-    while (found < pool->spare_count && misfits.word[found])
+    while (found < pool->spare_count && words[found])
         found++;
     if (found == pool->spare_count)
-        return create_charged(pool, kind, bytes, bytes, what, buffer);
-    *buffer = pool->spares[found];
-    (*buffer)->references = 1;
+        return NULL;
+    Buffer *buffer = pool->spares[found];
+    buffer->references = 1;
     for (pool->spare_count--; found < pool->spare_count; found++)
         pool->spares[found] = pool->spares[found + 1];
+    pool->changes++;
+    return buffer;
+}
+
+pencil_status pool_acquire(Pool *pool, BufferKind kind, int64_t bytes, const char *what,
+                           Buffer **buffer) {
+    Ballot misfits = {0};
+    pool_mark_misfits(pool, kind, bytes, misfits.word);
+    TRY(team_vote(pool->team, PENCIL_OK, &misfits));
+    *buffer = pool_take_spare(pool, misfits.word);
+    pencil_status status = *buffer ? PENCIL_OK : create_charged(pool, kind, bytes, what, buffer);
+    if (status != PENCIL_NO_MEMORY)
+        return status;
+    pool_trim(pool);
+    return create_charged(pool, kind, bytes, what, buffer);
+}
+
+char *pool_workspace(const Pool *pool, Workspace workspace) {
+    return pool->workspaces[workspace] ? pool->workspaces[workspace]->allocation.data : NULL;
+}
+
+bool pool_provides(const Pool *pool, const Needs *needs) {
+    for (Workspace each = 0; each < WORKSPACES; each++)
+        if (needs->bytes[each] > workspace_bytes(pool, each))
+            return false;
+    return true;
+}
+
+static BufferKind kind_of(Workspace workspace) {
+    if (workspace == WORKSPACE_PINNED_ROOM || workspace == WORKSPACE_PINNED_SLOTS)
+        return BUFFER_PINNED;
+    return workspace == WORKSPACE_SYMMETRIC_SLOTS ? BUFFER_SYMMETRIC : BUFFER_DEVICE;
+}
+
+pencil_status pool_provide(Pool *pool, const Needs *needs) {
+    Ballot too_small = {0};
+    for (Workspace each = 0; each < WORKSPACES; each++)
+        too_small.word[each] = needs->bytes[each] > workspace_bytes(pool, each);
+    TRY(team_vote(pool->team, PENCIL_OK, &too_small));
+    for (Workspace each = 0; each < WORKSPACES; each++) {
+        if (!too_small.word[each])
+            continue;
+        /* Keeping each rank's old size stops uneven steps from replacing each other's workspace. */
+        int64_t bytes = max64(needs->bytes[each], workspace_bytes(pool, each));
+        discard_workspace(pool, each);
+        TRY(create_charged(pool, kind_of(each), bytes,
+                           each < WORKSPACE_SCRATCH ? "the workspace" : "a scratch pencil",
+                           &pool->workspaces[each]));
+    }
     return PENCIL_OK;
-}
-
-pencil_status pool_acquire_workspace(Pool *pool, BufferKind kind, int64_t bytes, Buffer **buffer) {
-    enum { TOO_SMALL, LARGEST };
-    Buffer **place = &pool->workspaces[(int64_t)kind * WORKSPACES_OF_A_KIND];
-    for (int held = 1; *place && !is_idle(*place); held++, place++)
-        if (held == WORKSPACES_OF_A_KIND)
-            return FAIL(PENCIL_SYSTEM_ERROR, "all %d workspaces of one kind are held", held);
-    Buffer *old = *place;
-    Ballot ballot = {{[TOO_SMALL] = !old || old->charged < bytes, [LARGEST] = bytes}};
-    TRY(team_vote(pool->team, PENCIL_OK, &ballot));
-    if (old && !ballot.word[TOO_SMALL]) {
-        old->references = 1;
-        *buffer = old;
-        return PENCIL_OK;
-    }
-    /* Keeping each rank's old size stops uneven steps from replacing each other's workspace. */
-    bytes = kind == BUFFER_SYMMETRIC ? ballot.word[LARGEST] : bytes;
-    int64_t grown = max64(bytes, old ? old->charged : 0);
-    *place = NULL;
-    pool_discard(pool, old);
-    TRY(team_vote(pool->team, PENCIL_OK, NULL));
-    TRY(create_charged(pool, kind, grown, bytes, "the workspace", buffer));
-    (*buffer)->is_workspace = true;
-    *place = *buffer;
-    return PENCIL_OK;
-}
-
-static pencil_status try_plan(Pool *pool, const FftShape *shape) {
-    if (volume(shape->count) == 0)
-        return PENCIL_OK;
-    if (!fft_plan_is_cached(pool->device, shape)) {
-        TRY(check_room(pool, BUFFER_DEVICE, fft_plan_bytes(shape), "the FFT's plan"));
-        TRY(queue_settle(pool->queue)); /* the plan that makes way may still be running */
-    }
-    return fft_plan_get(pool->device, shape, &pool->held_plan);
-}
-
-pencil_status pool_acquire_plan(Pool *pool, const FftShape *shape, const FftPlan **plan) {
-    pencil_status status = team_vote(pool->team, try_plan(pool, shape), NULL);
-    if (status == PENCIL_NO_MEMORY) {
-        pool_trim(pool);
-        TRY(team_vote(pool->team, PENCIL_OK, NULL));
-        status = team_vote(pool->team, try_plan(pool, shape), NULL);
-    }
-    if (status != PENCIL_OK)
-        pool_release_plan(pool);
-    *plan = pool->held_plan;
-    return status;
-}
-
-void pool_release_plan(Pool *pool) {
-    pool->held_plan = NULL;
 }

@@ -6,14 +6,11 @@
 #define PENCIL_POOL_H
 
 #include "exports.h"
-#include "fourier.h"
 
 typedef enum {
     BUFFER_DEVICE,
     BUFFER_PINNED,
-    BUFFER_MIRROR,    /* device memory that stands in for a source that peers cannot read */
     BUFFER_SYMMETRIC, /* NVSHMEM's heap: the same size on every rank */
-    BUFFER_KINDS
 } BufferKind;
 
 typedef struct Buffer {
@@ -22,16 +19,42 @@ typedef struct Buffer {
     int64_t id;
     int64_t charged; /* against the limit */
     int references;
-    bool is_workspace;
     Mapping *peers;      /* by node rank, once mapped */
     struct Buffer *next; /* among those lent to the caller */
 } Buffer;
 
-enum {
-    SPARE_BUFFERS = 4,
-    WORKSPACES_OF_A_KIND = 3, /* that nested steps can hold at once */
-    WORKSPACES = BUFFER_KINDS * WORKSPACES_OF_A_KIND
-};
+/* This rank's memory on one side of a movement. */
+typedef struct {
+    char *data;
+    int64_t bytes;
+    Buffer *buffer; /* that `data` lies in; NULL for the caller's memory */
+    bool on_host;   /* pinned memory beside a GPU */
+    int64_t offset; /* of `data` in `buffer`, the same on all ranks */
+} Operand;
+
+enum { SPARE_BUFFERS = 4, SCRATCH_FIELDS = 4 };
+
+/* A workspace is a buffer that all operations use by turns, each for the same purpose. */
+typedef enum {
+    WORKSPACE_ROOM, /* windows, tables and totals */
+    WORKSPACE_PINNED_ROOM,
+    WORKSPACE_WORK,   /* what a kernel or a library needs for the length of one step */
+    WORKSPACE_MIRROR, /* stands in for a source that peers cannot read */
+    WORKSPACE_SLOTS,  /* parcels, as are the next two */
+    WORKSPACE_PINNED_SLOTS,
+    WORKSPACE_SYMMETRIC_SLOTS,
+    WORKSPACE_SCRATCH, /* the first of those for whole fields */
+    WORKSPACES = WORKSPACE_SCRATCH + SCRATCH_FIELDS
+} Workspace;
+
+/* What an operation needs of each workspace on this rank. */
+typedef struct {
+    int64_t bytes[WORKSPACES];
+} Needs;
+
+static inline void need_at_least(Needs *needs, Workspace workspace, int64_t bytes) {
+    needs->bytes[workspace] = max64(needs->bytes[workspace], bytes);
+}
 
 typedef struct {
     Team *team;
@@ -42,10 +65,14 @@ typedef struct {
     int64_t overdraft;             /* what may be taken beyond the limit for now */
     Buffer *spares[SPARE_BUFFERS]; /* the latest first */
     int spare_count;
-    Buffer *workspaces[WORKSPACES]; /* those of a kind side by side */
+    Buffer *workspaces[WORKSPACES];
+    int64_t
+        changes; /* rises, on all ranks alike, whenever what any of them holds may have changed */
     Buffer *lent;
     Exports exports;
-    const FftPlan *held_plan;
+    /* Called before trimming, to drop the prepared operations and so their FFT plans. */
+    void (*on_trim)(void *user);
+    void *user;
     struct {
         void *(*allocate)(size_t bytes);
         void (*release)(void *data);
@@ -56,18 +83,25 @@ typedef struct {
 pencil_status pool_acquire(Pool *pool, BufferKind kind, int64_t bytes, const char *what,
                            Buffer **buffer);
 
-/* At least `bytes`, for the length of one operation: the first workspace of this kind that nobody
-   holds. Each only grows. */
-pencil_status pool_acquire_workspace(Pool *pool, BufferKind kind, int64_t bytes, Buffer **buffer);
+/* The two halves of reusing a spare buffer, for a caller that votes anyway. The first is local, and
+   takes SPARE_BUFFERS words of the ballot. The second gives NULL if none fits on all ranks. */
+void pool_mark_misfits(const Pool *pool, BufferKind kind, int64_t bytes, int64_t *words);
+Buffer *pool_take_spare(Pool *pool, const int64_t *words);
+
+/* Makes the workspaces large enough, which they then stay until the pool is trimmed. It does not
+   trim by itself. */
+pencil_status pool_provide(Pool *pool, const Needs *needs);
+
+/* Local. */
+bool pool_provides(const Pool *pool, const Needs *needs);
+char *pool_workspace(const Pool *pool, Workspace workspace); /* NULL if there is none */
+
+/* Local. Refuses so many more bytes if they would pass the limit, or what the device has left. */
+pencil_status pool_check_room(Pool *pool, BufferKind kind, int64_t bytes, const char *what);
 
 /* Outside the limit and the pool; it ends with pool_discard(). */
 pencil_status pool_acquire_uncharged(Pool *pool, AllocationKind kind, int64_t bytes,
                                      Buffer **buffer);
-
-/* The device's plan for `shape`, which counts against the limit for as long as it is cached; NULL
-   for an empty shape. Only one is held at a time, until the local pool_release_plan(). */
-pencil_status pool_acquire_plan(Pool *pool, const FftShape *shape, const FftPlan **plan);
-void pool_release_plan(Pool *pool);
 
 /* Both accept NULL. Discarding frees the memory at once. */
 void pool_release(Pool *pool, Buffer *buffer);

@@ -9,13 +9,12 @@
 
 #include "device.h"
 
-/* Has at most one of the two functions. Ranks may differ only in `user` and in the parts. */
+/* Ranks may differ in `user` and in the parts. With planes of the source in order, the work makes
+   the source, and reads nothing else that the movement writes. */
 typedef struct {
-    pencil_status (*queue)(const void *user, Stream stream);
-    pencil_status (*queue_part)(const void *user, int64_t part, Stream stream);
+    pencil_status (*queue)(const void *user, int64_t part, Stream stream);
     const void *user;
     int64_t parts, part_bytes; /* which lie end to end */
-    bool makes_source;         /* and reads nothing else that the movement writes */
 } LocalWork;
 
 #endif

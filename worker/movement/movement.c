@@ -54,13 +54,6 @@ Movement slice_movement(Distribution from, Distribution to, const Slice *slice,
     return movement;
 }
 
-Movement box_movement(Distribution from, Distribution to, const pencil_copy_box *box,
-                      int element_bytes) {
-    Slice slice = slice_of_all(box->count);
-    memcpy(slice.start, box->start, sizeof slice.start);
-    return slice_movement(from, to, &slice, box->out_start, element_bytes);
-}
-
 Movement halo_movement(Distribution field, const pencil_halo_options *options) {
     Movement movement = {
         .from = field, .to = field, .element_bytes = field.cell_bytes, .fills_halos = true};

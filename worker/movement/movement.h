@@ -20,7 +20,6 @@ typedef struct {
     int is_repeated; /* the source has one point, which stands for all */
 } Window;
 
-/* Compared byte for byte as a cache key, so it has no padding. */
 typedef struct {
     Distribution from, to;
     Box box; /* what is wanted, in the destination's coordinates */
@@ -45,8 +44,6 @@ typedef struct {
     int first, count;
 } PartRange;
 
-Movement box_movement(Distribution from, Distribution to, const pencil_copy_box *box,
-                      int element_bytes);
 Movement slice_movement(Distribution from, Distribution to, const Slice *slice,
                         const int64_t out_start[3], int element_bytes);
 Movement halo_movement(Distribution field, const pencil_halo_options *options);

@@ -218,19 +218,6 @@ static void place_in_mirror(Plan *plan, MoveList *list, int peer) {
     }
 }
 
-static void take_fingerprints(Plan *plan) {
-    Movement shared = plan->key.movement;
-    plan->strides_fingerprint = fingerprint(0, &shared.from, sizeof shared.from);
-    for (int side = 0; side < 2; side++) {
-        Distribution *distribution = side ? &shared.to : &shared.from;
-        distribution->row_align = 0;
-        memset(distribution->padding, 0, sizeof distribution->padding);
-        if (!shared.fills_halos)
-            memset(distribution->halo, 0, sizeof distribution->halo);
-    }
-    plan->movement_fingerprint = fingerprint(plan->key.reads_node, &shared, sizeof shared);
-}
-
 static pencil_status fill_plan(Planner *planner) {
     Plan *plan = planner->plan;
     for (int dim = 0; dim < 3; dim++)
@@ -244,7 +231,6 @@ static pencil_status fill_plan(Planner *planner) {
     plan->exposed_packed_bytes = plan->all_packed_bytes;
     place_in_mirror(plan, &plan->reads, planner->team->node_rank);
     place_in_mirror(plan, &plan->outgoing.list, -1);
-    take_fingerprints(plan);
     int64_t boxes = (int64_t)plan->reads.count + plan->exposed.count + plan->incoming.list.count +
                     plan->outgoing.list.count +
                     EXTRA_BOXES_PER_MESSAGE * max64(plan->incoming.count, plan->outgoing.count);

@@ -12,9 +12,9 @@ typedef enum { ANY_PLANES, SOURCE_PLANES, DESTINATION_PLANES } PlanesInOrder;
 
 typedef struct {
     Movement movement;
-    int reads_node;          /* peers on this node are read directly, not sent to */
-    int sends_to_self;       /* even this rank's own boxes go through the transport */
-    int64_t planes_in_order; /* a PlanesInOrder */
+    bool reads_node;    /* peers on this node are read directly, not sent to */
+    bool sends_to_self; /* even this rank's own boxes go through the transport */
+    PlanesInOrder planes_in_order;
 } PlanKey;
 
 /* One box, from one rank's buffer to another's. */
@@ -65,9 +65,7 @@ typedef struct {
     Traffic incoming, outgoing;
     int64_t longest_message;                        /* elements */
     int64_t exposed_packed_bytes, all_packed_bytes; /* a mirror's size */
-    uint64_t movement_fingerprint;                  /* of what all ranks must agree on */
-    uint64_t strides_fingerprint; /* of what peers must know to read the source where it lies */
-    BoxCopy *copies;              /* room for any one launch */
+    BoxCopy *copies;                                /* room for any one launch */
 } Plan;
 
 pencil_status plan_create(const PlanKey *key, const Team *team, Plan **plan);
@@ -77,16 +75,5 @@ void plan_destroy(Plan *plan);
 Move move_from_mirror(const Plan *plan, const Move *move);
 
 enum { PACKING_ALIGNMENT = 256 };
-
-enum { CACHED_PLANS = 32 };
-
-typedef struct PlanCache {
-    Plan *plans[CACHED_PLANS]; /* the latest first */
-    _Atomic int64_t hits, misses;
-} PlanCache;
-
-/* The plan is valid until the next call. */
-pencil_status plan_cache_get(PlanCache *cache, const PlanKey *key, const Team *team, Plan **plan);
-void plan_cache_clear(PlanCache *cache);
 
 #endif

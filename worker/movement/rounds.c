@@ -1,6 +1,7 @@
 #include "rounds.h"
 
 #include "context.h"
+#include "team/pulse.h"
 
 #include <limits.h>
 
@@ -19,6 +20,10 @@ static int element_bytes(const Rounds *rounds) {
     return rounds->round.plan->key.movement.element_bytes;
 }
 
+static PlanesInOrder planes_in_order(const Rounds *rounds) {
+    return rounds->round.plan->key.planes_in_order;
+}
+
 static int64_t longest_pipelined_chunk(const Rounds *rounds, int64_t most_peers) {
     if (!rounds->round.context->device->is_cuda)
         return min64(CPU_CHUNK_BYTES, HOST_ROUND_BYTES / most_peers);
@@ -32,7 +37,7 @@ void rounds_divide(Rounds *rounds, bool pipelined, int64_t longest_message, int6
     int64_t bytes = context->max_message_bytes;
     if (rounds->transport->has_one_base)
         bytes = min64(bytes, INT_MAX / most_peers - PACKING_ALIGNMENT);
-    if (rounds->work->queue_part) {
+    if (planes_in_order(rounds) != ANY_PLANES) {
         int64_t share = ceil_div(longest_message, ROUNDS_WITH_WORK) * element_bytes(rounds);
         bytes = min64(bytes, max64(share, SHORTEST_CHUNK_BYTES));
     }
@@ -93,41 +98,37 @@ static void lay_out_slots(Rounds *rounds, bool incoming) {
     }
 }
 
-static pencil_status acquire_slots(Rounds *rounds, int64_t slots, Mapping offered) {
-    pencil_context *context = rounds->round.context;
-    BufferKind kind = BUFFER_DEVICE;
-    if (rounds->transport->is_symmetric) {
-        Ballot largest = {{rounds->slot_bytes}};
-        TRY(team_vote(&context->team, PENCIL_OK, &largest));
-        rounds->slot_bytes = largest.word[0];
-        kind = BUFFER_SYMMETRIC;
-    }
-    int64_t bytes = slots * rounds->slot_bytes;
-    bool takes_offer = kind == BUFFER_DEVICE && offered.bytes >= bytes;
-    TRY(pool_acquire_workspace(&context->pool, kind, takes_offer ? 0 : bytes, &rounds->workspace));
-    rounds->slots = takes_offer ? offered.data : rounds->workspace->allocation.data;
-    return PENCIL_OK;
+static Workspace slots_workspace(const Rounds *rounds) {
+    return rounds->transport->is_symmetric ? WORKSPACE_SYMMETRIC_SLOTS : WORKSPACE_SLOTS;
 }
 
-pencil_status rounds_prepare(Rounds *rounds, Mapping offered) {
-    pencil_context *context = rounds->round.context;
+pencil_status rounds_prepare(Rounds *rounds, int64_t offered_bytes, Needs *needs) {
     lay_out_slots(rounds, false);
     lay_out_slots(rounds, true);
     int64_t slots = min64(rounds->count, 2);
-    TRY(acquire_slots(rounds, slots, offered));
-    if (rounds->through_host) {
-        TRY(pool_acquire_workspace(&context->pool, BUFFER_PINNED, slots * rounds->pinned_slot_bytes,
-                                   &rounds->pinned));
-        rounds->pinned_slots = rounds->pinned->allocation.data;
+    if (rounds->transport->is_symmetric) {
+        Ballot largest = {{rounds->slot_bytes}};
+        TRY(team_vote(&rounds->round.context->team, PENCIL_OK, &largest));
+        rounds->slot_bytes = largest.word[0];
     }
-    if (!rounds->transport->begin)
-        return PENCIL_OK;
-    return team_vote(&context->team, rounds->transport->begin(rounds->state, &rounds->round), NULL);
+    if (!rounds->transport->is_symmetric && offered_bytes >= slots * rounds->slot_bytes)
+        rounds->offered_bytes = slots * rounds->slot_bytes;
+    else
+        need_at_least(needs, slots_workspace(rounds), slots * rounds->slot_bytes);
+    if (rounds->through_host)
+        need_at_least(needs, WORKSPACE_PINNED_SLOTS, slots * rounds->pinned_slot_bytes);
+    return PENCIL_OK;
 }
 
-void rounds_release(Rounds *rounds) {
-    pool_release(&rounds->round.context->pool, rounds->workspace);
-    pool_release(&rounds->round.context->pool, rounds->pinned);
+pencil_status rounds_begin(Rounds *rounds, char *offered, Stream stream) {
+    Round *round = &rounds->round;
+    const Pool *pool = &round->context->pool;
+    round->main_stream = stream;
+    rounds->state = round->context->links[round->backend->transport].state;
+    rounds->slots =
+        rounds->offered_bytes > 0 ? offered : pool_workspace(pool, slots_workspace(rounds));
+    rounds->pinned_slots = pool_workspace(pool, WORKSPACE_PINNED_SLOTS);
+    return rounds->transport->begin ? rounds->transport->begin(rounds->state, round) : PENCIL_OK;
 }
 
 /* One message's part in one round. */
@@ -268,7 +269,7 @@ static void finish_round(Rounds *rounds, Outcome *outcome) {
     if (!rounds->transport->is_mpi)
         outcome_note(outcome, join_streams(round->context, round->context->moved, round->stream,
                                            round->main_stream));
-    atomic_fetch_add_explicit(&round->context->team.progress, 1, memory_order_relaxed);
+    pulse_note_work(round->context->team.pulse);
 }
 
 /* How many parts of the destination are complete, once so many rounds have been unpacked. */
@@ -315,20 +316,20 @@ static int64_t parts_needed(const Rounds *rounds, int64_t packed) {
    that should overlap a round. True if that is known to have arrived. */
 static bool poll_round(const Rounds *rounds, Outcome *outcome) {
     bool arrived = false;
-    if (rounds->work->queue_part && rounds->transport->poll)
+    if (planes_in_order(rounds) != ANY_PLANES && rounds->transport->poll)
         outcome_note(outcome, rounds->transport->poll(rounds->state, &arrived));
     return arrived;
 }
 
 static void queue_next_part(Rounds *rounds, Outcome *outcome) {
-    outcome_note(outcome, rounds->work->queue_part(rounds->work->user, rounds->parts_queued++,
-                                                   rounds->round.main_stream));
+    outcome_note(outcome, rounds->work->queue(rounds->work->user, rounds->parts_queued++,
+                                              rounds->round.main_stream));
 }
 
 /* Packs a round, after making what it takes of the source while the one before travels. */
 static void make_and_pack(Rounds *rounds, int64_t index, Outcome *outcome) {
-    const LocalWork *work = rounds->work;
-    int64_t needed = work->makes_source && work->parts > 0 ? parts_needed(rounds, index + 1) : 0;
+    bool has_work = planes_in_order(rounds) == SOURCE_PLANES && rounds->work->parts > 0;
+    int64_t needed = has_work ? parts_needed(rounds, index + 1) : 0;
     while (rounds->parts_queued < needed) {
         queue_next_part(rounds, outcome);
         if (index > 0)
@@ -339,8 +340,8 @@ static void make_and_pack(Rounds *rounds, int64_t index, Outcome *outcome) {
 
 /* Queues the parts that earlier rounds have completed, for as long as this one travels. */
 static void work_on_arrivals(Rounds *rounds, int64_t index, Outcome *outcome) {
-    const LocalWork *work = rounds->work;
-    int64_t ready = !work->makes_source && work->parts > 0 ? parts_arrived(rounds, index) : 0;
+    bool has_work = planes_in_order(rounds) == DESTINATION_PLANES && rounds->work->parts > 0;
+    int64_t ready = has_work ? parts_arrived(rounds, index) : 0;
     while (rounds->parts_queued < ready && !poll_round(rounds, outcome))
         queue_next_part(rounds, outcome);
 }

@@ -29,15 +29,17 @@ typedef struct {
     bool through_host;
     char *slots, *pinned_slots;
     int64_t slot_bytes, pinned_slot_bytes;
-    Buffer *workspace, *pinned;
+    int64_t offered_bytes; /* that the slots take of the caller's workspace, if they lie there */
 } Rounds;
 
 /* Local. Sets count and chunk from the longest message and the most peers of any rank. */
 void rounds_divide(Rounds *rounds, bool pipelined, int64_t longest_message, int64_t most_peers);
 
-/* Collective. Takes the workspace from `offered` if it fits. */
-pencil_status rounds_prepare(Rounds *rounds, Mapping offered);
-void rounds_release(Rounds *rounds);
+/* Collective. Lays out the slots: in the caller's workspace if they fit, or else in the pool's. */
+pencil_status rounds_prepare(Rounds *rounds, int64_t offered_bytes, Needs *needs);
+
+/* Collective, at the start of each run, once both sides have their `data`. */
+pencil_status rounds_begin(Rounds *rounds, char *offered, Stream stream);
 
 /* Collective. The caller's own copies belong between the two, where they overlap the transfer. */
 void rounds_start(Rounds *rounds, Outcome *outcome);

@@ -1,24 +1,24 @@
 #include "source.h"
 
-#include "context.h"
 #include "fence.h"
 
 #include <string.h>
 
-static bool operands_overlap(const MoveRequest *request) {
-    uintptr_t from = (uintptr_t)request->from.data, to = (uintptr_t)request->to.data;
-    return !request->movement.fills_halos && from < to + request->to.bytes &&
-           to < from + request->from.bytes;
+static bool operands_overlap(const Source *source) {
+    uintptr_t from = (uintptr_t)source->from.data, to = (uintptr_t)source->to.data;
+    return !source->plan->key.movement.fills_halos && from && to && from < to + source->to.bytes &&
+           to < from + source->from.bytes;
 }
 
 /* In place on a slab, a rank often has all of its result already. */
-static bool changes_nothing(const MoveRequest *request, const Plan *plan, int node_rank) {
-    if (plan->reads.count != 1 ||
+static bool changes_nothing(const Source *source) {
+    const Plan *plan = source->plan;
+    if (plan->reads.count != 1 || !source->to.data ||
         plan->exposed.count + plan->incoming.count + plan->outgoing.count > 0)
         return false;
     const Move *move = plan->reads.moves;
-    return move->peer == node_rank &&
-           request->from.data + move->from_offset == request->to.data + move->to_offset &&
+    return move->peer == source->context->team.node_rank &&
+           source->from.data + move->from_offset == source->to.data + move->to_offset &&
            memcmp(move->from_stride, move->to_stride, sizeof move->to_stride) == 0;
 }
 
@@ -63,63 +63,68 @@ static Detour find_readable(pencil_context *context, const Operand *memory, Read
 /* A link takes about as long for a few bytes as for a whole line. So where peers would fetch many
    short rows, as from a halo's face across the fastest axis, their owner packs them first. That is
    left to small parts of a pencil, so that a transpose still needs no workspace. */
-static bool exposes_thin_face(const MoveRequest *request, const Plan *plan) {
+static bool exposes_thin_face(const Plan *plan, int64_t source_bytes) {
     enum { LONGEST_THIN_ROW = 64, FEWEST_THIN_ROWS = 1 << 14, SMALL_PART = 8 };
     int64_t thin_rows = 0;
     for (int i = 0; i < plan->exposed.count; i++) {
         const Move *move = &plan->exposed.moves[i];
         int along = move->wire_order[0], across = move->wire_order[1];
-        int64_t row_bytes = move->count[along] * request->movement.element_bytes;
+        int64_t row_bytes = move->count[along] * plan->key.movement.element_bytes;
         if (row_bytes <= LONGEST_THIN_ROW && move->from_stride[across] >= 2 * row_bytes)
             thin_rows += volume(move->count) / move->count[along];
     }
-    return thin_rows >= FEWEST_THIN_ROWS &&
-           plan->exposed_packed_bytes <= request->from.bytes / SMALL_PART;
+    return thin_rows >= FEWEST_THIN_ROWS && plan->exposed_packed_bytes <= source_bytes / SMALL_PART;
 }
 
-static int64_t mirror_bytes(const Source *source) {
+int64_t source_mirror_bytes(const Source *source) {
     return source->overlaps ? source->plan->all_packed_bytes : source->plan->exposed_packed_bytes;
 }
 
-Source source_examine(pencil_context *context, const MoveRequest *request, const Plan *plan,
+/* In the caller's workspace if it fits there and peers can read it, or else in the pool's. */
+static void place_mirror(Source *source, bool is_read) {
+    int64_t bytes = source_mirror_bytes(source);
+    Operand offered = {.data = source->offered.data, .bytes = bytes};
+    source->needs_pool =
+        source->offered.bytes < bytes ||
+        (is_read && find_readable(source->context, &offered, &source->readable) != DETOUR_NONE);
+    const Buffer *pooled = source->context->pool.workspaces[WORKSPACE_MIRROR];
+    if (source->needs_pool && pooled) {
+        source->readable = readable_buffer(pooled);
+        source->mirror = pooled->allocation.data;
+    } else if (!source->needs_pool && bytes > 0) {
+        source->mirror = offered.data;
+        source->offered = (Mapping){offered.data + bytes, source->offered.bytes - bytes};
+    }
+}
+
+Source source_examine(pencil_context *context, const Plan *plan, Operand from, Operand to,
                       bool strides_differ, bool lacks_room) {
-    Source source = {.context = context,
-                     .request = request,
-                     .plan = plan,
-                     .rests = changes_nothing(request, plan, context->team.node_rank),
-                     .offered = context->offered};
+    Source source = {
+        .context = context, .plan = plan, .from = from, .to = to, .offered = context->offered};
     bool is_read = plan->exposed.count > 0;
-    source.overlaps = !source.rests && operands_overlap(request);
+    source.rests = changes_nothing(&source);
+    source.overlaps = !source.rests && operands_overlap(&source);
     if (source.overlaps)
         source.detour = DETOUR_IN_PLACE;
     else if (is_read && strides_differ)
         source.detour = DETOUR_STRIDES_DIFFER;
-    else if (context->peers_are_remote && !lacks_room && exposes_thin_face(request, plan))
+    else if (context->peers_are_remote && !lacks_room && exposes_thin_face(plan, from.bytes))
         source.detour = DETOUR_THIN_FACE;
     else if (is_read)
-        source.detour = find_readable(context, &request->from, &source.readable);
-    source.mirrors = source.detour != DETOUR_NONE;
-    if (!source.mirrors)
-        return source;
-    int64_t bytes = mirror_bytes(&source);
-    Operand workspace = {.data = source.offered.data, .bytes = bytes};
-    source.needs_pool =
-        source.offered.bytes < bytes ||
-        (is_read && find_readable(context, &workspace, &source.readable) != DETOUR_NONE);
-    if (!source.needs_pool && bytes > 0) {
-        source.mirror = source.offered.data;
-        source.offered = (Mapping){source.mirror + bytes, source.offered.bytes - bytes};
-    }
+        source.detour = find_readable(context, &from, &source.readable);
+    if (source.detour != DETOUR_NONE)
+        place_mirror(&source, is_read);
     return source;
 }
 
 static const Buffer *buffer_by_id(const Source *source, int64_t id) {
-    const Buffer *own = source->request->from.buffer;
+    const Pool *pool = &source->context->pool;
+    const Buffer *own = source->from.buffer, *mirror = pool->workspaces[WORKSPACE_MIRROR];
     if (own && own->id == id)
         return own;
-    if (source->pooled && source->pooled->id == id)
-        return source->pooled;
-    const Buffer *lent = source->context->pool.lent;
+    if (mirror && mirror->id == id)
+        return mirror;
+    const Buffer *lent = pool->lent;
     while (lent && lent->id != id)
         lent = lent->next;
     return lent;
@@ -140,9 +145,9 @@ static pencil_status exchange_locations(const Source *source) {
     for (int i = exposed->count - 1; i >= 0; i--) {
         const Move *move = &exposed->moves[i];
         const char *start =
-            source->mirrors ? source->mirror + move->packed_offset : source->request->from.data;
-        told[move->peer] =
-            (Location){source->readable.id, start - source->readable.data, source->mirrors};
+            source->detour ? source->mirror + move->packed_offset : source->from.data;
+        told[move->peer] = (Location){source->readable.id, start - source->readable.data,
+                                      source->detour != DETOUR_NONE};
     }
     MPI_Request request;
     TRY(MPI_CALL(MPI_Ialltoall, told, sizeof *told, MPI_BYTE, heard, sizeof *heard, MPI_BYTE,
@@ -150,34 +155,13 @@ static pencil_status exchange_locations(const Source *source) {
     return team_wait(team, 1, &request);
 }
 
-static pencil_status locate_peers(const Source *source, bool any_mirrors) {
-    pencil_context *context = source->context;
-    const Operand *from = &source->request->from;
-    if (from->buffer && !from->on_host)
-        TRY(buffer_map(&context->pool, from->buffer));
-    if (source->pooled)
-        TRY(buffer_map(&context->pool, source->pooled));
+pencil_status source_locate_peers(const Source *source, bool any_mirrors) {
+    const Operand *from = &source->from;
     if (!from->buffer || any_mirrors)
         return exchange_locations(source);
-    for (int peer = 0; peer < context->team.node_size; peer++)
-        context->locations[peer] = (Location){from->buffer->id, from->offset, false};
+    for (int peer = 0; peer < source->context->team.node_size; peer++)
+        source->context->locations[peer] = (Location){from->buffer->id, from->offset, false};
     return PENCIL_OK;
-}
-
-pencil_status source_prepare(Source *source, bool peers_read, bool mirrors, bool needs_pool) {
-    if (needs_pool)
-        TRY(pool_acquire_workspace(&source->context->pool, BUFFER_MIRROR,
-                                   source->needs_pool ? mirror_bytes(source) : 0, &source->pooled));
-    if (source->needs_pool) {
-        source->readable = readable_buffer(source->pooled);
-        source->mirror = source->pooled->allocation.data;
-    }
-    return peers_read ? locate_peers(source, mirrors) : PENCIL_OK;
-}
-
-void source_release(Source *source) {
-    if (source->pooled)
-        pool_release(&source->context->pool, source->pooled);
 }
 
 static BoxCopy copy_of(const Move *move, const char *from, bool is_remote, char *to) {
@@ -191,12 +175,12 @@ static BoxCopy copy_of(const Move *move, const char *from, bool is_remote, char 
 
 static pencil_status launch(const Source *source, Stream stream, int count) {
     return DEVICE_CALL(source->context, copy_boxes, stream, source->plan->copies, count,
-                       source->request->movement.element_bytes);
+                       source->plan->key.movement.element_bytes);
 }
 
 /* Those of `list` that have this peer, or with -1 all. */
 static int add_packing(const Source *source, const MoveList *list, int peer, int count) {
-    const Operand *from = &source->request->from;
+    const Operand *from = &source->from;
     for (int i = 0; i < list->count; i++) {
         if (peer >= 0 && list->moves[i].peer != peer)
             continue;
@@ -210,7 +194,7 @@ static int add_packing(const Source *source, const MoveList *list, int peer, int
 }
 
 pencil_status source_fill_mirror(const Source *source, Stream stream) {
-    if (!source->mirrors)
+    if (source->detour == DETOUR_NONE)
         return PENCIL_OK;
     int count = add_packing(source, &source->plan->exposed, -1, 0);
     if (source->overlaps) {
@@ -225,9 +209,9 @@ pencil_status source_read_boxes(const Source *source, Stream stream) {
     int count = source->rests ? 0 : reads->count;
     for (int i = 0; i < count; i++) {
         Move move = reads->moves[i];
-        const char *from = source->overlaps ? source->mirror : source->request->from.data;
+        const char *from = source->overlaps ? source->mirror : source->from.data;
         bool is_packed = source->overlaps;
-        bool is_remote = !source->overlaps && source->request->from.on_host;
+        bool is_remote = !source->overlaps && source->from.on_host;
         if (move.peer != source->context->team.node_rank) {
             const Location *theirs = &source->context->locations[move.peer];
             from = peer_address(source, move.peer, theirs);
@@ -236,7 +220,7 @@ pencil_status source_read_boxes(const Source *source, Stream stream) {
         }
         if (is_packed)
             move = move_from_mirror(source->plan, &move);
-        source->plan->copies[i] = copy_of(&move, from, is_remote, source->request->to.data);
+        source->plan->copies[i] = copy_of(&move, from, is_remote, source->to.data);
     }
     return launch(source, stream, count);
 }

@@ -4,7 +4,8 @@
 #ifndef PENCIL_SOURCE_H
 #define PENCIL_SOURCE_H
 
-#include "executor.h"
+#include "context.h"
+#include "plan.h"
 
 /* An allocation of this rank's that its peers have mapped, or can. */
 typedef struct {
@@ -14,29 +15,30 @@ typedef struct {
 
 typedef struct {
     pencil_context *context;
-    const MoveRequest *request;
     const Plan *plan;
+    Operand from, to;
     Readable readable; /* what peers will read from this rank */
     Detour detour;
     bool rests;    /* the destination already holds the whole result */
     bool overlaps; /* all that is read comes from the mirror, not only the peers' boxes */
-    bool mirrors, needs_pool;
+    bool needs_pool;
     char *mirror;
-    Buffer *pooled;  /* the pool's mirror, where any rank needs it */
     Mapping offered; /* what is left of the caller's workspace */
 } Source;
 
 /* Local. `strides_differ` says that ranks have different halos or padding, and `lacks_room` that
    thin faces must be read where they lie. May add news to the exports. */
-Source source_examine(pencil_context *context, const MoveRequest *request, const Plan *plan,
+Source source_examine(pencil_context *context, const Plan *plan, Operand from, Operand to,
                       bool strides_differ, bool lacks_room);
 
 /* In words, for the caller. */
 const char *detour_reason(Detour detour);
 
-/* Collective. The arguments say what any rank does or needs. */
-pencil_status source_prepare(Source *source, bool peers_read, bool mirrors, bool needs_pool);
-void source_release(Source *source);
+/* Local. */
+int64_t source_mirror_bytes(const Source *source);
+
+/* Collective over the node, before each read. `any_mirrors` says whether any rank has a mirror. */
+pencil_status source_locate_peers(const Source *source, bool any_mirrors);
 
 /* Local; each is one launch. */
 pencil_status source_fill_mirror(const Source *source, Stream stream);

@@ -2,7 +2,7 @@
 
 #include "elements/dtype.h"
 #include "geometry/description.h"
-#include "team/clock.h"
+#include "grid.h"
 #include "team/outcome.h"
 
 #include <string.h>
@@ -22,16 +22,6 @@ pencil_status complete_timed(pencil_context *context, pencil_status queued, int6
     return context_finish(context, await_queued(context, queued), start_ns);
 }
 
-pencil_status execute_locally(pencil_context *context, LocalWork work, pencil_stream stream) {
-    int64_t start_ns = now_ns();
-    Outcome outcome = {0};
-    Stream entered;
-    outcome_note(&outcome, queue_enter(&context->queue, stream, &entered));
-    outcome_note(&outcome, work.queue(work.user, entered));
-    outcome_note(&outcome, queue_leave(&context->queue, stream));
-    return context_finish(context, outcome_status(&outcome), start_ns);
-}
-
 pencil_field field_outline(pencil_context *context, const pencil_grid_settings *grid,
                            const pencil_field_settings *settings) {
     return (pencil_field){.context = context,
@@ -44,17 +34,26 @@ static bool is_on_host(const pencil_field *field) {
     return field->settings.memory == PENCIL_MEMORY_HOST && field->context->device->is_cuda;
 }
 
+BufferKind field_buffer_kind(const pencil_field *field) {
+    return is_on_host(field) ? BUFFER_PINNED : BUFFER_DEVICE;
+}
+
+void field_take_buffer(pencil_field *field, Buffer *buffer) {
+    field->buffer = buffer;
+    field->data = buffer ? buffer->allocation.data : NULL;
+}
+
 pencil_status field_allocate(pencil_field *field) {
-    BufferKind kind = is_on_host(field) ? BUFFER_PINNED : BUFFER_DEVICE;
-    TRY(pool_acquire(&field->context->pool, kind, field->layout.bytes, "a pencil", &field->buffer));
-    field->data = field->buffer->allocation.data;
+    Buffer *buffer;
+    TRY(pool_acquire(&field->context->pool, field_buffer_kind(field), field->layout.bytes,
+                     "a pencil", &buffer));
+    field_take_buffer(field, buffer);
     return PENCIL_OK;
 }
 
 void field_release(pencil_field *field) {
     pool_release(&field->context->pool, field->buffer);
-    field->buffer = NULL;
-    field->data = NULL;
+    field_take_buffer(field, NULL);
 }
 
 static pencil_status copy_buffer(const pencil_field *from, const pencil_field *to) {
@@ -86,9 +85,15 @@ void field_take_basis(pencil_field *field, const pencil_description *result) {
     memcpy(field->basis, result->basis, sizeof field->basis);
 }
 
+uint64_t field_fingerprint(const pencil_field *field) {
+    const int kind[] = {field->settings.dtype.scalar, field->settings.dtype.lanes,
+                        field->settings.axis};
+    return FINGERPRINT(grid_fingerprint(&field->grid), kind);
+}
+
 bool fields_overlap(const pencil_field *a, const pencil_field *b) {
     uintptr_t first = (uintptr_t)a->data, second = (uintptr_t)b->data;
-    return first < second + b->layout.bytes && second < first + a->layout.bytes;
+    return first && second && first < second + b->layout.bytes && second < first + a->layout.bytes;
 }
 
 pencil_status field_check_result(const pencil_field *from, const pencil_field *to,
@@ -110,40 +115,22 @@ Distribution field_spread(const pencil_field *field) {
 
 Cells field_cells(const pencil_field *field, Box box) {
     Cells cells = {.box = box, .dtype = dtype_as_lanes(field->settings.dtype)};
-    if (volume(box.count) > 0)
+    if (field->data && volume(box.count) > 0)
         cells.data = field->data + layout_offset(&field->layout, box.start);
     memcpy(cells.stride, field->layout.stride, sizeof cells.stride);
     return cells;
 }
 
-pencil_status field_zero_margins(const pencil_field *field) {
+pencil_status field_zero_margins(const pencil_field *field, Stream stream) {
     const GridPattern zero = {.pattern.kind = PENCIL_PATTERN_CONSTANT, .gdims = {1, 1, 1}};
     Box margins[6];
     for (int i = layout_margins(&field->layout, margins) - 1; i >= 0; i--) {
         Cells cells = field_cells(field, margins[i]);
-        TRY(DEVICE_CALL(field->context, fill, field->context->queue.stream, &cells, &zero));
+        TRY(DEVICE_CALL(field->context, fill, stream, &cells, &zero));
     }
     return PENCIL_OK;
 }
 
-typedef struct {
-    pencil_context *context;
-    Cells from, to;
-} Conversion;
-
-static pencil_status queue_conversion(const void *user, Stream stream) {
-    const Conversion *conversion = user;
-    return DEVICE_CALL(conversion->context, convert, stream, &conversion->from, &conversion->to);
-}
-
-pencil_status field_convert(const pencil_field *from, int lane, const pencil_field *to, Box box,
-                            pencil_stream stream) {
-    Box mine = box_intersect(box, from->layout.owned);
-    Conversion conversion = {from->context, field_cells(from, mine), field_cells(to, mine)};
-    if (lane >= 0)
-        conversion.from.dtype.lanes = 1;
-    if (lane >= 0 && conversion.from.data)
-        conversion.from.data += (int64_t)lane * scalar_bytes(conversion.from.dtype.scalar);
-    return execute_locally(from->context,
-                           (LocalWork){.queue = queue_conversion, .user = &conversion}, stream);
+pencil_status field_zero(const pencil_field *field, Stream stream) {
+    return DEVICE_CALL(field->context, set_bytes, stream, field->data, 0, field->layout.bytes);
 }

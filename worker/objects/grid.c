@@ -6,12 +6,9 @@
 #include <stdlib.h>
 
 uint64_t grid_fingerprint(const pencil_grid_settings *grid) {
-    const int choices[] = {grid->pdims[0],  grid->pdims[1],          grid->rank_order,
-                           grid->remainder, grid->transpose_backend, grid->halo_backend};
-    uint64_t hash = fingerprint(0, grid->gdims, sizeof grid->gdims);
-    hash = fingerprint(hash, grid->gdims_dist, sizeof grid->gdims_dist);
-    hash = fingerprint(hash, grid->mem_order, sizeof grid->mem_order);
-    return fingerprint(hash, choices, sizeof choices);
+    /* All but the padding at its end. */
+    return fingerprint(0, grid,
+                       offsetof(pencil_grid_settings, halo_backend) + sizeof grid->halo_backend);
 }
 
 static pencil_status check_backends(const pencil_context *context,
@@ -22,7 +19,7 @@ static pencil_status check_backends(const pencil_context *context,
 
 pencil_status grid_agree(pencil_context *context, const pencil_grid_settings *grid) {
     return team_vote_alike(&context->team, check_backends(context, grid), grid_fingerprint(grid),
-                           "their grid settings");
+                           "the grid's settings");
 }
 
 pencil_status pencil_grid_create(pencil_context *context, const pencil_grid_settings *settings,

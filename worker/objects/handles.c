@@ -14,23 +14,23 @@ static pencil_status check_new_field(const pencil_grid *grid, const pencil_field
     return field_check(&grid->settings, settings);
 }
 
-static pencil_status zero_buffer(const pencil_field *field) {
-    pencil_context *context = field->context;
-    TRY(queue_settle(&context->queue));
-    return DEVICE_CALL(context, set_bytes, context->queue.stream, field->data, 0,
-                       field->layout.bytes);
-}
-
-static pencil_status create(pencil_field outline, pencil_status (*zero)(const pencil_field *field),
+static pencil_status create(pencil_field outline,
+                            pencil_status (*zero)(const pencil_field *field, Stream stream),
                             pencil_field **field) {
+    pencil_context *context = outline.context;
+    const int kind[] = {outline.settings.dtype.scalar, outline.settings.dtype.lanes,
+                        outline.settings.memory};
+    TRY(team_vote_alike(&context->team, queue_settle(&context->queue),
+                        FINGERPRINT(grid_fingerprint(&outline.grid), kind),
+                        "the field's grid, type and memory"));
     pencil_status status;
-    pencil_field *created = team_calloc(&outline.context->team, 1, sizeof *created, &status);
+    pencil_field *created = team_calloc(&context->team, 1, sizeof *created, &status);
     if (!created)
         return status;
     *created = outline;
     status = field_allocate(created);
     if (status == PENCIL_OK)
-        status = complete(outline.context, zero(created));
+        status = complete(context, zero(created, context->queue.stream));
     if (status == PENCIL_OK)
         *field = created;
     else
@@ -41,13 +41,8 @@ static pencil_status create(pencil_field outline, pencil_status (*zero)(const pe
 pencil_status pencil_field_create(pencil_grid *grid, const pencil_field_settings *settings,
                                   pencil_field **field) {
     REQUIRE(grid);
-    TRY(team_vote(&grid->context->team, check_new_field(grid, settings, field), NULL));
-    return create(field_outline(grid->context, &grid->settings, settings), zero_buffer, field);
-}
-
-static pencil_status zero_margins(const pencil_field *field) {
-    TRY(queue_settle(&field->context->queue));
-    return field_zero_margins(field);
+    TRY(team_object(&grid->context->team, check_new_field(grid, settings, field)));
+    return create(field_outline(grid->context, &grid->settings, settings), field_zero, field);
 }
 
 pencil_status pencil_field_allocate(pencil_context *context, const pencil_description *description,
@@ -60,7 +55,7 @@ pencil_status pencil_field_allocate(pencil_context *context, const pencil_descri
     TRY(grid_agree(context, &resolved.grid));
     pencil_field outline = field_outline(context, &resolved.grid, &resolved.settings);
     field_take_basis(&outline, &resolved);
-    return create(outline, zero_margins, field);
+    return create(outline, field_zero_margins, field);
 }
 
 pencil_status pencil_field_wrap(pencil_grid *grid, const pencil_field_settings *settings,
@@ -76,6 +71,7 @@ pencil_status pencil_field_wrap(pencil_grid *grid, const pencil_field_settings *
         return FAIL_PARAM("data", "data must be aligned to %d bytes, the size of its scalar",
                           alignment);
     outline.data = data;
+    outline.is_wrapped = true;
     *field = malloc(sizeof outline);
     if (!*field)
         return FAIL_NO_MEMORY("a field", sizeof outline, -1);
@@ -86,9 +82,12 @@ pencil_status pencil_field_wrap(pencil_grid *grid, const pencil_field_settings *
 pencil_status pencil_field_snapshot(const pencil_field *field, pencil_field **snapshot) {
     REQUIRE(field);
     REQUIRE_ON_ALL(field->context, snapshot);
-    if (!field->buffer)
-        return FAIL_PARAM("field", "a wrapped field has no snapshots; copy it into a created one");
-    pencil_status status;
+    pencil_status status =
+        field->buffer
+            ? PENCIL_OK
+            : FAIL_PARAM("field", "a wrapped field has no snapshots; copy it into a created one");
+    TRY(team_vote_alike(&field->context->team, status, field->buffer ? field->buffer->id : 0,
+                        "the field"));
     *snapshot = team_calloc(&field->context->team, 1, sizeof *field, &status);
     if (*snapshot) {
         **snapshot = *field;

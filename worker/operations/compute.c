@@ -1,6 +1,5 @@
 #include "elements/dtype.h"
 #include "expression/evaluator.h"
-#include "team/clock.h"
 
 #include <string.h>
 
@@ -19,40 +18,50 @@ pencil_status pencil_compute_result(const pencil_context *context,
     REQUIRE(result);
     Evaluator evaluator;
     pencil_status status = compile(&evaluator, context, expression, NULL, result);
-    evaluator_close(&evaluator);
+    formula_free(&evaluator.formula);
     return status;
 }
 
-static pencil_status store(Evaluator *evaluator, pencil_field *to, pencil_stream stream) {
-    pencil_context *context = to->context;
-    TRY(field_make_writable(to));
-    TRY(evaluator_gather(evaluator, to, SINK_STORE, stream));
+typedef struct {
+    Pass *pass;
+    const pencil_field *to;
+} Store;
+
+static pencil_status store(const void *state, Execution *run) {
+    const Store *self = state;
+    return pass_run(self->pass, &formula_of(run)->program, self->to->data, run);
+}
+
+static pencil_status write_compute(Script *script, void *arguments) {
+    const Evaluator *evaluator = arguments;
+    const pencil_field *to = script->out;
+    const Gathered *gathered;
+    TRY(script_gather(script, evaluator, true, &gathered));
     bool as_reals = strchr("fc", scalar_kind(to->settings.dtype.scalar)) != NULL;
-    TRY(evaluator_check_doubts(evaluator, NULL, as_reals, stream));
-    Cells cells = field_cells(to, to->layout.owned);
+    TRY(script_check_doubts(script, evaluator, gathered, NULL, as_reals));
     Sink sink = {.kind = SINK_STORE,
-                 .to = view_at(cells.data, cells.box.start, cells.stride),
-                 .dtype = cells.dtype};
-    int64_t start_ns;
-    TRY(evaluator_prepare(evaluator, &evaluator->formula.program, &sink, &start_ns));
-    double gathering_ms = (double)(now_ns() - start_ns) / NS_PER_MS;
-    TRY(execute_locally(context, (LocalWork){.queue = evaluator_run, .user = evaluator}, stream));
-    context->report.ms += gathering_ms;
-    return PENCIL_OK;
+                 .to = view_from(to->layout.owned.start, to->layout.stride),
+                 .dtype = dtype_as_lanes(to->settings.dtype)};
+    sink.to.origin += to->layout.origin;
+    Store self = {.to = to}, *kept;
+    TRY(pass_prepare(script, gathered, &evaluator->formula.program, sink, &self.pass));
+    TRY(SCRIPT_KEEP(script, self, &kept));
+    return script_work(script, store, kept, NULL, NULL);
 }
 
 pencil_status pencil_compute(const pencil_expression *expression, pencil_field *to,
                              pencil_stream stream) {
-    REQUIRE(to);
+    REQUIRE_WITH(to, expression);
     REQUIRE_ON_ALL(to->context, expression);
     Evaluator evaluator;
     pencil_description result;
-    pencil_status status = team_vote(
-        &to->context->team, compile(&evaluator, to->context, expression, to, &result), NULL);
-    if (status == PENCIL_OK)
-        status = store(&evaluator, to, stream);
-    if (status == PENCIL_OK)
-        field_take_basis(to, &result);
-    evaluator_close(&evaluator);
-    return status;
+    Call call = {.name = "compute",
+                 .context = to->context,
+                 .out = to,
+                 .result = &result,
+                 .write = write_compute,
+                 .arguments = &evaluator,
+                 .stream = stream};
+    return evaluator_perform(&evaluator, compile(&evaluator, to->context, expression, to, &result),
+                             &call);
 }

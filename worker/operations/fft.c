@@ -1,5 +1,6 @@
 #include "operations/fft.h"
 #include "operations/transforms/transform.h"
+#include "script/call.h"
 
 static pencil_status resolve(const pencil_field *from, const pencil_fft_options *options, Fft *fft,
                              pencil_description *result) {
@@ -14,32 +15,33 @@ pencil_status pencil_fft_result(const pencil_field *from, const pencil_fft_optio
     return resolve(from, options, &(Fft){0}, result);
 }
 
-static pencil_status run(const pencil_field *from, const pencil_field *to, const Fft *fft,
-                         pencil_stream stream) {
+static pencil_status write_fft(Script *script, void *fft) {
+    const pencil_field *from = script->inputs[0], *points;
+    Backend backend = transpose_backend(script->context, from->grid.transpose_backend);
+    name_backend(script->context, &backend, script->backend);
     Fft forward;
     if (!fft_redo(fft, &forward))
-        return field_fft(from, to, fft, stream);
-    pencil_field points = fft_result_outline(from, fft);
-    TRY(field_allocate(&points));
-    pencil_status status = field_fft(from, &points, fft, stream);
-    double ms = from->context->report.ms;
-    if (status == PENCIL_OK)
-        status = field_fft(&points, to, &forward, stream);
-    from->context->report.ms += ms;
-    field_release(&points);
-    return status;
+        return script_fft(script, from, script->out, fft);
+    TRY(script_scratch(script, fft_result_outline(from, fft), &points));
+    TRY(script_fft(script, from, points, fft));
+    return script_fft(script, points, script->out, &forward);
 }
 
 pencil_status pencil_fft(const pencil_field *from, pencil_field *to,
                          const pencil_fft_options *options, pencil_stream stream) {
-    REQUIRE(from);
+    REQUIRE_EITHER(from, to);
     Team *team = &from->context->team;
     Fft fft;
     pencil_description result;
     TRY(team_object(team, resolve(from, options, &fft, &result)));
     TRY(team_object(team, field_check_result(from, to, &result)));
-    TRY(field_make_writable(to));
-    TRY(run(from, to, &fft, stream));
-    field_take_basis(to, &result);
-    return PENCIL_OK;
+    return perform(&(Call){.name = "fft",
+                           .context = from->context,
+                           .inputs = {from},
+                           .out = to,
+                           .result = &result,
+                           .settings = FINGERPRINT(0, fft),
+                           .write = write_fft,
+                           .arguments = &fft,
+                           .stream = stream});
 }

@@ -1,137 +1,72 @@
-/* Each rank counts its pencil into a whole result of its own, and one allreduce adds those up.
-   Counts are doubles, which are exact to 2^53. Bins without a range take a pass of their own. */
+/* Each rank counts its pencil into a whole result of its own, and those are then added up. Counts
+   are doubles, which are exact to 2^53. Bins without a range take a pass of their own. */
 #include "operations/histogram.h"
-#include "allreduce.h"
 #include "expression/evaluator.h"
-#include "team/clock.h"
+#include "script/totals.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
-enum { STRAYS = 2, EXTREMES = 4 };
-
-/* The workspace holds these one after another, on the device and on the host alike. */
-typedef struct {
-    double *extremes, *edges[2], *counts, *strays;
-} Arrays;
+/* After the counts come the points outside the bins, and those that are NaN. */
+enum { STRAYS = 2 };
 
 typedef struct {
-    pencil_context *context;
     Evaluator evaluator;
     pencil_histogram_options options;
+    pencil_histogram_result *result;
+} Histogram;
+
+typedef struct {
     int dimensions;
-    int64_t count_total;
-    Buffer *workspace, *pinned;
-    Arrays device, host;
-    double ms;
+    Pass *ranging, *counting; /* the first may be NULL */
+    Totals extremes;          /* each value's greatest, and its negated least */
+    Totals edges[2];          /* never combined: every rank works them out */
+    Totals counts;
 } Counter;
 
-static Arrays arrays_in(const Counter *counter, const Buffer *buffer) {
-    Arrays arrays = {.extremes = (double *)buffer->allocation.data};
-    arrays.edges[0] = arrays.extremes + EXTREMES;
-    arrays.edges[1] = arrays.edges[0] + counter->options.bins[0].count + 1;
-    arrays.counts = arrays.edges[1] + counter->options.bins[1].count + 1;
-    arrays.strays = arrays.counts + counter->count_total;
-    return arrays;
+static double *on_host(const Totals *totals) {
+    return (double *)totals->on_host->data;
 }
 
-static pencil_status find_memory(Counter *counter) {
-    pencil_context *context = counter->context;
-    const pencil_bins *bins = counter->options.bins;
-    double counts = histogram_counts(&counter->options, counter->evaluator.walked.grid.gdims);
-    if (counts > 0x1p56)
-        return FAIL_PARAM("axes",
-                          "the result would have more than 2^56 counts; count over more axes");
-    counter->count_total = (int64_t)counts;
-    int64_t bytes = (EXTREMES + bins[0].count + bins[1].count + 2 + counter->count_total + STRAYS) *
-                    (int64_t)sizeof(double);
-    TRY(team_vote(&context->team, queue_settle(&context->queue), NULL));
-    TRY(pool_acquire_workspace(&context->pool, BUFFER_DEVICE, bytes, &counter->workspace));
-    if (context->device->is_cuda)
-        TRY(pool_acquire_workspace(&context->pool, BUFFER_PINNED, bytes, &counter->pinned));
-    counter->device = arrays_in(counter, counter->workspace);
-    counter->host = arrays_in(counter, counter->pinned ? counter->pinned : counter->workspace);
-    return PENCIL_OK;
+static Program extremes_program(const Formula *formula, int dimensions) {
+    Program program = formula->extremes;
+    program.result_count = 2 * dimensions;
+    return program;
 }
 
-static pencil_status cross(const Counter *counter, double *to, const double *from, int64_t count) {
-    return to == from ? PENCIL_OK
-                      : DEVICE_CALL(counter->context, copy_bytes, counter->context->queue.stream,
-                                    to, from, count * (int64_t)sizeof *to);
+static pencil_status find_extremes(const void *state, Execution *run) {
+    const Counter *counter = state;
+    for (int i = 0; i < counter->extremes.count; i++)
+        on_host(&counter->extremes)[i] = -INFINITY;
+    TRY(totals_upload(&counter->extremes, run));
+    Program program = extremes_program(formula_of(run), counter->dimensions);
+    return pass_run(counter->ranging, &program, counter->extremes.on_device->data, run);
 }
 
-/* Sends all that lies before the counts, clears the rest, runs, and fetches `count` totals. */
-static pencil_status queue_pass(const Counter *counter, double *totals, int64_t count) {
-    const Arrays *device = &counter->device, *host = &counter->host;
-    Stream stream = counter->context->queue.stream;
-    TRY(cross(counter, device->extremes, host->extremes, host->counts - host->extremes));
-    if (totals == host->counts)
-        TRY(DEVICE_CALL(counter->context, set_bytes, stream, device->counts, 0,
-                        count * (int64_t)sizeof *totals));
-    TRY(evaluator_run(&counter->evaluator, stream));
-    return cross(counter, totals, device->extremes + (totals - host->extremes), count);
-}
-
-static pencil_status run_pass(Counter *counter, const Program *program, const Sink *sink,
-                              double *totals, int64_t count) {
-    pencil_context *context = counter->context;
-    int64_t start_ns;
-    TRY(evaluator_prepare(&counter->evaluator, program, sink, &start_ns));
-    TRY(complete(context, queue_pass(counter, totals, count)));
-    Combination combination = {context, PENCIL_F64, sink->op, count};
-    TRY(context_finish(context, combine_on_host(&combination, totals), start_ns));
-    counter->ms += context->report.ms;
-    return PENCIL_OK;
-}
-
-static pencil_status find_edges(Counter *counter) {
-    double *extremes = counter->host.extremes; /* each value's greatest, and its negated least */
-    bool needs_extremes = false;
-    for (int i = 0; i < EXTREMES; i++)
-        extremes[i] = -INFINITY;
-    for (int i = 0; i < counter->dimensions; i++)
-        needs_extremes |= !counter->options.bins[i].edges && !counter->options.bins[i].has_range;
-    if (needs_extremes) {
-        Program program = counter->evaluator.formula.extremes;
-        program.result_count = 2 * counter->dimensions;
-        Sink sink = {.kind = SINK_REDUCE,
-                     .to.origin = (uintptr_t)counter->device.extremes,
-                     .op = PENCIL_MAX};
-        TRY(run_pass(counter, &program, &sink, extremes, EXTREMES));
+static pencil_status count(const void *state, Execution *run) {
+    const Counter *counter = state;
+    const pencil_bins *bins = ((const Histogram *)run->arguments)->options.bins;
+    const Formula *formula = formula_of(run);
+    Sink *sink = &counter->counting->evaluation.sink;
+    for (int64_t i = 0; i < counter->dimensions; i++) {
+        const Totals *edges = &counter->edges[i];
+        const double *extremes = on_host(&counter->extremes) + 2 * i;
+        histogram_edges(&bins[i], counter->ranging ? -extremes[1] : 0,
+                        counter->ranging ? extremes[0] : 0, formula->precisions[i], on_host(edges));
+        TRY(totals_upload(edges, run));
+        sink->bins[i] =
+            bins_of_edges(on_host(edges), bins[i].count, (const double *)edges->on_device->data);
     }
-    for (int64_t i = 0; i < counter->dimensions; i++)
-        histogram_edges(&counter->options.bins[i], -extremes[2 * i + 1], extremes[2 * i],
-                        counter->evaluator.formula.precisions[i], counter->host.edges[i]);
-    return PENCIL_OK;
+    char *counts = counter->counts.on_device->data;
+    sink->strays = (double *)counts + counter->counts.count - STRAYS;
+    return pass_run(counter->counting, &formula->program, counts, run);
 }
 
-static pencil_status count(Counter *counter) {
-    const pencil_bins *bins = counter->options.bins;
-    Sink sink = {.kind = SINK_COUNT,
-                 .to.origin = (uintptr_t)counter->device.counts,
-                 .op = PENCIL_SUM,
-                 .bins[1].count = 1,
-                 .dimensions = counter->dimensions,
-                 .strays = counter->device.strays};
-    for (int i = 0; i < counter->dimensions; i++)
-        sink.bins[i] =
-            bins_of_edges(counter->host.edges[i], bins[i].count, counter->device.edges[i]);
-    int64_t stride = bins[0].count * bins[1].count * (int64_t)sizeof(double);
-    for (int dim = 0; dim < 3; dim++) {
-        sink.keep[dim] = counter->options.keep[dim];
-        sink.to.stride[dim] = sink.keep[dim] ? stride : 0;
-        stride *= sink.keep[dim] ? counter->evaluator.walked.grid.gdims[dim] : 1;
-    }
-    return run_pass(counter, &counter->evaluator.formula.program, &sink, counter->host.counts,
-                    counter->count_total + STRAYS);
-}
-
-static void divide_into_densities(const Counter *counter) {
-    int64_t columns = counter->options.bins[1].count,
-            bins = counter->options.bins[0].count * columns;
-    double *const *edges = counter->host.edges;
-    for (double *counts = counter->host.counts; counts < counter->host.strays; counts += bins) {
+static void divide_into_densities(const Counter *counter, const pencil_bins *asked) {
+    int64_t columns = asked[1].count, bins = asked[0].count * columns;
+    const double *edges[2] = {on_host(&counter->edges[0]), on_host(&counter->edges[1])};
+    double *counts = on_host(&counter->counts), *end = counts + counter->counts.count - STRAYS;
+    for (; counts < end; counts += bins) {
         double sum = 0;
         for (int64_t i = 0; i < bins; i++)
             sum += counts[i];
@@ -144,71 +79,121 @@ static void divide_into_densities(const Counter *counter) {
     }
 }
 
-static void hand_over(const Counter *counter, pencil_histogram_result *result) {
-    const Arrays *host = &counter->host;
-    if (counter->options.density)
-        divide_into_densities(counter);
+static pencil_status hand_over(const void *state, Execution *run) {
+    const Counter *counter = state;
+    const Histogram *histogram = run->arguments;
+    pencil_histogram_result *result = histogram->result;
+    const double *counts = on_host(&counter->counts);
+    int64_t total = counter->counts.count - STRAYS;
+    if (histogram->options.density && result->counts)
+        divide_into_densities(counter, histogram->options.bins);
     for (int i = 0; i < counter->dimensions; i++)
         if (result->edges[i])
-            memcpy(result->edges[i], host->edges[i],
-                   (counter->options.bins[i].count + 1) * sizeof(double));
+            memcpy(result->edges[i], on_host(&counter->edges[i]), counter->edges[i].on_host->bytes);
     if (result->counts)
-        memcpy(result->counts, host->counts, counter->count_total * sizeof(double));
-    result->outside = (int64_t)host->strays[0];
-    result->nan = (int64_t)host->strays[1];
+        memcpy(result->counts, counts, total * sizeof *counts);
+    result->outside = (int64_t)counts[total];
+    result->nan = (int64_t)counts[total + 1];
+    return PENCIL_OK;
 }
 
-static uint64_t options_fingerprint(const pencil_histogram_options *options) {
-    uint64_t hash = fingerprint(SINK_COUNT, options->keep, sizeof options->keep);
+static pencil_status reserve(Script *script, pencil_reduce_op op, int64_t doubles, Totals *totals) {
+    *totals = (Totals){.scalar = PENCIL_F64, .op = op, .count = doubles};
+    return totals_reserve(script, totals);
+}
+
+static pencil_status write_ranging(Script *script, const Histogram *histogram,
+                                   const Gathered *gathered, Counter *counter) {
+    const pencil_bins *bins = histogram->options.bins;
+    TRY(reserve(script, PENCIL_MAX, 2L * counter->dimensions, &counter->extremes));
+    bool is_needed = false;
+    for (int i = 0; i < counter->dimensions; i++)
+        is_needed |= !bins[i].edges && !bins[i].has_range;
+    if (!is_needed)
+        return PENCIL_OK;
+    Program program = extremes_program(&histogram->evaluator.formula, counter->dimensions);
+    TRY(pass_prepare(script, gathered, &program, (Sink){.kind = SINK_REDUCE, .op = PENCIL_MAX},
+                     &counter->ranging));
+    TRY(script_work(script, find_extremes, counter, NULL, NULL));
+    return script_combine_totals(script, &counter->extremes);
+}
+
+static Sink counting_sink(const Histogram *histogram, int dimensions) {
+    const pencil_histogram_options *options = &histogram->options;
+    Sink sink = {
+        .kind = SINK_COUNT,
+        .op = PENCIL_SUM,
+        .bins = {{.count = (int)options->bins[0].count}, {.count = (int)options->bins[1].count}},
+        .dimensions = dimensions};
+    int64_t stride = options->bins[0].count * options->bins[1].count * (int64_t)sizeof(double);
+    for (int dim = 0; dim < 3; dim++) {
+        sink.keep[dim] = options->keep[dim];
+        sink.to.stride[dim] = sink.keep[dim] ? stride : 0;
+        stride *= sink.keep[dim] ? histogram->evaluator.walked.grid.gdims[dim] : 1;
+    }
+    return sink;
+}
+
+static pencil_status write_histogram(Script *script, void *arguments) {
+    const Histogram *histogram = arguments;
+    const Evaluator *evaluator = &histogram->evaluator;
+    const pencil_bins *bins = histogram->options.bins;
+    double counts = histogram_counts(&histogram->options, evaluator->walked.grid.gdims);
+    if (counts > 0x1p56)
+        return FAIL_PARAM("axes",
+                          "the result would have more than 2^56 counts; count over more axes");
+    Counter *counter;
+    TRY(script_keep(script, NULL, sizeof *counter, NULL, &counter));
+    counter->dimensions = histogram->options.second ? 2 : 1;
+    TRY(reserve(script, PENCIL_SUM, (int64_t)counts + STRAYS, &counter->counts));
+    for (int i = 0; i < 2; i++)
+        TRY(reserve(script, PENCIL_MAX, bins[i].count + 1, &counter->edges[i]));
+    const Gathered *gathered;
+    TRY(script_gather(script, evaluator, false, &gathered));
+    TRY(script_check_doubts(script, evaluator, gathered, NULL, !bins[0].edges && !bins[1].edges));
+    TRY(write_ranging(script, histogram, gathered, counter));
+    TRY(pass_prepare(script, gathered, &evaluator->formula.program,
+                     counting_sink(histogram, counter->dimensions), &counter->counting));
+    TRY(script_clear_totals(script, &counter->counts));
+    TRY(script_work(script, count, counter, NULL, NULL));
+    TRY(script_combine_totals(script, &counter->counts));
+    return script_work(script, hand_over, counter, NULL, NULL);
+}
+
+static pencil_status compile(Histogram *histogram, const pencil_expression *expression,
+                             Call *call) {
+    pencil_histogram_options *options = &histogram->options;
+    TRY(histogram_resolve(options));
+    call->settings = FINGERPRINT(!options->second, options->keep);
+    call->values = options->density;
     for (int i = 0; i < 2; i++) {
         const pencil_bins *bins = &options->bins[i];
-        const int64_t shape[] = {bins->count, bins->has_range, options->density, !options->second};
-        hash = fingerprint(hash, shape, sizeof shape);
+        const int64_t shape[] = {bins->count, bins->has_range, !bins->edges};
+        call->settings = FINGERPRINT(call->settings, shape);
         if (bins->has_range)
-            hash = fingerprint(hash, bins->range, sizeof bins->range);
+            call->values = FINGERPRINT(call->values, bins->range);
         if (bins->edges)
-            hash = fingerprint(hash, bins->edges, (bins->count + 1) * sizeof(double));
+            call->values =
+                fingerprint(call->values, bins->edges, (bins->count + 1) * sizeof(double));
     }
-    return hash;
-}
-
-static pencil_status compile(Counter *counter, const pencil_expression *expression) {
     FormulaText texts[MAX_FORMULA_TEXTS];
-    TRY(histogram_resolve(&counter->options));
-    int text_count = histogram_texts(expression->text, &counter->options, texts);
-    return evaluator_compile(&counter->evaluator, counter->context, expression, texts, text_count,
+    int text_count = histogram_texts(expression->text, options, texts);
+    return evaluator_compile(&histogram->evaluator, call->context, expression, texts, text_count,
                              true, NULL, &(pencil_description){0});
-}
-
-static pencil_status histogram(Counter *counter, const pencil_expression *expression,
-                               pencil_histogram_result *result) {
-    pencil_context *context = counter->context;
-    TRY(team_object(&context->team, compile(counter, expression)));
-    TRY(evaluator_gather(&counter->evaluator, NULL, options_fingerprint(&counter->options),
-                         PENCIL_BLOCKING));
-    bool are_even = !counter->options.bins[0].edges && !counter->options.bins[1].edges;
-    TRY(evaluator_check_doubts(&counter->evaluator, NULL, are_even, PENCIL_BLOCKING));
-    TRY(find_memory(counter));
-    TRY(find_edges(counter));
-    TRY(count(counter));
-    hand_over(counter, result);
-    context->report.ms = counter->ms;
-    snprintf(context->report.backend, sizeof context->report.backend, "mpi");
-    return PENCIL_OK;
 }
 
 pencil_status pencil_histogram(pencil_context *context, const pencil_expression *expression,
                                const pencil_histogram_options *options,
                                pencil_histogram_result *result) {
-    REQUIRE(context);
+    REQUIRE_WITH(context, expression);
     REQUIRE_ON_ALL(context, expression);
     REQUIRE_ON_ALL(context, result);
-    Counter counter = {.context = context,
-                       .options = options ? *options : (pencil_histogram_options){0}};
-    counter.dimensions = counter.options.second ? 2 : 1;
-    pencil_status status = histogram(&counter, expression, result);
-    pool_release(&context->pool, counter.workspace);
-    pool_release(&context->pool, counter.pinned);
-    evaluator_close(&counter.evaluator);
-    return status;
+    Histogram histogram = {.options = options ? *options : (pencil_histogram_options){0},
+                           .result = result};
+    Call call = {.name = "histogram",
+                 .context = context,
+                 .write = write_histogram,
+                 .arguments = &histogram,
+                 .stream = PENCIL_BLOCKING};
+    return evaluator_perform(&histogram.evaluator, compile(&histogram, expression, &call), &call);
 }

@@ -3,6 +3,7 @@
 
 #include "elements/dtype.h"
 #include "operations/pattern.h"
+#include "script/call.h"
 
 #include <string.h>
 
@@ -12,18 +13,39 @@ static GridPattern over_grid(const pencil_field *field, const pencil_pattern *pa
     return over;
 }
 
+/* Of the constant, only the field's element counts. */
+static uint64_t pattern_fingerprint(const pencil_pattern *pattern, pencil_dtype dtype) {
+    return pattern->kind == PENCIL_PATTERN_CONSTANT
+               ? fingerprint(0, pattern->value, dtype_bytes(dtype))
+               : FINGERPRINT(pattern->kind, pattern->seed);
+}
+
+static pencil_status fill(const void *state, Execution *run) {
+    const pencil_field *field = state;
+    Cells cells = field_cells(field, field->layout.owned);
+    return DEVICE_CALL(run->context, fill, run->stream, &cells, run->arguments);
+}
+
+static pencil_status write_fill(Script *script, void *arguments) {
+    (void)arguments;
+    return script_work(script, fill, script->out, NULL, NULL);
+}
+
 pencil_status pencil_fill(pencil_field *field, const pencil_pattern *pattern) {
     REQUIRE(field);
     pencil_context *context = field->context;
     REQUIRE_ON_ALL(context, pattern);
     pencil_description before = field_description(field), result;
     TRY(team_object(&context->team, fill_result(&before, pattern, &result)));
-    TRY(team_vote(&context->team, queue_settle(&context->queue), NULL));
-    TRY(field_make_writable(field));
-    field_take_basis(field, &result);
-    Cells cells = field_cells(field, field->layout.owned);
     GridPattern over = over_grid(field, pattern);
-    return complete(context, DEVICE_CALL(context, fill, context->queue.stream, &cells, &over));
+    return perform(&(Call){.name = "fill",
+                           .context = context,
+                           .out = field,
+                           .result = &result,
+                           .values = pattern_fingerprint(pattern, field->settings.dtype),
+                           .write = write_fill,
+                           .arguments = &over,
+                           .stream = PENCIL_BLOCKING});
 }
 
 pencil_status tally_mismatches(const pencil_field *field, Box box, const pencil_pattern *pattern,
@@ -62,21 +84,19 @@ static pencil_status describe_first(const pencil_field *field, const pencil_patt
     return team_broadcast(team, team->all, found->rank, found->actual, sizeof found->actual);
 }
 
-static pencil_status verify_locally(const pencil_field *field, const pencil_pattern *pattern,
-                                    const pencil_mismatches *mismatches, MismatchTally *tally) {
-    REQUIRE(mismatches);
-    REQUIRE(pattern);
-    TRY(check_pattern(pattern));
-    TRY(queue_settle(&field->context->queue));
-    return tally_mismatches(field, field->layout.owned, pattern, tally);
-}
-
 pencil_status pencil_verify(const pencil_field *field, const pencil_pattern *pattern,
                             pencil_mismatches *mismatches) {
     REQUIRE(field);
+    REQUIRE_ON_ALL(field->context, pattern);
+    REQUIRE_ON_ALL(field->context, mismatches);
     Team *team = &field->context->team;
+    TRY(team_object(team, check_pattern(pattern)));
+    TRY(team_vote_alike(team, queue_settle(&field->context->queue),
+                        field_fingerprint(field) +
+                            pattern_fingerprint(pattern, field->settings.dtype),
+                        "the field and the pattern"));
     MismatchTally tally = {0, INT64_MAX};
-    pencil_status status = verify_locally(field, pattern, mismatches, &tally);
+    pencil_status status = tally_mismatches(field, field->layout.owned, pattern, &tally);
     Ballot lowest = {{-tally.first}};
     TRY(team_vote(team, status, &lowest));
     *mismatches = (pencil_mismatches){0};

@@ -6,6 +6,7 @@
 #include "elements/dtype.h"
 #include "geometry/basis_kinds.h"
 #include "operations/transforms/modes.h"
+#include "script/call.h"
 
 #include <string.h>
 
@@ -13,7 +14,7 @@ enum { NO_AXIS = -1 };
 
 typedef struct {
     pencil_poisson_options options;
-    Analysis analysis;
+    Modes modes;
     int line_axis; /* of the tridiagonal systems, or NO_AXIS */
     double mean[2];
 } Poisson;
@@ -35,7 +36,7 @@ static double cell_width(const Poisson *poisson, int64_t cell) {
     int dim = poisson->line_axis;
     const double *faces = poisson->options.faces[dim];
     return faces ? faces[cell + 1] - faces[cell]
-                 : poisson->options.lengths[dim] / (double)poisson->analysis.points[dim];
+                 : poisson->options.lengths[dim] / (double)poisson->modes.points[dim];
 }
 
 /* Beyond a wall lies the cell's mirror image, with the same value or its negative. */
@@ -46,9 +47,9 @@ static double wall_conductance(const Poisson *poisson, int side, int64_t cell) {
 
 static void table_entry(const void *user, int dim, int64_t index, void *entry) {
     const Poisson *poisson = user;
-    int64_t points = poisson->analysis.points[dim];
+    int64_t points = poisson->modes.points[dim];
     if (dim != poisson->line_axis) {
-        double waves = kind_waves(poisson->analysis.modes.basis[dim].kind, index, points);
+        double waves = kind_waves(poisson->modes.outline.basis[dim].kind, index, points);
         *(double *)entry = wavenumber_squared(poisson->options.laplacian, waves, points,
                                               poisson->options.lengths[dim]);
         return;
@@ -72,107 +73,110 @@ static void lay_out_lines(pencil_field *modes, int axis) {
     field_take_basis(modes, &wanted);
 }
 
-/* The mode 0, 0, 0, on the rank that has it. */
-static Cells origin_of(const pencil_field *modes) {
-    return field_cells(modes, box_intersect(modes->layout.owned, (Box){.count = {1, 1, 1}}));
+/* The mean comes from the mode 0, 0, 0, which one rank has. */
+typedef struct {
+    const pencil_field *modes;
+    Totals sum;
+    double amplitude;
+} Mean;
+
+static Box origin_of(const pencil_field *modes) {
+    return box_intersect(modes->layout.owned, (Box){.count = {1, 1, 1}});
 }
 
-/* From the constant mode, which one rank has in device memory. */
-static pencil_status read_mean(Poisson *poisson, Cells constant) {
-    const Analysis *analysis = &poisson->analysis;
-    pencil_context *context = analysis->modes.context;
-    union {
-        float narrow[2];
-        double wide[2];
-    } sum = {.wide = {0, 0}};
-    int64_t bytes = volume(constant.box.count) * dtype_bytes(constant.dtype);
-    TRY(complete(context, DEVICE_CALL(context, copy_bytes, context->queue.stream, &sum,
-                                      constant.data, bytes)));
-    double amplitude = 1;
+static pencil_status take_constant_mode(const void *state, Execution *run) {
+    const Mean *mean = state;
+    Cells mode = field_cells(mean->modes, origin_of(mean->modes)),
+          sum = {.data = mean->sum.on_device->data, .box = mode.box, .dtype = {PENCIL_F64, 2}};
+    return DEVICE_CALL(run->context, convert, run->stream, &mode, &sum);
+}
+
+static pencil_status hand_over_mean(const void *state, Execution *run) {
+    const Mean *mean = state;
+    for (int lane = 0; lane < 2; lane++)
+        ((Poisson *)run->arguments)->mean[lane] =
+            ((const double *)mean->sum.on_host->data)[lane] * mean->amplitude;
+    return PENCIL_OK;
+}
+
+static pencil_status keep_mean(Script *script, const Poisson *poisson, const pencil_field *modes,
+                               Mean **kept) {
+    Mean mean = {modes, {.scalar = PENCIL_F64, .op = PENCIL_SUM, .count = 2}, 1};
     for (int dim = 0; dim < 3; dim++)
         if (dim != poisson->line_axis)
-            amplitude *= sqrt(mode_weight(analysis->modes.basis[dim], 0, analysis->points[dim]));
-    for (int lane = 0; lane < 2; lane++)
-        poisson->mean[lane] =
-            (constant.dtype.scalar == PENCIL_F32 ? sum.narrow[lane] : sum.wide[lane]) * amplitude;
-    return sum_over_ranks(context, poisson->mean, 2);
+            mean.amplitude *= sqrt(mode_weight(modes->basis[dim], 0, poisson->modes.points[dim]));
+    TRY(totals_reserve(script, &mean.sum));
+    TRY(SCRIPT_KEEP(script, mean, kept));
+    return script_clear_totals(script, &(*kept)->sum);
 }
 
-static pencil_status visit(Poisson *poisson, ModeTask task) {
-    Analysis *analysis = &poisson->analysis;
-    return analysis_count(analysis,
-                          field_visit_modes(&analysis->modes, task, table_entry, poisson));
-}
-
-static pencil_status divide(Poisson *poisson, double scale) {
-    if (poisson_removes_mean(&poisson->options))
-        TRY(read_mean(poisson, origin_of(&poisson->analysis.modes)));
-    return visit(poisson, (ModeTask){.op = MODES_DIVIDE, .factor = -scale});
-}
-
-static pencil_status eliminate(Poisson *poisson, double scale) {
-    ModeTask task = {.op = MODES_SOLVE,
-                     .factor = scale,
-                     .axis = poisson->line_axis,
-                     .solve.low_wall = wall_conductance(poisson, 0, 0)};
-    if (!poisson_removes_mean(&poisson->options))
-        return visit(poisson, task);
-    Pool *pool = &poisson->analysis.modes.context->pool;
-    Buffer *room;
-    TRY(pool_acquire_workspace(pool, BUFFER_DEVICE, sizeof poisson->mean, &room));
-    Cells mean = {.data = room->allocation.data,
-                  .box = origin_of(&poisson->analysis.modes).box,
-                  .dtype = {PENCIL_F64, 2}};
-    task.solve.mean = volume(mean.box.count) > 0 ? (double *)mean.data : NULL;
-    pencil_status status = visit(poisson, task);
-    if (status == PENCIL_OK)
-        status = read_mean(poisson, mean);
-    pool_release(pool, room);
-    return status;
-}
-
-static pencil_status solve(Poisson *poisson, const pencil_field *from, pencil_field *to) {
-    Analysis *analysis = &poisson->analysis;
-    if (poisson->line_axis != NO_AXIS)
-        lay_out_lines(&analysis->modes, poisson->line_axis);
-    TRY(field_make_writable(to));
-    TRY(analysis_forward(analysis, from, 0));
-    /* The solve also scales the transform there and back. */
-    Fft scaled = analysis->fft;
+/* The solve also scales the transform there and back. `mean` may be NULL. */
+static pencil_status write_solve(Script *script, const Poisson *poisson, const pencil_field *modes,
+                                 const Mean *mean) {
+    Fft scaled = poisson->modes.fft;
     scaled.norm = PENCIL_NORM_FORWARD;
-    double scale = fft_scale(&scaled, from->grid.gdims);
-    TRY(poisson->line_axis == NO_AXIS ? divide(poisson, scale) : eliminate(poisson, scale));
-    return analysis_back(analysis, to);
+    double scale = fft_scale(&scaled, script->inputs[0]->grid.gdims);
+    Visit visit = {.task = {.op = MODES_DIVIDE, .factor = -scale}, .field = modes};
+    if (poisson->line_axis != NO_AXIS) {
+        visit.task = (ModeTask){.op = MODES_SOLVE,
+                                .factor = scale,
+                                .axis = poisson->line_axis,
+                                .solve.low_wall = wall_conductance(poisson, 0, 0)};
+        visit.totals = mean && volume(origin_of(modes).count) > 0 ? &mean->sum : NULL;
+    } else if (mean) {
+        TRY(script_work(script, take_constant_mode, mean, modes, NULL));
+    }
+    return script_visit_modes(script, visit, table_entry, poisson);
 }
 
-static uint64_t options_fingerprint(const pencil_poisson_options *options, const int64_t gdims[3]) {
-    uint64_t hash = fingerprint(options->laplacian, options->lengths, sizeof options->lengths);
-    hash = fingerprint(hash, options->walls, sizeof options->walls);
+static pencil_status write_poisson(Script *script, void *arguments) {
+    Poisson *poisson = arguments;
+    const pencil_field *from = script->inputs[0], *modes;
+    poisson->line_axis = choose_line_axis(from, &poisson->options);
+    pencil_basis_kind kinds[3] = {0};
     for (int dim = 0; dim < 3; dim++)
-        if (options->faces[dim])
-            hash = fingerprint(hash + dim, options->faces[dim], (gdims[dim] + 1) * sizeof(double));
-    return hash;
+        if (dim != poisson->line_axis)
+            kinds[dim] = poisson_kind(poisson->options.walls[dim]);
+    poisson->modes = modes_of(from, kinds);
+    if (poisson->line_axis != NO_AXIS)
+        lay_out_lines(&poisson->modes.outline, poisson->line_axis);
+    TRY(script_to_modes(script, &poisson->modes, from, 0, &modes));
+    Mean *mean = NULL;
+    if (poisson_removes_mean(&poisson->options))
+        TRY(keep_mean(script, poisson, modes, &mean));
+    TRY(write_solve(script, poisson, modes, mean));
+    TRY(script_from_modes(script, &poisson->modes, modes, script->out));
+    if (!mean)
+        return PENCIL_OK;
+    TRY(script_combine_totals(script, &mean->sum));
+    return script_work(script, hand_over_mean, mean, NULL, NULL);
 }
 
 pencil_status pencil_poisson(const pencil_field *from, pencil_field *to,
                              const pencil_poisson_options *options, double mean[2]) {
-    REQUIRE(from);
+    REQUIRE_EITHER(from, to);
     Team *team = &from->context->team;
     Poisson poisson = {0};
     if (options)
         poisson.options = *options;
+    const pencil_poisson_options *asked = &poisson.options;
     pencil_description input = field_description(from), result;
     TRY(team_object(team, poisson_result(&input, &poisson.options, &result)));
     TRY(team_object(team, field_check_result(from, to, &result)));
-    poisson.line_axis = choose_line_axis(from, &poisson.options);
-    pencil_basis_kind kinds[3] = {0};
+    uint64_t settings = FINGERPRINT(FINGERPRINT(asked->laplacian, asked->lengths), asked->walls);
     for (int dim = 0; dim < 3; dim++)
-        if (dim != poisson.line_axis)
-            kinds[dim] = poisson_kind(poisson.options.walls[dim]);
-    TRY(analysis_open(&poisson.analysis, from, kinds,
-                      options_fingerprint(&poisson.options, from->grid.gdims)));
-    TRY(analysis_close(&poisson.analysis, solve(&poisson, from, to)));
-    field_take_basis(to, &result);
+        settings =
+            fingerprint(settings, asked->faces[dim],
+                        asked->faces[dim] ? (from->grid.gdims[dim] + 1) * sizeof(double) : 0);
+    TRY(perform(&(Call){.name = "poisson",
+                        .context = from->context,
+                        .inputs = {from},
+                        .out = to,
+                        .result = &result,
+                        .settings = settings,
+                        .write = write_poisson,
+                        .arguments = &poisson,
+                        .stream = PENCIL_BLOCKING}));
     if (mean)
         memcpy(mean, poisson.mean, sizeof poisson.mean);
     return PENCIL_OK;

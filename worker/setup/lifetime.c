@@ -2,6 +2,7 @@
 #include "context.h"
 #include "environment.h"
 #include "movement/fence.h"
+#include "script/call.h"
 #include "survey.h"
 #include "team/clock.h"
 #include "transport/transport.h"
@@ -14,7 +15,7 @@ enum { DEFAULT_MESSAGE_BYTES = 1 << 30 };
 
 typedef struct {
     pencil_context context;
-    PlanCache plans;
+    PreparedCache prepared;
     Fences fences;
     Link links[TRANSPORT_COUNT];
 } WholeContext;
@@ -39,7 +40,7 @@ static pencil_status set_up(pencil_context *context, const pencil_context_option
     Team *team = &context->team;
     const int64_t shared[] = {options->device, options->max_message_bytes};
     TRY(team_vote_alike(team, check_options(options), fingerprint(0, shared, sizeof shared),
-                        "device or max_message_bytes"));
+                        "device and max_message_bytes"));
     context->max_message_bytes = options->max_message_bytes > 0
                                      ? min64(options->max_message_bytes, INT_MAX)
                                      : DEFAULT_MESSAGE_BYTES;
@@ -51,6 +52,8 @@ static pencil_status set_up(pencil_context *context, const pencil_context_option
         team_calloc(team, 2L * team->node_size, sizeof *context->locations, &status);
     TRY(status);
     TRY(survey_machine(context, options));
+    context->pool.on_trim = forget_prepared;
+    context->pool.user = context;
     return survey_ways(context);
 }
 
@@ -85,7 +88,7 @@ pencil_status pencil_context_create(MPI_Comm comm, const pencil_context_options 
     }
     pencil_context *created = &whole->context;
     *created = (pencil_context){.team = team,
-                                .plans = &whole->plans,
+                                .prepared = &whole->prepared,
                                 .fences = &whole->fences,
                                 .links = whole->links,
                                 .passes.reason = ""};
@@ -128,7 +131,6 @@ void pencil_context_destroy(pencil_context *context) {
     }
     pool_trim(&context->pool);
     disconnect_transports(context);
-    plan_cache_clear(context->plans);
     close_devices(context);
     team_close(&context->team);
 
@@ -158,7 +160,7 @@ pencil_status pencil_context_describe(const pencil_context *context, pencil_cont
                                   .memory_limit = context->pool.limit,
                                   .memory_used = pool_held_bytes(&context->pool) - pooled,
                                   .memory_pooled = pooled,
-                                  .plan_hits = context->plans->hits,
-                                  .plan_misses = context->plans->misses};
+                                  .plan_hits = context->prepared->hits,
+                                  .plan_misses = context->prepared->misses};
     return PENCIL_OK;
 }

@@ -41,7 +41,6 @@ struct Board {
     Allocation allocation; /* on the node's first rank */
     Shared *shared;
     int64_t bytes;
-    MPI_Comm comm;
     int seat, seats;
     uint32_t votes, rings;
     bool crowded;
@@ -77,27 +76,29 @@ static bool spin_until_reached(Board *board, Counter *counter, uint32_t target, 
     return true;
 }
 
-static void await_arrivals(Board *board, uint32_t target) {
+static void await_arrivals(Team *team, uint32_t target) {
+    Board *board = team->board;
     Counter *arrivals = &board->shared->arrivals;
     if (spin_until_reached(board, arrivals, target, VOTE_SPIN_NS))
         return;
     while (!has_reached(arrivals, target)) {
         /* The awaited rank may be waiting for a message that our caller has started to send. */
         int pending;
-        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, board->comm, &pending, MPI_STATUS_IGNORE);
-        board_beat(board);
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, team->node, &pending, MPI_STATUS_IGNORE);
+        team_show_alive(team);
         sleep_unless_reached(arrivals, target, &(struct timespec){.tv_nsec = VOTE_SLEEP_NS});
     }
 }
 
-void board_vote(Board *board, Vote *vote) {
+void board_vote(Team *team, Vote *vote) {
+    Board *board = team->board;
     Shared *shared = board->shared;
     uint32_t turn = ++board->votes % 2, target = board->votes * (uint32_t)board->seats;
     shared->seats[board->seat].votes[turn] = *vote;
     if (atomic_fetch_add(&shared->arrivals.value, 1) + 1 == target)
         wake_sleepers(&shared->arrivals);
     else
-        await_arrivals(board, target);
+        await_arrivals(team, target);
     for (int seat = 0; seat < board->seats; seat++) {
         const Vote *other = &shared->seats[seat].votes[turn];
         vote->failure = max64(vote->failure, other->failure);
@@ -155,7 +156,6 @@ pencil_status board_open(Team *team) {
     if (!board)
         return status;
     *board = (Board){.bytes = (int64_t)(sizeof(Shared) + team->node_size * sizeof(Seat)),
-                     .comm = team->node,
                      .seat = team->node_rank,
                      .seats = team->node_size,
                      .crowded = team->host_size > sysconf(_SC_NPROCESSORS_ONLN)};

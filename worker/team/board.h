@@ -16,7 +16,7 @@ pencil_status board_open(Team *team);
 void board_close(Board *board);
 
 /* Collective over the node. */
-void board_vote(Board *board, Vote *vote);
+void board_vote(Team *team, Vote *vote);
 
 /* The node's first rank rings, and the others wake. */
 void board_ring(Board *board);

@@ -2,6 +2,7 @@
 
 #include "board.h"
 #include "clock.h"
+#include "pulse.h"
 
 #include <limits.h>
 #include <sched.h>
@@ -72,6 +73,8 @@ int team_node_rank(const Team *team, int rank) {
 void team_show_alive(Team *team) {
     if (team->board)
         board_beat(team->board);
+    if (team->pulse)
+        pulse_while_waiting(team->pulse);
 }
 
 pencil_status team_wait(Team *team, int count, MPI_Request *requests) {
@@ -100,15 +103,24 @@ pencil_status team_allgather(Team *team, MPI_Comm comm, const void *mine, void *
     return team_wait(team, 1, &request);
 }
 
-static pencil_status count_votes(Team *team, Vote *vote) {
-    if (team->board && team->nodes == 1) {
-        board_vote(team->board, vote);
-        return PENCIL_OK;
-    }
+static pencil_status take_largest(Team *team, MPI_Comm comm, Vote *vote) {
     MPI_Request request;
-    TRY(MPI_CALL(MPI_Iallreduce, MPI_IN_PLACE, vote, BALLOT_WORDS + 1, MPI_INT64_T, MPI_MAX,
-                 team->all, &request));
+    TRY(MPI_CALL(MPI_Iallreduce, MPI_IN_PLACE, vote, BALLOT_WORDS + 1, MPI_INT64_T, MPI_MAX, comm,
+                 &request));
     return team_wait(team, 1, &request);
+}
+
+/* Only the first rank of each node uses the network, and brings the outcome back to the board. */
+static pencil_status count_votes(Team *team, Vote *vote) {
+    if (!team->board)
+        return take_largest(team, team->all, vote);
+    board_vote(team, vote);
+    if (team->nodes == 1)
+        return PENCIL_OK;
+    if (team->node_rank == 0)
+        TRY(take_largest(team, team->leaders, vote));
+    board_vote(team, vote);
+    return PENCIL_OK;
 }
 
 pencil_status team_tally(Team *team, pencil_status mine, Ballot *ballot) {
@@ -117,6 +129,7 @@ pencil_status team_tally(Team *team, pencil_status mine, Ballot *ballot) {
         vote.ballot = *ballot;
     TRY(count_votes(team, &vote));
     atomic_fetch_add_explicit(&team->progress, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&team->votes, 1, memory_order_relaxed);
     if (ballot)
         *ballot = vote.ballot;
     if (vote.failure == 0)
@@ -132,17 +145,25 @@ pencil_status team_vote_alike(Team *team, pencil_status mine, uint64_t hash, con
     Ballot ballot = {0};
     ballot_put_fingerprint(&ballot, 0, hash);
     TRY(team_vote(team, mine, &ballot));
-    if (ballot_is_unanimous(&ballot, 0))
-        return PENCIL_OK;
+    return ballot_is_unanimous(&ballot, 0) ? PENCIL_OK : refuse_difference(what);
+}
+
+pencil_status refuse_difference(const char *what) {
     return FAIL(
         PENCIL_INVALID,
-        "the ranks differ in %s; all must give the same, and have the same environment variables",
-        what);
+        "the ranks asked for different things; all must make the same call, and agree in %s", what);
+}
+
+pencil_status team_unite(Team *team, void *bits, int bytes) {
+    MPI_Request request;
+    TRY(MPI_CALL(MPI_Iallreduce, MPI_IN_PLACE, bits, bytes, MPI_BYTE, MPI_BOR, team->all,
+                 &request));
+    return team_wait(team, 1, &request);
 }
 
 pencil_status team_node_barrier(Team *team) {
     if (team->board) {
-        board_vote(team->board, &(Vote){0});
+        board_vote(team, &(Vote){0});
         return PENCIL_OK;
     }
     MPI_Request request;

@@ -38,9 +38,10 @@ typedef struct {
     MPI_Comm node; /* those of them that may map each other: all, unless PENCIL_NODE_ID differs */
     MPI_Comm leaders; /* the first rank of each node; null on the others */
     int rank, size, host_rank, host_size, node_rank, node_size, nodes;
-    int *node_members; /* their ranks, rising */
-    Board *board;      /* NULL where the node's ranks cannot share memory */
-    _Atomic int64_t progress;
+    int *node_members;   /* their ranks, rising */
+    Board *board;        /* NULL where the node's ranks cannot share memory */
+    struct Pulse *pulse; /* NULL outside the service */
+    _Atomic int64_t progress, votes;
 } Team;
 
 pencil_status mpi_result(int code, const char *call);
@@ -66,11 +67,17 @@ static inline pencil_status team_vote(Team *team, pencil_status mine, Ballot *ba
 /* Collective. A vote that also fails unless all ranks have the same fingerprint of `what`. */
 pencil_status team_vote_alike(Team *team, pencil_status mine, uint64_t hash, const char *what);
 
+/* That failure, for a caller that compares fingerprints itself. */
+pencil_status refuse_difference(const char *what);
+
 /* For the local checks at the start of a collective call. A failure takes the place of the vote
    with which the other ranks go on, so good arguments cost no vote of their own. */
 static inline pencil_status team_object(Team *team, pencil_status mine) {
     return mine == PENCIL_OK ? PENCIL_OK : team_vote(team, mine, NULL);
 }
+
+/* Collective. Sets each bit that any rank has set. */
+pencil_status team_unite(Team *team, void *bits, int bytes);
 
 /* Collective over the node. */
 pencil_status team_node_barrier(Team *team);

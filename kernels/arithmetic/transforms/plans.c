@@ -1,24 +1,9 @@
-/* Each device keeps its latest FFT plans. */
+/* A device's FFT plans, each shared by all that hold one of its shape. */
 #include "base/failure.h"
 #include "cosine.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum { CACHED_FFT_PLANS = 16 };
-
-struct FftCache {
-    FftPlan plans[CACHED_FFT_PLANS]; /* the latest first */
-    int count;
-    int64_t bytes;
-};
-
-static pencil_status open_cache(Device *device) {
-    char version[32];
-    TRY(device->fourier->load(version));
-    device->ffts = calloc(1, sizeof *device->ffts);
-    return device->ffts ? PENCIL_OK : FAIL_NO_MEMORY("FFT plans", sizeof *device->ffts, -1);
-}
 
 static int64_t largest_prime_factor(int64_t n) {
     int64_t factor = 2;
@@ -51,53 +36,38 @@ int64_t fft_plan_bytes(const FftShape *shape) {
     return BOOKKEEPING_BYTES + table_bytes + numbers * (shape->is_double ? 16 : 8);
 }
 
-static int find_plan(const FftCache *cache, const FftShape *shape) {
-    int at = 0;
-    while (at < cache->count && memcmp(&cache->plans[at].shape, shape, sizeof *shape) != 0)
-        at++;
-    return at;
+FftPlan *fft_plan_share(Device *device, const FftShape *shape) {
+    FftPlan *plan = device->fft_plans;
+    while (plan && memcmp(&plan->shape, shape, sizeof *shape) != 0)
+        plan = plan->next;
+    if (plan)
+        plan->holders++;
+    return plan;
 }
 
-bool fft_plan_is_cached(const Device *device, const FftShape *shape) {
-    return device->ffts && find_plan(device->ffts, shape) < device->ffts->count;
-}
-
-static void drop_oldest(Device *device) {
-    FftPlan *plan = &device->ffts->plans[--device->ffts->count];
-    device->ffts->bytes -= fft_plan_bytes(&plan->shape);
-    device->fourier->destroy(plan);
-}
-
-pencil_status fft_plan_get(Device *device, const FftShape *shape, const FftPlan **plan) {
-    if (!device->ffts)
-        TRY(open_cache(device));
-    FftCache *cache = device->ffts;
-    int at = find_plan(cache, shape);
-    FftPlan found = at < cache->count ? cache->plans[at] : (FftPlan){.shape = *shape};
-    if (at == cache->count) {
-        TRY(device->fourier->plan(&found));
-        if (cache->count == CACHED_FFT_PLANS)
-            drop_oldest(device);
-        at = cache->count++;
-        cache->bytes += fft_plan_bytes(shape);
+pencil_status fft_plan_create(Device *device, const FftShape *shape, FftPlan **plan) {
+    FftPlan made = {.shape = *shape, .holders = 1, .next = device->fft_plans};
+    TRY(device->fourier->load((char[32]){0}));
+    TRY(device->fourier->plan(&made));
+    *plan = malloc(sizeof made);
+    if (!*plan) {
+        device->fourier->destroy(&made);
+        return FAIL_NO_MEMORY("an FFT's plan", sizeof made, -1);
     }
-    memmove(&cache->plans[1], &cache->plans[0], at * sizeof found);
-    cache->plans[0] = found;
-    *plan = &cache->plans[0];
+    **plan = made;
+    device->fft_plans = *plan;
+    device->fft_plan_bytes += fft_plan_bytes(shape);
     return PENCIL_OK;
 }
 
-int64_t fft_plans_bytes(const Device *device) {
-    return device->ffts ? device->ffts->bytes : 0;
-}
-
-void fft_plans_trim(Device *device, const FftPlan *kept) {
-    while (device->ffts && device->ffts->count > (kept != NULL))
-        drop_oldest(device);
-}
-
-void fft_plans_clear(Device *device) {
-    fft_plans_trim(device, NULL);
-    free(device->ffts);
-    device->ffts = NULL;
+void fft_plan_release(Device *device, FftPlan *plan) {
+    if (!plan || --plan->holders > 0)
+        return;
+    FftPlan **link = &device->fft_plans;
+    while (*link != plan)
+        link = &(*link)->next;
+    *link = plan->next;
+    device->fft_plan_bytes -= fft_plan_bytes(&plan->shape);
+    device->fourier->destroy(plan);
+    free(plan);
 }

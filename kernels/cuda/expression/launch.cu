@@ -14,6 +14,7 @@ struct CompiledKernel {
     CUmodule module;
     CUfunction evaluate, join_slices;
     int64_t last_use;
+    int holders;
 };
 
 #define FOR_EACH_DRIVER_CALL(X)                                                                    \
@@ -80,14 +81,14 @@ pencil_status build(const CudaDevice *gpu, const char *source, SinkKind sink,
     return DRIVER_STATUS(cache, cuModuleGetFunction, &kernel->evaluate, kernel->module, "evaluate");
 }
 
-/* The entry with this source, or else the one that has gone unused for longest. */
+/* The entry with this source, or else the free one that has gone unused for longest. */
 CompiledKernel *look_up(KernelCache *cache, const char *source, bool *is_found) {
-    CompiledKernel *oldest = cache->kernels;
+    CompiledKernel *oldest = NULL;
     for (CompiledKernel &kernel : cache->kernels) {
         *is_found = kernel.source && strcmp(kernel.source, source) == 0;
         if (*is_found)
             return &kernel;
-        if (kernel.last_use < oldest->last_use)
+        if (kernel.holders == 0 && (!oldest || kernel.last_use < oldest->last_use))
             oldest = &kernel;
     }
     return oldest;
@@ -112,6 +113,7 @@ pencil_status find_kernel(CudaDevice *gpu, Evaluation *evaluation, const Walk &w
     }
     kernel->walk = walk;
     kernel->last_use = ++gpu->kernels->uses;
+    kernel->holders++;
     evaluation->kernel = kernel;
     return PENCIL_OK;
 }
@@ -120,23 +122,37 @@ int64_t brick_count(const Bricks &zone) {
     return (int64_t)zone.bricks[0] * zone.bricks[1] * zone.bricks[2];
 }
 
+pencil_status check_part(const Evaluation *evaluation, const Walk &walk, const Box &box,
+                         int64_t *scratch_bytes) {
+    Bricks part = walk_bricks(evaluation, &walk, &box);
+    if (brick_count(part) > MAX_GRID_X)
+        return FAIL(PENCIL_INVALID,
+                    "the expression would need %lld blocks, more than CUDA allows; use more ranks",
+                    (long long)brick_count(part));
+    int64_t partials = part.slices > 1 ? part.slices * part.totals : 0;
+    *scratch_bytes =
+        max64(*scratch_bytes, partials * evaluation->program->result_count * sizeof(double));
+    return PENCIL_OK;
+}
+
 pencil_status prepare(Device *device, Evaluation *evaluation, int64_t *scratch_bytes) {
     *scratch_bytes = 0;
     if (evaluation->zone_count == 0)
         return PENCIL_OK;
     Walk walk = walk_choose(evaluation);
     for (int i = 0; i < evaluation->zone_count; i++) {
-        Bricks zone = walk_bricks(evaluation, &walk, &evaluation->zones[i].box);
-        if (brick_count(zone) > MAX_GRID_X)
-            return FAIL(PENCIL_INVALID,
-                        "the expression would need %lld blocks, more than CUDA "
-                        "allows; use more ranks",
-                        (long long)brick_count(zone));
-        int64_t partials = zone.slices > 1 ? zone.slices * zone.totals : 0;
-        *scratch_bytes =
-            max64(*scratch_bytes, partials * evaluation->program->result_count * sizeof(double));
+        Box whole = evaluation->zones[i].box, part;
+        for (int64_t done = 0; done < volume(whole.count); done += volume(part.count)) {
+            part = evaluation_part(evaluation, whole, done);
+            TRY(check_part(evaluation, walk, part, scratch_bytes));
+        }
     }
     return find_kernel(static_cast<CudaDevice *>(device), evaluation, walk);
+}
+
+void release(Evaluation *evaluation) {
+    if (evaluation->kernel)
+        ((CompiledKernel *)evaluation->kernel)->holders--;
 }
 
 pencil_status launch_kernel(const KernelCache *cache, CUfunction kernel, int64_t blocks,
@@ -147,18 +163,16 @@ pencil_status launch_kernel(const KernelCache *cache, CUfunction kernel, int64_t
                          task->zone.shared_bytes, (CUstream)stream, arguments, NULL);
 }
 
-pencil_status run(Device *device, Stream stream, const Evaluation *evaluation) {
+pencil_status run(Device *device, Stream stream, const Evaluation *evaluation, const Zone *zone) {
     const KernelCache *cache = static_cast<CudaDevice *>(device)->kernels;
     const CompiledKernel *kernel = (const CompiledKernel *)evaluation->kernel;
-    for (int i = 0; i < evaluation->zone_count; i++) {
-        ExpressionTask task = walk_task(evaluation, &kernel->walk, &evaluation->zones[i]);
-        const Bricks &zone = task.zone;
-        TRY(launch_kernel(cache, kernel->evaluate, brick_count(zone), stream, &task));
-        if (zone.slices > 1)
-            TRY(launch_kernel(cache, kernel->join_slices, ceil_div(zone.totals, zone.totals_across),
-                              stream, &task));
-    }
-    return PENCIL_OK;
+    ExpressionTask task = walk_task(evaluation, &kernel->walk, zone);
+    const Bricks &bricks = task.zone;
+    TRY(launch_kernel(cache, kernel->evaluate, brick_count(bricks), stream, &task));
+    if (bricks.slices <= 1)
+        return PENCIL_OK;
+    return launch_kernel(cache, kernel->join_slices, ceil_div(bricks.totals, bricks.totals_across),
+                         stream, &task);
 }
 
 } // namespace
@@ -169,4 +183,4 @@ void compiled_kernels_clear(CudaDevice *gpu) {
     free(gpu->kernels);
 }
 
-const ExpressionOps CUDA_EXPRESSIONS = {"nvrtc", compiler_load, prepare, run};
+const ExpressionOps CUDA_EXPRESSIONS = {"nvrtc", compiler_load, prepare, release, run};

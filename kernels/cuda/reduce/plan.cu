@@ -146,7 +146,7 @@ pencil_status reduce_in_slices(CudaDevice *gpu, Stream stream, ReduceTask task, 
 } // namespace
 
 pencil_status cuda_reduce(Device *device, Stream stream, const Cells *cells, pencil_reduce_op op,
-                          const bool keep[3], const Cells *totals) {
+                          double scale, const bool keep[3], const Cells *totals) {
     ReduceTask task;
     task.kept = select_axes(*cells, keep, true, totals->stride);
     if (volume(task.kept.count) == 0)
@@ -155,6 +155,7 @@ pencil_status cuda_reduce(Device *device, Stream stream, const Cells *cells, pen
     task.kept.to = totals->data;
     task.lanes = cells->dtype.lanes;
     task.op = op;
+    task.scale = scale;
     task.scalar = cells->dtype.scalar;
     task.total = reduction_total(op, task.scalar);
     plan_blocks(task, select_axes(*cells, keep, false, cells->stride));

@@ -197,7 +197,7 @@ __device__ uint64_t fold_small_reals(Share<SCALAR, PLACES> share) {
 }
 
 template <pencil_reduce_op OP, pencil_scalar SCALAR, int PLACES>
-__device__ void fold_share(uint64_t &sum, Share<SCALAR, PLACES> share) {
+__device__ void fold_share(uint64_t &sum, double scale, Share<SCALAR, PLACES> share) {
     constexpr bool IS_EXTREME = OP == PENCIL_MIN || OP == PENCIL_MAX || OP == PENCIL_ABSMAX;
     pencil_scalar total = reduction_total(OP, SCALAR);
     if (!lane_is_real(SCALAR) && lane_bytes(SCALAR) <= 2 && OP != PENCIL_PROD) {
@@ -207,20 +207,23 @@ __device__ void fold_share(uint64_t &sum, Share<SCALAR, PLACES> share) {
     } else {
 #pragma unroll
         for (int i = 0; i < share.COUNT; i++)
-            sum =
-                reduction_combine(OP, total, sum, reduction_term(OP, SCALAR, total, share.bits(i)));
+            sum = reduction_combine(
+                OP, total, sum,
+                reduction_term(OP, SCALAR, total,
+                               reduction_scaled(OP, SCALAR, scale, share.bits(i))));
     }
 }
 
 /* The code for the scalar and the operation is picked anew for each handful, which costs little,
    and lets all of them share the loop around it. */
 template <int BYTES, pencil_scalar SCALAR, int SUMS>
-__device__ void fold(pencil_reduce_op op, uint64_t (&sums)[SUMS], const Handful &words) {
+__device__ void fold(const ReduceTask &task, uint64_t (&sums)[SUMS], const Handful &words) {
     using Part = Share<SCALAR, WORD_BYTES / BYTES / SUMS>;
-    switch (op) {
+    switch (task.op) {
 #define FOLD(OP)                                                                                   \
     case OP:                                                                                       \
-        _Pragma("unroll") for (int i = 0; i < SUMS; i++) fold_share<OP>(sums[i], Part{words, i});  \
+        _Pragma("unroll") for (int i = 0; i < SUMS; i++)                                           \
+            fold_share<OP>(sums[i], task.scale, Part{words, i});                                   \
         break;
         FOLD(PENCIL_SUM)
         FOLD(PENCIL_MEAN)
@@ -252,7 +255,7 @@ __device__ void fold_strand(const ReduceTask &task, const char *from, int64_t fi
             load_shifted<BYTES>(task, word, place, words);
 #define FOLD_IF(SCALAR)                                                                            \
     if (lane_bytes(SCALAR) == BYTES && task.scalar == SCALAR)                                      \
-        fold<BYTES, SCALAR>(task.op, sums, words);
+        fold<BYTES, SCALAR>(task, sums, words);
         FOR_EACH_LANE_SCALAR(FOLD_IF)
 #undef FOLD_IF
     }

@@ -79,6 +79,7 @@ struct ReduceTask {
     int word_totals;   /* that one word has terms of */
     uint64_t identity; /* the total of no terms */
     uint64_t neutral;  /* a word of scalars that change no total */
+    double scale;
     pencil_reduce_op op;
     pencil_scalar scalar, total;
 };

@@ -292,9 +292,11 @@ static int64_t slots_bytes(const Program *program) {
     return round_up(program->slot_count * block_length(program) * real_bytes(program), LINE_BYTES);
 }
 
-static pencil_status run(Device *device, UNUSED Stream stream, const Evaluation *evaluation) {
+static pencil_status run(Device *device, UNUSED Stream stream, const Evaluation *evaluation,
+                         const Zone *zone) {
     const Program *program = evaluation->program;
     Block block = {.evaluation = evaluation,
+                   .zone = zone,
                    .program = program,
                    .loops = choose_loops(device),
                    .real = program->is_single ? PENCIL_F32 : PENCIL_F64,
@@ -311,10 +313,7 @@ static pencil_status run(Device *device, UNUSED Stream stream, const Evaluation 
         put(&block, slot, 0, step->op == OP_NUMBER ? program->numbers[step->which] : step->literal);
         repeat_first(&block, slot, block.longest);
     }
-    for (int i = 0; i < evaluation->zone_count; i++) {
-        block.zone = &evaluation->zones[i];
-        run_zone(&block, ((const HostDevice *)device)->streaming_bytes);
-    }
+    run_zone(&block, ((const HostDevice *)device)->streaming_bytes);
 #ifdef __SSE2__
     _mm_sfence(); /* streaming stores could otherwise arrive after a peer is told of them */
 #endif
@@ -333,4 +332,4 @@ static pencil_status load_nothing(char version[32]) {
     return PENCIL_OK;
 }
 
-const ExpressionOps HOST_EXPRESSIONS = {"builtin", load_nothing, prepare, run};
+const ExpressionOps HOST_EXPRESSIONS = {"builtin", load_nothing, prepare, NULL, run};

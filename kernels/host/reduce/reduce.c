@@ -22,12 +22,14 @@ typedef struct {
     int64_t rows, row_stride;
     pencil_dtype dtype;
     pencil_reduce_op op;
+    double scale;
 } Fold;
 
-LANE_FUNCTION void fold_lane(pencil_reduce_op op, pencil_scalar scalar, const char *lane,
-                             uint64_t *running) {
+LANE_FUNCTION void fold_lane(pencil_reduce_op op, pencil_scalar scalar, double scale,
+                             const char *lane, uint64_t *running) {
     pencil_scalar total = reduction_total(op, scalar);
-    uint64_t term = reduction_term(op, scalar, total, lane_load(scalar, lane));
+    uint64_t bits = reduction_scaled(op, scalar, scale, lane_load(scalar, lane));
+    uint64_t term = reduction_term(op, scalar, total, bits);
     *running = reduction_combine(op, total, *running, term);
 }
 
@@ -38,12 +40,12 @@ LANE_FUNCTION void fold_lanes(pencil_reduce_op op, pencil_scalar scalar, Fold fo
         const char *cells = fold.cells + row * fold.row_stride;
         if (dense) {
             for (int64_t i = 0; i < fold.count * lanes; i++)
-                fold_lane(op, scalar, cells + i * bytes, (uint64_t *)fold.totals + i);
+                fold_lane(op, scalar, fold.scale, cells + i * bytes, (uint64_t *)fold.totals + i);
             continue;
         }
         for (int64_t i = 0; i < fold.count; i++)
             for (int64_t lane = 0; lane < lanes; lane++)
-                fold_lane(op, scalar, cells + i * fold.stride + lane * bytes,
+                fold_lane(op, scalar, fold.scale, cells + i * fold.stride + lane * bytes,
                           (uint64_t *)(fold.totals + i * fold.total_stride) + lane);
     }
 }
@@ -124,7 +126,8 @@ static pencil_status start_totals(const Cells *totals, pencil_reduce_op op) {
 }
 
 pencil_status host_reduce(UNUSED Device *device, UNUSED Stream stream, const Cells *cells,
-                          pencil_reduce_op op, const bool keep[3], const Cells *totals) {
+                          pencil_reduce_op op, double scale, const bool keep[3],
+                          const Cells *totals) {
     TRY(start_totals(totals, op));
     /* Seen as a copy that spreads each total over its cells, the axes come in the cells' order. */
     Cells spread = *totals;
@@ -139,7 +142,8 @@ pencil_status host_reduce(UNUSED Device *device, UNUSED Stream stream, const Cel
                 .total_stride = box->from_stride[0],
                 .rows = 1,
                 .dtype = cells->dtype,
-                .op = op};
+                .op = op,
+                .scale = scale};
     for (int64_t k = 0; k < box->count[2]; k++)
         for (int64_t j = 0; j < box->count[1]; j++) {
             row.cells = cells->data + j * box->to_stride[1] + k * box->to_stride[2];

@@ -22,6 +22,19 @@ TEST(a_periodic_halo_may_wrap_only_so_often) {
     assert_refused(check_halo(&grid, &field, &options), "backend");
 }
 
+static pencil_status check_copy(const pencil_grid_settings *from_grid, pencil_dtype from,
+                                const pencil_grid_settings *to_grid, pencil_dtype to,
+                                const pencil_copy_box *box) {
+    Copy copy = {.slice = slice_of_all(box->count)};
+    for (int dim = 0; dim < 3; dim++) {
+        copy.slice.start[dim] = box->start[dim];
+        copy.out_start[dim] = box->out_start[dim];
+    }
+    return copy_result(&(pencil_description){.grid = *from_grid, .settings.dtype = from},
+                       &(pencil_description){.grid = *to_grid, .settings.dtype = to}, &copy,
+                       &(pencil_description){0});
+}
+
 TEST(a_copy_must_fit_both_grids_and_lose_no_lane) {
     static const struct {
         pencil_copy_box box;

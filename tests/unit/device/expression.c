@@ -30,10 +30,12 @@ static const void *multiply(double literal, double number) {
     assert_ok(device->expressions->prepare(device, &evaluation, &scratch_bytes));
     assert_ok(device->ops->allocate(device, ALLOCATE_DEVICE, scratch_bytes, &scratch));
     evaluation.scratch = scratch.data;
-    assert_ok(device->expressions->run(device, stream, &evaluation));
+    assert_ok(device->expressions->run(device, stream, &evaluation, evaluation.zones));
     *(double *)mirrored(&output, &cell, (int64_t[3]){0}) = literal * number;
     assert_as_mirrored(&output, "the product", &cell);
     device->ops->release(device, &scratch);
+    if (device->expressions->release)
+        device->expressions->release(&evaluation);
     return evaluation.kernel;
 }
 

@@ -86,7 +86,8 @@ static void check_case(const Case *reduction) {
     for (int64_t n = 0; n < lane_count(cells); n++)
         expect_step(reduction->op, totals->dtype.scalar, nth_lane(reduction, cells, n, true),
                     read_scalar(cells->dtype.scalar, nth_lane(reduction, cells, n, false)));
-    assert_ok(device->ops->reduce(device, stream, cells, reduction->op, reduction->keep, totals));
+    assert_ok(
+        device->ops->reduce(device, stream, cells, reduction->op, 1, reduction->keep, totals));
     assert_as_mirrored(&output, REDUCE_OP_NAMES[reduction->op], totals);
 }
 
@@ -137,7 +138,7 @@ TEST(reduces_an_empty_box_to_the_identity) {
 
 static void reduce_to_host(const Case *reduction, double totals[2]) {
     const DeviceOps *ops = device->ops;
-    assert_ok(ops->reduce(device, stream, &reduction->cells, reduction->op, reduction->keep,
+    assert_ok(ops->reduce(device, stream, &reduction->cells, reduction->op, 1, reduction->keep,
                           &reduction->totals));
     assert_ok(ops->copy_bytes(device, stream, totals, reduction->totals.data, 2L * TOTAL_BYTES));
     assert_ok(ops->synchronize(device, stream));

@@ -1,10 +1,12 @@
 /* Runs a formula's `doubts`; expression/exactness.h says why. The sizes are joined as the operation
    will join the values, so that a sum or a product that passes 2^53 on its way is found too. */
 #include "evaluator.h"
-#include "operations/allreduce.h"
-#include "team/clock.h"
+#include "script/totals.h"
 
-#include <stdlib.h>
+typedef struct {
+    Pass *pass;
+    Totals sizes;
+} Doubts;
 
 static pencil_status refuse(const Formula *formula) {
     bool is_wide = formula->doubted & DOUBT_WIDE, is_mask = formula->doubted & DOUBT_MASK;
@@ -18,60 +20,43 @@ static pencil_status refuse(const Formula *formula) {
         is_mask ? "~ has a u8 value above 1, which is no mask; write (m == 0), or 255 - m" : "");
 }
 
-/* Local. `totals` are on the host, and hold the identity of the sink's operation. */
-static pencil_status join_sizes(const Evaluator *evaluator, double *totals, int64_t bytes,
-                                pencil_stream requested) {
-    pencil_context *context = evaluator->context;
-    char *on_device = (char *)evaluator->evaluation.sink.to.origin;
-    Stream stream;
-    TRY(queue_enter(&context->queue, requested, &stream));
-    TRY(DEVICE_CALL(context, copy_bytes, stream, on_device, totals, bytes));
-    TRY(evaluator_run(evaluator, stream));
-    TRY(DEVICE_CALL(context, copy_bytes, stream, totals, on_device, bytes));
-    return DEVICE_CALL(context, synchronize, stream);
+static pencil_status join_sizes(const void *state, Execution *run) {
+    const Doubts *doubts = state;
+    double *sizes = (double *)doubts->sizes.on_host->data;
+    for (int64_t i = 0; i < doubts->sizes.count; i++)
+        sizes[i] = doubts->sizes.op == PENCIL_PROD;
+    TRY(totals_upload(&doubts->sizes, run));
+    return pass_run(doubts->pass, &formula_of(run)->doubts, doubts->sizes.on_device->data, run);
 }
 
-static pencil_status check_totals(Evaluator *evaluator, const Sink *sink, double *totals,
-                                  int64_t count, pencil_stream stream) {
-    pencil_context *context = evaluator->context;
-    for (int64_t i = 0; i < count; i++)
-        totals[i] = sink->op == PENCIL_PROD;
-    int64_t start_ns;
-    TRY(evaluator_prepare(evaluator, &evaluator->formula.doubts, sink, &start_ns));
-    TRY(team_vote(&context->team,
-                  join_sizes(evaluator, totals, count * (int64_t)sizeof *totals, stream), NULL));
-    Combination combination = {context, PENCIL_F64, sink->op, count};
-    TRY(team_vote(&context->team, combine_on_host(&combination, totals), NULL));
-    evaluator->gathering_ns = now_ns() - start_ns;
-    for (int64_t i = 0; i < count; i++)
-        if (!(totals[i] < EXACT_INTEGERS))
-            return refuse(&evaluator->formula);
+static pencil_status judge_sizes(const void *state, Execution *run) {
+    const Totals *sizes = state;
+    for (int64_t i = 0; i < sizes->count; i++)
+        if (!(((const double *)sizes->on_host->data)[i] < EXACT_INTEGERS))
+            return refuse(formula_of(run));
     return PENCIL_OK;
 }
 
-pencil_status evaluator_check_doubts(Evaluator *evaluator, const pencil_reduction *reduction,
-                                     bool as_reals, pencil_stream stream) {
-    if (!evaluator->formula.doubted || (as_reals && evaluator->formula.only_reads))
+pencil_status script_check_doubts(Script *script, const Evaluator *evaluator,
+                                  const Gathered *gathered, const pencil_reduction *reduction,
+                                  bool as_reals) {
+    const Formula *formula = &evaluator->formula;
+    if (!formula->doubted || (as_reals && formula->only_reads))
         return PENCIL_OK;
-    pencil_context *context = evaluator->context;
-    bool accumulates = reduction && evaluator->formula.is_wide &&
+    bool accumulates = reduction && formula->is_wide &&
                        (reduction->op == PENCIL_SUM || reduction->op == PENCIL_PROD);
     Sink sink = {.kind = SINK_REDUCE, .op = accumulates ? reduction->op : PENCIL_MAX};
-    int64_t bytes = sizeof(double);
+    Doubts doubts = {.sizes = {.scalar = PENCIL_F64, .op = sink.op, .count = 1, .steers = true}},
+           *kept;
     for (int dim = 0; accumulates && dim < 3; dim++) {
         sink.keep[dim] = reduction->keep[dim];
-        sink.to.stride[dim] = sink.keep[dim] ? bytes : 0;
-        bytes *= sink.keep[dim] ? evaluator->walked.grid.gdims[dim] : 1;
+        sink.to.stride[dim] = sink.keep[dim] ? doubts.sizes.count * (int64_t)sizeof(double) : 0;
+        doubts.sizes.count *= sink.keep[dim] ? evaluator->walked.grid.gdims[dim] : 1;
     }
-    Buffer *workspace = NULL;
-    TRY(pool_acquire_workspace(&context->pool, BUFFER_DEVICE, bytes, &workspace));
-    sink.to.origin = (uintptr_t)workspace->allocation.data;
-    double *totals = malloc(bytes);
-    pencil_status status = team_vote(
-        &context->team, totals ? PENCIL_OK : FAIL_NO_MEMORY("an expression", bytes, -1), NULL);
-    if (status == PENCIL_OK && totals)
-        status = check_totals(evaluator, &sink, totals, bytes / (int64_t)sizeof *totals, stream);
-    free(totals);
-    pool_release(&context->pool, workspace);
-    return status;
+    TRY(totals_reserve(script, &doubts.sizes));
+    TRY(pass_prepare(script, gathered, &formula->doubts, sink, &doubts.pass));
+    TRY(SCRIPT_KEEP(script, doubts, &kept));
+    TRY(script_work(script, join_sizes, kept, NULL, NULL));
+    TRY(script_combine_totals(script, &kept->sizes));
+    return script_work(script, judge_sizes, &kept->sizes, NULL, NULL);
 }

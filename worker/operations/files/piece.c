@@ -1,6 +1,7 @@
 #include "piece.h"
 
 #include "elements/dtype.h"
+#include "script/call.h"
 
 #include <string.h>
 
@@ -28,8 +29,16 @@ static Distribution plane_distribution(const HeldPiece *held, int plane) {
     return spread;
 }
 
-static pencil_status move_plane(const pencil_field *field, const HeldPiece *held, int plane,
-                                bool writes_field) {
+typedef struct {
+    const pencil_field *field;
+    const HeldPiece *held;
+    bool writes_field;
+} Crossing;
+
+static pencil_status move_plane(Script *script, const Crossing *crossing, int plane) {
+    const pencil_field *field = crossing->field;
+    const HeldPiece *held = crossing->held;
+    bool writes_field = crossing->writes_field;
     const Piece *piece = held->piece;
     const Array *array = &piece->array;
     int element_bytes = dtype_bytes(array->dtype) / array_planes(array);
@@ -45,36 +54,54 @@ static pencil_status move_plane(const pencil_field *field, const HeldPiece *held
         .backend = {.name = "transfer",
                     .transport = TRANSPORT_MPI_P2P,
                     .reads_node = field->context->maps_peers,
-                    .pipelined = true},
-        .from = writes_field ? held->held : field_operand(field),
-        .to = writes_field ? field_operand(field) : held->held,
-        .stream = PENCIL_BLOCKING,
-        .once = true};
-    return execute(field->context, &request);
+                    .pipelined = true}};
+    Holder pencils = {.field = field}, piece_memory = {.memory = &held->held};
+    return script_move(script, &request, writes_field ? piece_memory : pencils,
+                       writes_field ? pencils : piece_memory);
 }
 
-static pencil_status cross_bus(pencil_context *context, void *to, const void *from, int64_t bytes) {
-    if (!context->device->is_cuda)
-        return PENCIL_OK;
-    return complete(context,
-                    DEVICE_CALL(context, copy_bytes, context->queue.stream, to, from, bytes));
+static pencil_status cross_bus(const void *state, Execution *run) {
+    const Crossing *crossing = state;
+    char *on_device = crossing->held->held.data, *on_host = crossing->held->on_host;
+    return DEVICE_CALL(run->context, copy_bytes, run->stream,
+                       crossing->writes_field ? on_device : on_host,
+                       crossing->writes_field ? on_host : on_device, crossing->held->held.bytes);
+}
+
+static pencil_status zero_piece(const void *state, Execution *run) {
+    const Operand *piece = state;
+    return DEVICE_CALL(run->context, set_bytes, run->stream, piece->data, 0, piece->bytes);
+}
+
+static pencil_status write_crossing(Script *script, void *arguments) {
+    const Crossing *crossing = arguments;
+    const Piece *piece = crossing->held->piece;
+    bool has_bus = script->context->device->is_cuda;
+    if (crossing->writes_field && has_bus)
+        TRY(script_work(script, cross_bus, crossing, NULL, NULL));
+    if (!crossing->writes_field && piece->array.pads_lanes)
+        TRY(script_work(script, zero_piece, &crossing->held->held, NULL, NULL));
+    for (int plane = 0; plane < piece->planes; plane++)
+        TRY(move_plane(script, crossing, plane));
+    return !crossing->writes_field && has_bus ? script_work(script, cross_bus, crossing, NULL, NULL)
+                                              : PENCIL_OK;
+}
+
+static pencil_status cross(Crossing crossing) {
+    return perform(&(Call){.name = "piece",
+                           .context = crossing.field->context,
+                           .write = write_crossing,
+                           .arguments = &crossing,
+                           .is_once = true,
+                           .stream = PENCIL_BLOCKING});
 }
 
 pencil_status piece_write(const pencil_field *field, const HeldPiece *held) {
-    TRY(cross_bus(field->context, held->held.data, held->on_host, held->held.bytes));
-    for (int plane = 0; plane < held->piece->planes; plane++)
-        TRY(move_plane(field, held, plane, true));
-    return PENCIL_OK;
+    return cross((Crossing){field, held, true});
 }
 
 pencil_status piece_read(const pencil_field *field, const HeldPiece *held) {
-    pencil_context *context = field->context;
-    if (held->piece->array.pads_lanes)
-        TRY(complete(context, DEVICE_CALL(context, set_bytes, context->queue.stream,
-                                          held->held.data, 0, held->held.bytes)));
-    for (int plane = 0; plane < held->piece->planes; plane++)
-        TRY(move_plane(field, held, plane, false));
-    return cross_bus(context, held->on_host, held->held.data, held->held.bytes);
+    return cross((Crossing){field, held, false});
 }
 
 void overdraft_open(pencil_context *context, int64_t piece_bytes) {

@@ -5,6 +5,7 @@
 #include "elements/dtype.h"
 #include "operations/benchmark.h"
 #include "operations/transforms/modes.h"
+#include "script/call.h"
 #include "step.h"
 
 #include <complex.h>
@@ -16,6 +17,7 @@ typedef struct {
     int64_t shift[3];
     double complex sum[3];
     bool is_real, is_transformed;
+    double factor;
 } Chirps;
 
 static double complex chirp(int64_t j, int64_t shift, int64_t points) {
@@ -44,11 +46,18 @@ static void chirp_entry(const void *user, int dim, int64_t index, void *entry) {
     *(double complex *)entry = value;
 }
 
-static pencil_status subtract_signal(const Step *step, const pencil_field *field,
-                                     bool is_transformed, double factor) {
+static pencil_status write_subtraction(Script *script, void *chirps) {
+    Visit visit = {.task = {.op = MODES_SUBTRACT, .factor = ((const Chirps *)chirps)->factor},
+                   .field = script->out};
+    return script_visit_modes(script, visit, chirp_entry, chirps);
+}
+
+static pencil_status subtract_signal(const Step *step, pencil_field *field, bool is_transformed,
+                                     double factor) {
     Chirps chirps = {.gdims = step->workload->grid.gdims,
                      .is_real = step->fft.real_nx > 0,
-                     .is_transformed = is_transformed};
+                     .is_transformed = is_transformed,
+                     .factor = factor};
     for (int dim = 0; dim < 3; dim++) {
         int64_t points = chirps.gdims[dim];
         /* Of the parity that makes it periodic. */
@@ -56,8 +65,13 @@ static pencil_status subtract_signal(const Step *step, const pencil_field *field
         for (int64_t j = 0; j < points; j++)
             chirps.sum[dim] += chirp(j, chirps.shift[dim], points);
     }
-    return field_visit_modes(field, (ModeTask){.op = MODES_SUBTRACT, .factor = factor}, chirp_entry,
-                             &chirps);
+    return perform(&(Call){.name = "chirps",
+                           .context = field->context,
+                           .out = field,
+                           .write = write_subtraction,
+                           .arguments = &chirps,
+                           .is_once = true,
+                           .stream = PENCIL_BLOCKING});
 }
 
 static pencil_status seed(Step *step) {
@@ -67,7 +81,9 @@ static pencil_status seed(Step *step) {
 }
 
 static pencil_status run(Step *step) {
-    return field_fft(&step->input, &step->output, &step->fft, PENCIL_BLOCKING);
+    pencil_fft_options options = {.inverse = step->fft.is_inverse,
+                                  .real_nx = step->fft.is_inverse ? step->fft.real_nx : 0};
+    return pencil_fft(&step->input, &step->output, &options, PENCIL_BLOCKING);
 }
 
 static pencil_status verify(Step *step) {

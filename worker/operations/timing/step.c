@@ -1,6 +1,7 @@
 #include "step.h"
 
 #include "elements/dtype.h"
+#include "movement/movement.h"
 #include "operations/benchmark.h"
 #include "operations/mismatches.h"
 #include "team/clock.h"
@@ -79,6 +80,7 @@ static pencil_status allocate_as_callers(Step *step, bool in_place) {
     int64_t bytes = in_place ? max64(input_bytes, output_bytes) : input_bytes + output_bytes;
     TRY(pool_acquire(&step->input.context->pool, BUFFER_DEVICE, bytes, "the scratch pencils",
                      &step->shared));
+    step->input.is_wrapped = step->output.is_wrapped = true;
     step->input.data = step->shared->allocation.data;
     step->output.data = in_place || bytes == 0 ? step->input.data : step->input.data + input_bytes;
     return PENCIL_OK;
@@ -107,7 +109,8 @@ static Movement halo_step_movement(const Step *step) {
 
 static pencil_status seed_halo_field(Step *step) {
     TRY(seed_input(step));
-    return complete(step->input.context, field_zero_margins(&step->input));
+    pencil_context *context = step->input.context;
+    return complete(context, field_zero_margins(&step->input, context->queue.stream));
 }
 
 static pencil_status run_halo(Step *step) {

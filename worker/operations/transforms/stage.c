@@ -2,6 +2,7 @@
 
 #include "elements/dtype.h"
 #include "fourier.h"
+#include "script/fields.h"
 
 static const int *order_of(const pencil_field *field) {
     return field->grid.mem_order[field->settings.axis];
@@ -61,24 +62,43 @@ static FftShape local_shape(const pencil_field *field, const Fft *fft, const Fft
 
 /* One rank's part of a stage. */
 typedef struct {
-    const FourierOps *fourier;
-    const FftPlan *plan; /* NULL for an empty pencil */
-    FftArrays arrays;
+    const pencil_field *from, *to;
+    FftPlan *plan; /* NULL for an empty pencil */
+    double scale;
     int64_t from_step, to_step; /* in bytes, from one part to the next */
 } LocalFft;
 
 static pencil_status queue_fft_part(const void *user, int64_t part, Stream stream) {
     const LocalFft *local = user;
+    const pencil_context *context = local->from->context;
     if (!local->plan)
         return PENCIL_OK;
-    FftArrays arrays = local->arrays;
-    arrays.from += part * local->from_step;
-    arrays.to += part * local->to_step;
-    return local->fourier->transform(stream, local->plan, &arrays);
+    FftArrays arrays = {local->from->data + part * local->from_step,
+                        local->to->data + part * local->to_step,
+                        pool_workspace(&context->pool, WORKSPACE_WORK), local->scale};
+    return context->device->fourier->transform(stream, local->plan, &arrays);
 }
 
-static pencil_status queue_local_fft(const void *user, Stream stream) {
-    return queue_fft_part(user, 0, stream);
+static pencil_status queue_local_fft(const void *local, Execution *run) {
+    return queue_fft_part(local, 0, run->stream);
+}
+
+static void release_plan(pencil_context *context, void *local) {
+    fft_plan_release(context->device, ((LocalFft *)local)->plan);
+}
+
+static pencil_status hold_plan(Script *script, const FftShape *shape, LocalFft *local) {
+    pencil_context *context = script->context;
+    if (volume(shape->count) == 0)
+        return PENCIL_OK;
+    local->plan = fft_plan_share(context->device, shape);
+    if (!local->plan) {
+        TRY(pool_check_room(&context->pool, BUFFER_DEVICE, fft_plan_bytes(shape),
+                            "the FFT's plan"));
+        TRY(fft_plan_create(context->device, shape, &local->plan));
+    }
+    need_at_least(&script->needs, WORKSPACE_WORK, local->plan->work_bytes);
+    return PENCIL_OK;
 }
 
 /* Parts are equal, so that one plan serves all, and as small as is worth a call of the library. */
@@ -95,56 +115,49 @@ static int64_t planes_per_part(const pencil_field *from, const pencil_field *to)
     return all;
 }
 
-/* Local. Makes `work` one in parts, and `shape` that of a part. A rank without messages to overlap
-   keeps its pencil in one. */
-static pencil_status divide_into_parts(StageFields fields, FftShape *shape, LocalFft *local,
-                                       LocalWork *work) {
-    const pencil_field *from = fields.from, *to = fields.to;
-    work->queue = NULL;
-    work->queue_part = queue_fft_part;
-    bool has_messages;
-    TRY(work->makes_source
-            ? field_work_meets_messages(to, fields.moved_to, *work, &has_messages)
-            : field_work_meets_messages(fields.moved_from, from, *work, &has_messages));
+/* Makes the transfer's work one in parts, and `shape` that of a part. A rank without messages to
+   overlap keeps its pencil in one. */
+static void divide_into_parts(Transfer *transfer, FftShape *shape, LocalFft *local) {
+    const pencil_field *from = local->from, *to = local->to;
+    const Plan *plan = transfer->plan;
+    bool makes_source = plan->key.planes_in_order == SOURCE_PLANES;
+    transfer->work.parts = 0;
     if (volume(from->layout.owned.count) == 0)
-        return PENCIL_OK;
+        return;
     int slowest = order_of(from)[2];
-    if (has_messages)
+    if ((makes_source ? &plan->outgoing : &plan->incoming)->count > 0)
         shape->count[2] = planes_per_part(from, to);
     local->from_step = shape->count[2] * from->layout.stride[slowest];
     local->to_step = shape->count[2] * to->layout.stride[slowest];
-    work->parts = from->layout.owned.count[slowest] / shape->count[2];
-    work->part_bytes = work->makes_source ? local->to_step : local->from_step;
+    transfer->work.parts = from->layout.owned.count[slowest] / shape->count[2];
+    transfer->work.part_bytes = makes_source ? local->to_step : local->from_step;
+}
+
+static pencil_status add_with_movement(Script *script, StageFields fields, bool overlaps,
+                                       FftShape *shape, LocalFft *local) {
+    const pencil_field *from = fields.moved_to ? fields.to : fields.moved_from,
+                       *to = fields.moved_to ? fields.moved_to : fields.from;
+    MoveRequest request = redistribution(from, to, from->grid.transpose_backend);
+    if (overlaps)
+        request.planes_in_order = fields.moved_to ? SOURCE_PLANES : DESTINATION_PLANES;
+    TRY(script_move(script, &request, (Holder){.field = from}, (Holder){.field = to}));
+    script_use(script, fields.from);
+    script_use(script, fields.to);
+    Transfer *transfer = &script->last_step->transfer;
+    transfer->work = (LocalWork){.queue = queue_fft_part, .user = local, .parts = 1};
+    if (overlaps)
+        divide_into_parts(transfer, shape, local);
     return PENCIL_OK;
 }
 
-static pencil_status run_with_movement(StageFields fields, LocalWork work, pencil_stream stream) {
-    if (fields.moved_from)
-        return field_redistribute(fields.moved_from, fields.from, work, stream);
-    if (fields.moved_to)
-        return field_redistribute(fields.to, fields.moved_to, work, stream);
-    return execute_locally(fields.from->context, work, stream);
-}
-
-pencil_status stage_run(const Fft *fft, const FftStage *stage, double scale, StageFields fields,
-                        pencil_stream stream) {
-    pencil_context *context = fields.from->context;
+pencil_status script_stage(Script *script, const Fft *fft, const FftStage *stage, double scale,
+                           StageFields fields) {
     FftShape shape = local_shape(fields.from, fft, stage);
-    LocalFft local = {.fourier = context->device->fourier,
-                      .arrays = {fields.from->data, fields.to->data, NULL, scale}};
-    LocalWork work = {
-        .queue = queue_local_fft, .user = &local, .makes_source = fields.moved_to != NULL};
-    if ((fields.moved_from || fields.moved_to) && stage_can_overlap(stage, fields.from))
-        TRY(team_object(&context->team, divide_into_parts(fields, &shape, &local, &work)));
-    TRY(pool_acquire_plan(&context->pool, &shape, &local.plan));
-    Buffer *workspace = NULL;
-    pencil_status status = pool_acquire_workspace(
-        &context->pool, BUFFER_DEVICE, local.plan ? local.plan->work_bytes : 0, &workspace);
-    if (status == PENCIL_OK) {
-        local.arrays.work = workspace->allocation.data;
-        status = run_with_movement(fields, work, stream);
-    }
-    pool_release(&context->pool, workspace);
-    pool_release_plan(&context->pool);
-    return status;
+    LocalFft blank = {.from = fields.from, .to = fields.to, .scale = scale}, *local;
+    TRY(script_keep(script, &blank, sizeof blank, release_plan, &local));
+    TRY(fields.moved_from || fields.moved_to
+            ? add_with_movement(script, fields, stage_can_overlap(stage, fields.from), &shape,
+                                local)
+            : script_work(script, queue_local_fft, local, fields.from, fields.to));
+    return hold_plan(script, &shape, local);
 }

@@ -3,8 +3,8 @@
 #ifndef PENCIL_OPERATIONS_TRANSFORMS_STAGE_H
 #define PENCIL_OPERATIONS_TRANSFORMS_STAGE_H
 
-#include "objects/field.h"
 #include "operations/transforms.h"
+#include "script/script.h"
 
 /* At most one of `moved_from` and `moved_to` is set. The latter is apart from `from`, unless that
    is also `to`. */
@@ -23,8 +23,8 @@ bool stage_fits(const Fft *fft, const FftStage *stage, const pencil_field *field
 /* Whether it could work on some planes of the field while others cross the network. */
 bool stage_can_overlap(const FftStage *stage, const pencil_field *field);
 
-/* Collective. Fills in the context's report. */
-pencil_status stage_run(const Fft *fft, const FftStage *stage, double scale, StageFields fields,
-                        pencil_stream stream);
+/* Local. */
+pencil_status script_stage(Script *script, const Fft *fft, const FftStage *stage, double scale,
+                           StageFields fields);
 
 #endif
