@@ -254,19 +254,39 @@ static void warn_of_slips(const Expression *expression) {
                  discarded.line, discarded.column);
     for (int dim = 0; dim < 3; dim++)
         warn_of_bases(expression, dim);
-    /* One object often serves several requests, so only a name that means nothing is a slip. */
+}
+
+static bool shifts_by_the_common_rule(const Expression *expression) {
+    const Formula *formula = &expression->formula;
+    for (const Input *input = formula->inputs; input < formula->inputs + formula->input_count;
+         input++)
+        for (int dim = 0; dim < 3; dim++)
+            if ((input->least[dim] || input->most[dim]) &&
+                !json_object_get(expression->keys->boundaries, input->name))
+                return true;
+    return false;
+}
+
+/* One object often serves several requests, so only a name that means nothing is a slip. It is
+   refused where the field that was meant may have got `boundary` instead. */
+static pencil_status check_boundary_names(const Expression *expression) {
     json_t *boundaries = expression->keys->boundaries;
     for (void *at = json_object_iter(boundaries); at; at = json_object_iter_next(boundaries, at)) {
         const char *name = json_object_iter_key(at);
-        if (is_identifier(name) && !json_object_get(expression->used, name) &&
-            !json_object_get(expression->keys->let, name) &&
-            !catalog_find(&expression->run->dispatcher->fields, name, &(Field){0}))
-            run_warn(
-                expression->run,
-                "boundaries has rules for \"%s\", which is no field and is not in let; correct "
-                "the name.",
-                name);
+        if (!is_identifier(name) || json_object_get(expression->used, name) ||
+            json_object_get(expression->keys->let, name) ||
+            catalog_find(&expression->run->dispatcher->fields, name, &(Field){0}))
+            continue;
+        Phrase slip = {""};
+        phrase_append(&slip,
+                      "boundaries has rules for \"%s\", which is no field and is not in let; "
+                      "correct the name",
+                      name);
+        if (shifts_by_the_common_rule(expression))
+            return FAIL_PARAM("boundaries", "%s", slip.text);
+        run_warn(expression->run, "%s.", slip.text);
     }
+    return PENCIL_OK;
 }
 
 static pencil_status compile(Expression *expression, const FormulaText *texts, int count,
@@ -303,6 +323,8 @@ pencil_status expression_open(Run *run, const ExpressionKeys *keys, const Formul
         formula_free(&expression->formula);
         status = compile(expression, texts, count, must_be_real);
     }
+    if (status == PENCIL_OK)
+        status = check_boundary_names(expression);
     if (status == PENCIL_OK)
         warn_of_slips(expression);
     return point_at(run, expression->formula.mistake, status);

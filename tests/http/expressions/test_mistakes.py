@@ -162,6 +162,13 @@ def test_a_likely_slip_gets_a_warning(api, keys, words):
     assert "warning" not in api.post("reduce", expr="u + u", boundaries={"u": 0}).json
 
 
+def test_a_misspelt_name_does_not_get_the_common_boundary(api):
+    api.upload("u", np.ones(SHAPE))
+    keys = {"expr": "u[0,0,1]", "op": "min", "boundary": "periodic"}
+    api.post("reduce", boundaries={"U": 0}, **keys).refused(422, "boundaries", ['"U"'])
+    assert api.run("reduce", boundaries={"u": 0, "later": 1}, **keys)["value"] == 0
+
+
 def test_a_sum_that_is_broken_before_a_sign_is_refused(api):
     api.upload("u", np.ones(SHAPE))
     for expr in ("u\n+ u", "s = 2 * u  # twice\n\n  - u"):
