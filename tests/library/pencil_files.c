@@ -1,12 +1,14 @@
 /* Files through pencil.h, read back by the test's own arithmetic. */
 #include "pencil_tests.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 enum { POINTS = 37 * 22 * 19 };
@@ -157,6 +159,82 @@ void a_file_written_during_a_save_stays(void) {
     OK(pencil_save(field, &file, &observer, NULL));
     expect_counting_up(file.path);
     remove_with_folder("u");
+    pencil_field_destroy(field);
+    stop();
+}
+
+static void put_words(FILE *file, const uint32_t *words, int count) {
+    for (int i = 0; i < count; i++)
+        EXPECT(fwrite(&(uint32_t){htonl(words[i])}, sizeof *words, 1, file) == 1);
+}
+
+/* Classic NetCDF, from its specification: x(x) is 0, 2, 4 and so on, t(t) is 5 and 6, and
+   u(t, z, y, x) is zeros and then the points' indices. All are of its type 4, which is int. */
+static void write_series(const char *path) {
+    enum { HEADER = 4 * 50, RECORDS = HEADER + 4 * 37 };
+#define NAME(letter) 1, (uint32_t)(letter) << 24
+    /* clang-format off */
+    const uint32_t header[] = {
+        0x43444601, 2,
+        10, 4, NAME('t'), 0, NAME('z'), 19, NAME('y'), 22, NAME('x'), 37,
+        0, 0,
+        11, 3,
+        NAME('x'), 1, 3, 0, 0, 4, 4 * 37, HEADER,
+        NAME('t'), 1, 0, 0, 0, 4, 4, RECORDS,
+        NAME('u'), 4, 0, 1, 2, 3, 0, 0, 4, 4 * POINTS, RECORDS + 4};
+    /* clang-format on */
+    _Static_assert(sizeof header == HEADER, "the offsets count the header");
+    FILE *file = fopen(path, "we");
+    EXPECT(file);
+    put_words(file, header, HEADER / 4);
+    for (uint32_t x = 0; x < 37; x++)
+        put_words(file, &(uint32_t){2 * x}, 1);
+    for (uint32_t step = 0; step < 2; step++) {
+        put_words(file, &(uint32_t){5 + step}, 1);
+        for (uint32_t i = 0; i < POINTS; i++)
+            put_words(file, &(uint32_t){step * i}, 1);
+    }
+    EXPECT(fclose(file) == 0);
+}
+
+/* Keeps its length, so that only the time of the change can show it. */
+static bool rewrite_series(void *path, int64_t done, int64_t total) {
+    if (world_rank == 0 && done < total)
+        write_series(path);
+    MPI_Barrier(MPI_COMM_WORLD);
+    return true;
+}
+
+void a_step_of_a_series_loads_unless_it_is_rewritten(void) {
+    start((pencil_context_options){0});
+    pencil_field *field = indices();
+    enter_new_folder();
+    pencil_file file = {.path = in_folder("series")};
+    if (world_rank == 0) {
+        write_series(file.path);
+        EXPECT(utimes(file.path, (struct timeval[2]){0}) == 0);
+    }
+    OK(pencil_fill(field, &(pencil_pattern){.kind = PENCIL_PATTERN_CONSTANT}));
+    EXPECT(pencil_load(field, &file, NULL, NULL) == PENCIL_INVALID);
+    EXPECT(strstr(pencil_last_error()->message, "2 steps"));
+    file.has_step = true;
+    file.step = -1;
+    OK(pencil_load(field, &file, NULL, NULL));
+    expect_indices(field);
+
+    pencil_file box = file;
+    box.array.slice = (pencil_slice){.start = {1}, .stride = {3}};
+    pencil_file_facts facts;
+    OK(pencil_file_inspect(&box, &facts));
+    EXPECT(facts.gdims[0] == 12 && facts.gdims[2] == 19 && facts.dtype.scalar == PENCIL_I32);
+    EXPECT(facts.steps == 2 && facts.has_time && facts.time == 6);
+    EXPECT(facts.coordinates[0][0] == 2 && facts.coordinates[0][11] == 68 && !facts.coordinates[1]);
+    pencil_file_facts_free(&facts);
+
+    pencil_observer observer = {.user = (void *)file.path, .on_progress = rewrite_series};
+    EXPECT(pencil_load(field, &file, &observer, NULL) == PENCIL_INVALID);
+    EXPECT(strstr(pencil_last_error()->message, "changed"));
+    remove_with_folder("series");
     pencil_field_destroy(field);
     stop();
 }

@@ -41,6 +41,7 @@ void one_ranks_bad_expression_is_refused_on_all(void);
 void any_ranks_may_ask_for_the_values_of_a_reduction(void);
 
 void files_of_every_format_load_into_wrapped_fields(void);
+void a_step_of_a_series_loads_unless_it_is_rewritten(void);
 void a_files_failure_is_the_same_on_all_ranks(void);
 void ranks_write_through_descriptors_that_cannot_read(void);
 void a_file_written_during_a_save_stays(void);

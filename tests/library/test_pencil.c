@@ -257,6 +257,7 @@ int main(int argc, char **argv) {
         TEST(expressions_give_profiles_and_histograms),
         TEST(one_ranks_bad_expression_is_refused_on_all),
         TEST(files_of_every_format_load_into_wrapped_fields),
+        TEST(a_step_of_a_series_loads_unless_it_is_rewritten),
         TEST(a_files_failure_is_the_same_on_all_ranks),
         TEST(ranks_write_through_descriptors_that_cannot_read),
         TEST(a_file_written_during_a_save_stays),

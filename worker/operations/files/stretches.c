@@ -25,8 +25,13 @@ typedef struct {
     FileProgress *progress;
     bool loads;
     Slice in_file;
-    int64_t grain[3]; /* the array's points that one rank should read together */
-    int64_t phase[3]; /* how far into a grain its first point lies */
+    int64_t grain[3];    /* the array's points that one rank should read together */
+    int64_t phase[3];    /* how far into a grain its first point lies */
+    const Load *load;    /* NULL in a save */
+    int planes_together; /* that one grain holds */
+    bool cuts_grains;    /* which the file has to decode whole; see run_large_grains() */
+    Box region;          /* of the array, that the rounds go through */
+    int first_rank;      /* that has a stretch in a round */
     Piece round;
     int64_t each[3];             /* a stretch's points */
     int parts[3];                /* and a round's stretches */
@@ -37,7 +42,7 @@ static const Array *array_of(const Transfer *transfer) {
     return &transfer->round.array;
 }
 
-/* Where a grain is more than the `cells` that there is room for, the file must decode it again. */
+/* To the `cells` that there is room for. */
 static void shrink_grain(const Transfer *transfer, int64_t cells, int64_t grain[3]) {
     for (int dim = 0; dim < 3; dim++)
         grain[dim] = min64(transfer->grain[dim], array_of(transfer)->slice.count[dim]);
@@ -78,7 +83,10 @@ static int64_t wanted_stretch_bytes(const Transfer *transfer) {
         bytes *= array->slice.count[array->order[i]];
     int64_t grain[3];
     shrink_grain(transfer, MOST_STRETCH_BYTES, grain);
-    bytes = max64(bytes, volume(grain) * array_cell_bytes(array));
+    bool is_kept_by_decoder = transfer->loads && transfer->open->stored->is_compressed &&
+                              load_grains(transfer->load) == 1;
+    if (!is_kept_by_decoder) /* fresh memory for a second copy would only cost time */
+        bytes = max64(bytes, volume(grain) * array_cell_bytes(array));
     int64_t least = transfer->context->device->is_cuda ? GPU_STRETCH_BYTES : CPU_STRETCH_BYTES;
     return min64(max64(bytes, least), MOST_STRETCH_BYTES);
 }
@@ -124,8 +132,8 @@ static pencil_status acquire_buffers(Transfer *transfer) {
 /* Every stretch but the last along an axis is full, so that none begins inside a grain. */
 static Distribution round_distribution(const Transfer *transfer) {
     const Array *array = array_of(transfer);
-    Distribution spread =
-        single_rank_distribution(0, transfer->round.box, array->order, array_cell_bytes(array));
+    Distribution spread = single_rank_distribution(transfer->first_rank, transfer->round.box,
+                                                   array->order, array_cell_bytes(array));
     for (int i = 0, step = 1; i < 3; i++) {
         int dim = array->order[i];
         Split *split = &spread.split[dim];
@@ -174,7 +182,7 @@ static pencil_status run_round(Transfer *transfer) {
 
 /* A slice that begins inside a grain has a short first round, which ends with that grain. */
 static void place_round(Transfer *transfer, int dim, int64_t start) {
-    int64_t points = array_of(transfer)->slice.count[dim];
+    int64_t points = transfer->region.start[dim] + transfer->region.count[dim];
     int64_t count = transfer->parts[dim] * transfer->each[dim];
     if (start == 0 && transfer->phase[dim] > 0 && transfer->each[dim] < points)
         count = min64(count, transfer->grain[dim] - transfer->phase[dim]);
@@ -187,24 +195,71 @@ static bool next_round(Transfer *transfer) {
     for (int i = 0; i < 3; i++) {
         int dim = array_of(transfer)->order[i];
         int64_t end = transfer->round.box.start[dim] + transfer->round.box.count[dim];
-        bool advances = end < array_of(transfer)->slice.count[dim];
-        place_round(transfer, dim, advances ? end : 0);
+        bool advances = end < transfer->region.start[dim] + transfer->region.count[dim];
+        place_round(transfer, dim, advances ? end : transfer->region.start[dim]);
         if (advances)
             return true;
     }
     return false;
 }
 
-static pencil_status run_rounds(Transfer *transfer) {
+static pencil_status run_region(Transfer *transfer, Box region, int first_plane) {
     Piece *round = &transfer->round;
-    TRY(acquire_buffers(transfer));
+    int end = (int)min64(first_plane + transfer->planes_together, array_planes(&round->array));
+    transfer->region = region;
     for (int dim = 0; dim < 3; dim++)
-        place_round(transfer, dim, 0);
-    for (; round->first_plane < array_planes(&round->array); round->first_plane++)
-        do {
+        place_round(transfer, dim, region.start[dim]);
+    do
+        for (round->first_plane = first_plane; round->first_plane < end; round->first_plane++) {
             TRY(run_round(transfer));
             transfer->progress->done += piece_bytes(round);
-        } while (next_round(transfer));
+        }
+    while (next_round(transfer));
+    return PENCIL_OK;
+}
+
+/* Compressed chunks that are more than a stretch. The ranks' decoders take one each, all at once,
+   and keep it. Then each in turn hands its own over, in rounds in which it alone has a stretch. */
+static pencil_status run_large_grains(Transfer *transfer, int first_plane) {
+    Team *team = &transfer->context->team;
+    const Load *load = transfer->load;
+    int64_t grains = load_grains(load);
+    for (int64_t first = 0; first < grains; first += team->size) {
+        TRY(team_vote(team, report_progress(transfer->progress), NULL));
+        pencil_status status = PENCIL_OK;
+        if (first + team->rank < grains) {
+            Box corner = load_grain(load, first + team->rank);
+            corner.count[0] = corner.count[1] = corner.count[2] = 1;
+            FileBox box = {slice_within(&transfer->in_file, corner), first_plane,
+                           transfer->on_host->allocation.data};
+            status = transfer->format->read_box(transfer->open, &box);
+        }
+        TRY(team_vote(team, status, NULL));
+        for (int rank = 0; rank < team->size && first + rank < grains; rank++) {
+            transfer->first_rank = rank;
+            TRY(run_region(transfer, load_grain(load, first + rank), first_plane));
+        }
+    }
+    return PENCIL_OK;
+}
+
+static pencil_status run_rounds(Transfer *transfer) {
+    const Array *array = array_of(transfer);
+    TRY(acquire_buffers(transfer));
+    Box all = {0};
+    for (int dim = 0; dim < 3; dim++) {
+        all.count[dim] = array->slice.count[dim];
+        transfer->cuts_grains |= transfer->loads && transfer->open->stored->is_compressed &&
+                                 transfer->each[dim] < min64(transfer->grain[dim], all.count[dim]);
+    }
+    transfer->open->keeps_chunks = transfer->cuts_grains || transfer->planes_together > 1;
+    for (int dim = 0; dim < 3 && transfer->cuts_grains; dim++) {
+        transfer->parts[dim] = 1;
+        transfer->phase[dim] = 0;
+    }
+    for (int plane = 0; plane < array_planes(array); plane += transfer->planes_together)
+        TRY(transfer->cuts_grains ? run_large_grains(transfer, plane)
+                                  : run_region(transfer, all, plane));
     return PENCIL_OK;
 }
 
@@ -225,6 +280,8 @@ pencil_status load_stretches(const pencil_field *field, const Format *format, Op
                          .open = open,
                          .progress = progress,
                          .loads = true,
+                         .load = load,
+                         .planes_together = load->grain_planes,
                          .in_file = load->slice,
                          .round.array = load->whole};
     transfer.round.array.slice = slice_of_all(load->slice.count);
@@ -244,6 +301,7 @@ pencil_status save_stretches(const pencil_field *field, const Format *format, Op
                          .progress = progress,
                          .in_file = open->whole->slice,
                          .grain = {1, 1, 1},
+                         .planes_together = 1,
                          .round.array = *array};
     return run_transfer(&transfer);
 }
