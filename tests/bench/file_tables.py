@@ -1,4 +1,4 @@
-"""Loading HDF5 over its baselines."""
+"""Loading HDF5 and NetCDF over its baselines."""
 
 import statistics
 import tempfile
@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import h5py
+import netCDF4
 import numpy as np
 
 from measuring import heading, judged, row, serving
@@ -36,6 +37,11 @@ def print_tables(machine, _baselines):
         with h5py.File(folder / "u.h5", "w") as file:
             file["plain"] = u
             file.create_dataset("gzip", data=u, chunks=(32, 64, 64), shuffle=True, compression=1)
+            file.create_dataset("one", data=u, chunks=u.shape, compression=1)
+        with netCDF4.Dataset(folder / "u.nc", "w") as file:
+            for axis in "zyx":
+                file.createDimension(axis, 512)
+            file.createVariable("u", u.dtype, list("zyx"))[:] = u
         api.create_grid("g", gdims=512)
 
         def load(**keys):
@@ -47,7 +53,19 @@ def print_tables(machine, _baselines):
             load(path="u.bin"),
             1.2,
         )
+        compare(
+            "NetCDF, which is searched for missing values, against the raw file (at most 1.4)",
+            load(path="u.nc"),
+            load(path="u.bin"),
+            1.4,
+        )
         with h5py.File(folder / "u.h5") as file:
+            compare(
+                "One gzipped chunk, against h5py (at most 1.3)",
+                load(path="u.h5", dataset="one"),
+                lambda: file["one"][()],
+                1.3,
+            )
             theirs = file["gzip"]
             compare(
                 "Shuffled and gzipped, against h5py (at most 0.65)",

@@ -204,5 +204,5 @@ bool classic_text(int variable, const char *name, char *text, size_t room) {
     if (nc_inq_att(file, variable, name, &type, &length) || type != NC_CHAR || length >= room)
         return false;
     text[length] = '\0';
-    return nc_get_att_text(file, variable, name, text) == NC_NOERR;
+    return nc_get_att_text(file, variable, name, text) == NC_NOERR && text[0];
 }
