@@ -28,7 +28,8 @@ typedef struct {
     char filler[sizeof(double)]; /* stands for the steps that it lacks, as stored */
     uint64_t linked_version;     /* of the other files that it lies in, or 0 */
     bool has_positions[MAX_ARRAY_DIMENSIONS]; /* along each index */
-    bool has_time;
+    bool has_time, has_basis;
+    pencil_basis basis[3]; /* by the axes that the dimensions' names give */
     double time;
     Phrase warning;
 } StoredArray;

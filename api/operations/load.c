@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/names.h"
+#include "copy.h"
 #include "elements/dtype.h"
 #include "files.h"
 #include "geometry/decomposition.h"
@@ -142,6 +143,31 @@ pencil_status load_array(const pencil_file *file, const StoredArray *stored, con
     return slice_resolve(&file->array.slice, load->whole.slice.count, &load->slice);
 }
 
+/* Each dimension takes its basis along, to whichever axis index_order gives it. */
+static pencil_status take_basis(const StoredArray *stored, const Load *load,
+                                pencil_description *result) {
+    const char *roles = stored->snapshot.roles, *letters = load->indexing.letters;
+    pencil_description whole = array_description(&load->whole, &load->whole.slice);
+    for (int dim = 0; dim < 3; dim++) {
+        const char *letter = strchr(letters, 'x' + dim);
+        int role = letter ? roles[letter - letters] : 0;
+        if (role >= 'x' && role <= 'z')
+            whole.basis[dim] = stored->basis[role - 'x'];
+        else if (!strchr(roles, 'x' + dim))
+            whole.basis[dim] = stored->basis[dim];
+    }
+    if (basis_check(&whole) != PENCIL_OK) {
+        pencil_error cause = *pencil_last_error();
+        return MISMATCH("dataset",
+                        "the basis of \"%.100s\" does not fit it: %.150s; decode false loads the "
+                        "values without it",
+                        stored->dataset, cause.message);
+    }
+    for (int dim = 0; dim < 3; dim++)
+        result->basis[dim] = basis_of_slice(&whole, &load->slice, dim);
+    return PENCIL_OK;
+}
+
 pencil_status load_result(const pencil_file *file, const StoredArray *stored,
                           const pencil_description *field, Load *load, pencil_description *result) {
     const int64_t *gdims = field->grid.gdims;
@@ -154,7 +180,9 @@ pencil_status load_result(const pencil_file *file, const StoredArray *stored,
                         "file_gdims, the size of the array in the file",
                         phrase_triple(load->slice.count).text, phrase_triple(gdims).text);
     TRY(check_array_fits(&taken, field, &load->indexing));
-    *result = description_refilled(field);
+    *result = *field;
+    if (stored->has_basis)
+        TRY(take_basis(stored, load, result));
     return check_length(file, stored, load);
 }
 

@@ -137,9 +137,19 @@ static pencil_status take_coordinates(const double *given, int64_t count, int64_
     return PENCIL_OK;
 }
 
+/* Such as "meta/time". A load would prefer the field's own time to it, were that saved too. */
+static bool has_time_as_extra(const pencil_file *file) {
+    for (int i = 0; i < file->extra_count; i++) {
+        const char *name = file->extras[i].name, *slash = strrchr(name, '/');
+        if (strcmp(slash ? slash + 1 : name, "time") == 0)
+            return true;
+    }
+    return false;
+}
+
 static pencil_status take_placement(const pencil_file *file, const pencil_description *field,
                                     const pencil_placement *own, SavedArray *saved) {
-    saved->has_time = file->has_time || own->has_time;
+    saved->has_time = file->has_time || (own->has_time && !has_time_as_extra(file));
     saved->time = file->has_time ? file->time : own->time;
     for (int dim = 0; dim < 3; dim++) {
         int64_t points = field->grid.gdims[dim];

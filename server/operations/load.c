@@ -6,6 +6,8 @@
 #include "operations/file_request.h"
 #include "operations/placement_keys.h"
 
+#include <string.h>
+
 typedef struct {
     Name field, grid;
     pencil_file file;
@@ -106,6 +108,7 @@ static pencil_status load_draft(Run *run, const LoadArguments *request, Held *he
     Phrase warning = load.warning; /* the ranks have a field, which leaves no doubt */
     TRY(load_result(file, stored, &field, &load, &array));
     load.warning = warning;
+    memcpy(draft->field.basis, array.basis, sizeof array.basis);
     TRY(place_draft(request, stored, &load, held));
     inspection_close(held->inspection);
     held->inspection = NULL;

@@ -107,7 +107,9 @@ static pencil_status match_items(Hdf5Link *link, Hdf5Plan *plan, Hdf5Reply *othe
 static pencil_status compare_with_old(const Replacement *replacement, Hdf5Plan *plan,
                                       Hdf5Reply *other) {
     if (!resembles_hdf5(&replacement->old))
-        return refuse_other_format(replacement);
+        return resembles_hdf5_or_netcdf(&replacement->old)
+                   ? refuse_loss(replacement, "data in NetCDF's classic format")
+                   : refuse_other_format(replacement);
     Hdf5Link link;
     TRY(hdf5_open(&replacement->old, &link));
     pencil_status status = match_items(&link, plan, other);

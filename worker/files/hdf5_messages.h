@@ -68,7 +68,8 @@ typedef struct {
     bool is_compressed;
     char filler[sizeof(double)];
     uint64_t linked_version;
-    bool has_time;
+    bool has_time, has_basis;
+    pencil_basis basis[3];
     double time;
     Phrase warning;
 } Hdf5Reply;

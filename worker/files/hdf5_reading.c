@@ -148,6 +148,8 @@ static pencil_status take_description(const DataFile *file, const pencil_file *r
     stored->linked_version = reply->linked_version;
     stored->has_time = reply->has_time;
     stored->time = reply->time;
+    stored->has_basis = reply->has_basis;
+    memcpy(stored->basis, reply->basis, sizeof stored->basis);
     stored->warning = reply->warning;
     return locate_snapshot(file, reply, stored);
 }

@@ -3,6 +3,7 @@
 #include "base/failure.h"
 #include "boxes.h"
 #include "elements/dtype.h"
+#include "geometry/basis_text.h"
 #include "meaning.h"
 #include "netcdf_file.h"
 
@@ -94,12 +95,26 @@ static pencil_status tell_all(const Source *source, const Hdf5Request *request) 
     return PENCIL_OK;
 }
 
+static pencil_status read_basis(Dataset *dataset) {
+    Hdf5Reply *facts = &dataset->facts;
+    Phrase text;
+    facts->has_basis =
+        object_text(dataset->object, BASIS_ATTRIBUTE, 0, text.text, sizeof text.text);
+    if (!facts->has_basis || basis_from_text(text.text, facts->basis))
+        return PENCIL_OK;
+    return FAIL_AS(PENCIL_UNREADABLE_FILE, "dataset",
+                   "the " BASIS_ATTRIBUTE
+                   " of \"%.100s\" is not understood; decode false loads the "
+                   "values without it",
+                   facts->dataset);
+}
+
 static pencil_status describe(Dataset *dataset, const Hdf5Request *request) {
     dataset->facts.linked_version = linked_files.version;
     TRY(dataset_interpret(dataset, request->as_stored));
     if (time_dimension(&dataset->facts.dimensions) < 0)
         dataset_find_time(dataset);
-    return PENCIL_OK;
+    return request->as_stored ? PENCIL_OK : read_basis(dataset);
 }
 
 static pencil_status read_positions(Dataset *dataset, const Hdf5Request *request, void **bytes) {

@@ -45,8 +45,12 @@ static bool came_with_a_field(hid_t object, const char *name) {
     size_t stem = strcspn(name, "_");
     bool has_own_name = (stem == 1 && strchr("xyz", name[0])) ||
                         (stem == strlen(LANES_DIMENSION) && !strncmp(name, LANES_DIMENSION, stem));
-    return H5Iget_type(object) == H5I_DATASET &&
-           (has_text(object, "source", OWN_SOURCE) || (has_own_name && is_bare_dimension(object)));
+    if (H5Iget_type(object) != H5I_DATASET)
+        return false;
+    if (has_own_name && is_bare_dimension(object))
+        return true;
+    /* Tools that join saved files to a series copy the attributes, and make the time a scale. */
+    return has_text(object, "source", OWN_SOURCE) && has_own_name == (H5DSis_scale(object) > 0);
 }
 
 static bool has_only_axes_as_labels(hid_t dataset) {

@@ -1,16 +1,13 @@
 #include "matching.h"
 
-#include "attributes.h"
 #include "base/fingerprint.h"
 #include "geometry/basis_text.h"
+#include "meaning.h"
 #include "types.h"
 
-#include <hdf5_hl.h>
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* A soft or external link on the way would lead to values that have another name. */
 static bool is_reached_directly(hid_t file, const char *name) {
@@ -33,6 +30,8 @@ static bool has_header(hid_t dataset, const ArrayHeader *header) {
     bool is_alike = H5Sget_simple_extent_dims(space, shape, NULL) == header->dimensions;
     for (int i = 0; is_alike && i < header->dimensions; i++)
         is_alike = (int64_t)shape[i] == header->shape[i];
+    /* Fortran programs often keep a number as an array of one. */
+    is_alike = is_alike || (header->dimensions == 0 && H5Sget_simple_extent_npoints(space) == 1);
     return is_alike && H5Tequal(type, wanted) > 0;
 }
 
@@ -49,47 +48,25 @@ static bool is_read_as_stored(hid_t dataset) {
     return true;
 }
 
-static uint64_t values_fingerprint(hid_t dataset, int64_t count) {
-    OWNED space = H5Dget_space(dataset);
-    double *values = H5Sget_simple_extent_npoints(space) == count
-                         ? calloc((size_t)count + 1, sizeof *values)
-                         : NULL;
-    bool is_read =
-        values && H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0;
+/* 0 if there are none. */
+static uint64_t positions_fingerprint(const Dataset *dataset, int index) {
+    int64_t count = dataset->facts.dimensions.shape[index];
+    Hdf5Box all = {.stride = {1}, .count = {count}, .memory = HDF5_DESCRIBING_BYTES};
+    double *positions = calloc((size_t)count + 1, sizeof *positions);
+    bool are_read = positions && dataset_positions(dataset, index, &all, positions) == PENCIL_OK;
     uint64_t hash = 0;
-    for (int64_t i = 0; is_read && i < count; i++)
-        hash = fingerprint(hash, &values[i], sizeof *values);
-    free(values);
+    for (int64_t i = 0; are_read && i < count; i++)
+        hash = fingerprint(hash, &positions[i], sizeof *positions);
+    free(positions);
     return hash;
 }
 
-/* "x", "X" and "x_1" do. */
-static bool names_axis(const char *name, char letter) {
-    if (letter == 'c')
-        return !strchr("xyzXYZ", name[0]) || (name[1] && name[1] != '_');
-    return strncasecmp(name, &letter, 1) == 0 && (!name[1] || name[1] == '_');
-}
-
-static herr_t scale_matches(hid_t dataset, unsigned index, hid_t scale, void *item) {
-    (void)dataset;
-    const Hdf5Item *field = item;
-    char path[PATH_MAX] = "/", letter = field->indexing.letters[index];
-    H5Iget_name(scale, path, sizeof path);
-    Phrase axis = attribute_text(scale, "axis");
-    const char *slash = strrchr(path, '/');
-    return names_axis(axis.text[0] || !slash ? axis.text : slash + 1, letter) &&
+static bool dimension_matches(const Dataset *dataset, const Hdf5Item *field, int index) {
+    const Dimension *dimension = &dataset->facts.dimensions.at[index];
+    int role = dimension->mark ? dimension->mark : role_of_name(dimension->name);
+    return (!role || role == field->indexing.letters[index]) &&
            (!field->coordinates[index] ||
-            values_fingerprint(scale, field->header.shape[index]) == field->coordinates[index]);
-}
-
-static bool dimension_matches(hid_t dataset, const Hdf5Item *field, unsigned index) {
-    char label[MAX_SCALE_NAME_BYTES] = "";
-    if (H5DSget_label(dataset, index, label, sizeof label) > 0 &&
-        !names_axis(label, field->indexing.letters[index]))
-        return false;
-    if (H5DSget_num_scales(dataset, index) == 0)
-        return !field->coordinates[index];
-    return H5DSiterate_scales(dataset, index, NULL, scale_matches, (void *)field) > 0;
+            positions_fingerprint(dataset, index) == field->coordinates[index]);
 }
 
 static bool basis_matches(hid_t dataset, const Hdf5Item *field) {
@@ -98,20 +75,21 @@ static bool basis_matches(hid_t dataset, const Hdf5Item *field) {
     return strcmp(old.text, basis_to_text(field->basis).text) == 0;
 }
 
-static bool time_matches(hid_t file, hid_t dataset, double time) {
-    double old;
-    if (attribute_number(dataset, TIME_NAME, &old) || attribute_number(file, TIME_NAME, &old))
-        return old == time;
-    OWNED variable = H5Dopen2(file, TIME_NAME, H5P_DEFAULT);
-    return variable >= 0 && values_fingerprint(variable, 1) == fingerprint(0, &time, sizeof time);
-}
-
-static bool field_matches(hid_t file, hid_t dataset, const Hdf5Item *field) {
-    for (int i = 0; i < field->header.dimensions; i++)
-        if (!dimension_matches(dataset, field, (unsigned)i))
-            return false;
-    return basis_matches(dataset, field) &&
-           (!field->has_time || time_matches(file, dataset, field->time));
+/* As a load would understand the dataset. */
+static bool field_matches(hid_t file, const Hdf5Item *field) {
+    Source source = {.id = file};
+    Dataset old;
+    bool matches = dataset_open(&source, field->name, &old) == PENCIL_OK &&
+                   dataset_interpret(&old, true) == PENCIL_OK &&
+                   basis_matches(old.object.id, field);
+    for (int i = 0; matches && i < field->header.dimensions; i++)
+        matches = dimension_matches(&old, field, i);
+    if (matches && field->has_time) {
+        dataset_find_time(&old);
+        matches = old.facts.has_time && old.facts.time == field->time;
+    }
+    dataset_close(&old);
+    return matches;
 }
 
 int64_t matching_start(hid_t file, const Hdf5Item *item) {
@@ -119,7 +97,7 @@ int64_t matching_start(hid_t file, const Hdf5Item *item) {
         return -1;
     OWNED dataset = H5Dopen2(file, item->name, H5P_DEFAULT);
     if (dataset < 0 || !has_header(dataset, &item->header) || !is_read_as_stored(dataset) ||
-        (item->role == ITEM_FIELD && !field_matches(file, dataset, item)))
+        (item->role == ITEM_FIELD && !field_matches(file, item)))
         return -1;
     OWNED creation = H5Dget_create_plist(dataset);
     bool is_plain = H5Pget_layout(creation) == H5D_CONTIGUOUS &&

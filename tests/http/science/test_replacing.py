@@ -1,11 +1,13 @@
 """A save loses nothing but the older values of what it saves, unless it is given `overwrite`."""
 
 import os
+import shutil
 
 import h5py
 import numpy as np
 import pytest
 
+from harness import REPOSITORY
 from harness.arrays import assert_same_bits, npy_bytes, raw_bytes
 
 U = np.arange(24.0).reshape(4, 3, 2)
@@ -113,7 +115,8 @@ def test_a_hard_link_keeps_the_old_values(files, data):
 
 
 def add_labels(file):
-    file["u"].dims[0].label = "depth"
+    file["u"].dims[0].label = "x"
+    file.create_group("meta")
 
 
 def add_scale(file):
@@ -167,6 +170,23 @@ def test_a_checkpoint_takes_new_values_and_extras_and_keeps_the_rest(files, data
         assert_same_bits(file["fields/v"][()], 2 * U.T)
         assert (file["meta/time"][()], file["meta/istep"][()]) == (2.5, 200)
         assert file["fields"].attrs["staggered"]
+
+
+def test_the_channels_checkpoint_is_loaded_changed_and_saved_back(files, data):
+    shutil.copyfile(REPOSITORY / "tests/data/cans-channel/fld_u.h5", data / "fld.h5")
+    before = (data / "fld.h5").read_bytes()
+    place = {"field": "u", "path": "fld.h5", "dataset": "fields/u"}
+    files.run("load", **place)
+    u = files.download("u")
+    files.run("compute", expr="2 * u", out="u")
+    files.run("save", **place)
+    assert (
+        (data / "fld.h5").read_bytes() == before.replace(raw_bytes(u), raw_bytes(2 * u)) != before
+    )
+    for _ in range(2):
+        files.run("save", extras={"meta/time": 0.0}, **place)
+    files.run("load", **place)
+    assert files.get("/v1/fields/u")["time"] == 0
 
 
 def link_to_an_archive(file):

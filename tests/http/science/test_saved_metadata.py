@@ -15,10 +15,12 @@ X, Z = [0.5, 1.5, 2.5, 3.5, 4.5], [0.01, 0.1, 1 / 3]
 
 
 def place(files, name, values, **placement):
-    files.upload("source", values)
-    files.run("compute", expr="source", out=name, **placement)
-    files.request("DELETE", "/v1/fields/source")
-    files.request("DELETE", "/v1/grids/source")
+    files.upload(name, values)
+    field = files.get(f"/v1/fields/{name}")
+    reply = files.request(
+        "PUT", f"/v1/fields/{name}", {"grid": name, "dtype": field["dtype"], **placement}
+    )
+    assert reply.status == 200, reply
 
 
 def described(path):
@@ -102,3 +104,80 @@ def test_a_format_without_a_basis_says_that_it_drops_it(files, data, path):
     assert "keeps the basis" in files.post("save", field="h", path=path).json["warning"]
     assert "warning" not in files.post("save", field="u", path=f"u{path}").json
     assert "warning" not in files.post("save", field="h", path="h.h5").json
+
+
+def test_saved_steps_that_xarray_has_joined_are_not_taken_for_one(files, data):
+    files.upload("u", np.ones((5, 4, 3), "i4"))
+    for time in (1, 2):
+        files.run("save", field="u", path=f"{time}.nc", time=time)
+    series = xarray.concat([xarray.load_dataset(data / f"{time}.nc") for time in (1, 2)], "time")
+    series.to_netcdf(data / "series.nc", encoding={"time": {"_FillValue": None}})
+    files.post("save", field="u", path="series.nc", time=2).refused(422, "overwrite", ['"time"'])
+
+
+def basis_of(files, name):
+    field = files.get(f"/v1/fields/{name}")
+    return field.get("basis"), field.get("real_nx")
+
+
+@pytest.mark.parametrize("path", ["h.h5", "h.nc"])
+@pytest.mark.parametrize(
+    "transform",
+    [{}, {"norm": "ortho", "axes": ["y", "z"]}, {"kinds": ["dct2", "dst1", "dct4"]}],
+    ids=str,
+)
+def test_modes_saved_and_loaded_are_the_same_modes(files, data, rng, path, transform):
+    u = rng.normal(size=(9, 6, 4))
+    files.upload("u", u)
+    files.run("fft", field="u", out="h", **transform)
+    files.run("save", field="h", path=path, index_order="yxz")
+    files.run("load", field="again", path=path)
+    assert basis_of(files, "again") == basis_of(files, "h") != (None, None)
+    if "kinds" not in transform:
+        total = files.run("spectrum", fields="again")["total"]
+        assert total == pytest.approx(np.mean(u**2) / 2)
+    files.run("fft", field="again", out="back", direction="inverse", **transform)
+    np.testing.assert_allclose(files.download("back"), u, atol=1e-12)
+
+
+def test_the_basis_follows_boxes_and_axes(files, data):
+    files.upload("u", np.ones((8, 5, 5)))
+    files.run("fft", field="u", out="h", kinds=["fourier", "dct2", "fourier"])
+    files.run("save", field="h", path="h.h5")
+    files.run("load", field="low", path="h.h5", count=[3, 5, 2])
+    files.run("save", field="h", path="low.h5", count=[3, 5, 2])
+    files.run("load", field="saved", path="low.h5")
+    assert basis_of(files, "low") == basis_of(files, "saved") == (["halved", "dct2", "points"], 4)
+    files.run("load", field="swapped", path="h.h5", index_order="yzx")
+    assert basis_of(files, "swapped") == (["halved", "fourier", "dct2"], 8)
+    turned = {"field": "turned", "path": "h.h5", "index_order": "xyz"}
+    files.post("load", **turned).refused(422, "dataset", ["halved", "decode"])
+    with h5py.File(data / "h.h5", "a") as file:
+        file["h"].attrs["pencil_basis"] = "chebyshev"
+    files.post("load", field="h", path="h.h5").refused(422, "dataset", ["pencil_basis"])
+    files.run("load", decode=False, **turned)
+    assert basis_of(files, "turned") == (None, None)
+
+
+def test_a_field_takes_the_files_basis_or_keeps_its_own(files, data):
+    files.upload("u", np.ones((4, 4, 4)))
+    files.run("save", field="u", path="points.h5")
+    files.run("fft", field="u", out="h", kinds=["dct2"] * 3)
+    files.run("save", field="h", path="modes.npy")
+    files.run("load", field="h", path="modes.npy")
+    assert basis_of(files, "h") == (["dct2"] * 3, None)
+    files.run("load", field="h", path="points.h5")
+    assert basis_of(files, "h") == (None, None)
+
+
+@pytest.mark.parametrize("path", ["u.nc", "u.h5"])
+@pytest.mark.parametrize("dtype", ["u8", "i16", "u64", "f32x3", "f64x2", "c64"])
+def test_a_load_gives_back_all_that_was_saved(files, data, rng, path, dtype):
+    placement = {"coordinates": {"x": X, "z": Z}, "time": 2.5}
+    u = np.nan_to_num(random_bits(rng, (5, 4, 3), dtype))
+    place(files, "u", u, **placement)
+    for order in ("zyx", "cxzy" if u.ndim == 4 else "xzy"):
+        files.run("save", field="u", path=path, index_order=order)
+        files.run("load", field=order, path=path)
+        assert_same_bits(files.download(order), u)
+        assert placement.items() <= files.get(f"/v1/fields/{order}").items()

@@ -2,6 +2,7 @@
 
 import io
 import subprocess
+from itertools import product
 from xml.etree import ElementTree
 
 import numpy as np
@@ -28,6 +29,7 @@ named = {a.GetName(): vtk_to_numpy(a) for a in arrays}
 numpy.savez(sys.stdout.buffer, points=points, times=times, **named)
 """
 COORDINATES = {"x": [0.5, 1.5, 2.5, 3.5, 4.5], "z": [0.01, 0.1, 1 / 3]}
+SERIES_AXES = {"z": COORDINATES["z"], "y": [0, 2, 4, 6], "x": COORDINATES["x"]}
 
 
 def test_it_refers_to_the_data_and_keeps_names_as_text(files, data):
@@ -106,3 +108,36 @@ def test_vtk_follows_any_name(files, data, path, name):
     files.run("save", fields={name: "u"}, path=path, xdmf=True, time=2.5)
     read = read_with_vtk((data / path).with_suffix(".xmf"))
     assert (read[name].tolist(), read["times"].tolist()) == (list(range(24)), [2.5])
+
+
+def save_a_step_of_a_stretched_series(files, data, rng):
+    """Gives the values that e.nc and e.xmf should have, as (z, y, x)."""
+    u = rng.normal(size=(6, 3, 4, 5))
+    axes = {"time": 0.25 * np.arange(6), **SERIES_AXES}
+    series = pytest.importorskip("xarray").Dataset({"u": (list(axes), u)}, axes)
+    series.to_netcdf(data / "series.nc", format="NETCDF3_64BIT", unlimited_dims="time")
+    files.run("load", field="u", path="series.nc", step=-2)
+    files.run("compute", expr="u * u + coordinate(z)", out="e")
+    files.run("save", field="e", path="e.nc", xdmf=True)
+    files.post("save", field="e", path="series.nc").refused(422, "overwrite", ["classic"])
+    return u[4] ** 2 + np.reshape(SERIES_AXES["z"], (3, 1, 1))
+
+
+def test_a_step_of_a_series_opens_in_xarray(files, data, rng):
+    expected = save_a_step_of_a_stretched_series(files, data, rng)
+    saved = pytest.importorskip("xarray").load_dataarray(data / "e.nc")
+    assert {name: at.values.tolist() for name, at in saved.coords.items()} == {
+        "time": 1,
+        **SERIES_AXES,
+    }
+    np.testing.assert_allclose(saved.transpose("z", "y", "x"), expected, 1e-15)
+
+
+@pytest.mark.heavy
+@pytest.mark.extra
+def test_a_step_of_a_series_opens_in_vtk(files, data, rng):
+    expected = save_a_step_of_a_stretched_series(files, data, rng)
+    read = read_with_vtk(data / "e.xmf")
+    assert read["times"].tolist() == [1]
+    assert read["points"][:, ::-1].tolist() == list(map(list, product(*SERIES_AXES.values())))
+    np.testing.assert_allclose(read["e"], expected.ravel(), 1e-15)
