@@ -19,8 +19,6 @@ extern "C" {
 #endif
 
 typedef struct pencil_context pencil_context;
-typedef struct pencil_grid pencil_grid;
-typedef struct pencil_field pencil_field;
 typedef struct pencil_allreduce pencil_allreduce;
 
 /* A cudaStream_t on which to order the work, or PENCIL_BLOCKING. A blocking call, like every call
@@ -271,24 +269,6 @@ pencil_status pencil_mpi_datatype(pencil_dtype dtype, bool padded, MPI_Datatype 
 
 /* Expressions, in NumPy's notation; docs/expressions.md describes it. A GPU compiles each with
    NVRTC at its first use. The message of a mistake begins with its line and column. */
-
-/* A name in an expression: a field; or else an array along one axis; or else a number. */
-typedef struct {
-    const char *name;
-    const pencil_field *field;
-    const double *values; /* in host memory, and whole on every rank */
-    int64_t count;
-    int axis;
-    double number;
-    pencil_boundary boundary; /* for a field or an array that is read with offsets */
-} pencil_variable;
-
-typedef struct {
-    const char *text;
-    const pencil_variable *variables;
-    int variable_count;
-    const pencil_grid *grid; /* of the values; NULL: that of the first field of full size */
-} pencil_expression;
 
 /* Local. A field for the values, laid out like the first of full size that is named. */
 pencil_status pencil_compute_result(const pencil_context *context,

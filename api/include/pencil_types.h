@@ -362,6 +362,27 @@ typedef struct {
     pencil_rule rules[3][2];
 } pencil_boundary;
 
+typedef struct pencil_grid pencil_grid;
+typedef struct pencil_field pencil_field;
+
+/* A name in an expression: a field; or else an array along one axis; or else a number. */
+typedef struct {
+    const char *name;
+    const pencil_field *field;
+    const double *values; /* in host memory, and whole on every rank */
+    int64_t count;
+    int axis;
+    double number;
+    pencil_boundary boundary; /* for a field or an array that is read with offsets */
+} pencil_variable;
+
+typedef struct {
+    const char *text;
+    const pencil_variable *variables;
+    int variable_count;
+    const pencil_grid *grid; /* of the values; NULL: that of the first field of full size */
+} pencil_expression;
+
 /* All zeros are 64 even bins from the least to the greatest finite value. As in np.histogram, a bin
    includes its lower edge, and the last its upper one too. */
 typedef struct {

@@ -79,8 +79,7 @@ static pencil_status compute_into_field(Expression *expression, const Compute *c
                        .input_count = expression->field_count,
                        .given = *expression->keys->given};
     TRY(describe_product(expression, compute, &product));
-    Command command;
-    TRY(expression_command(expression, COMMAND_COMPUTE, &command));
+    Command command = expression_command(expression, COMMAND_COMPUTE);
     CommandResult done = {0};
     Field made;
     Product aside = product;

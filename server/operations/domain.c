@@ -53,17 +53,21 @@ static void describe_axis_lists(const Form *form, Phrase *phrase) {
 const Form *const AXIS_LISTS = &(const Form){
     .rules = &(const FormRules){parse_axis_lists, describe_axis_lists}, .size = sizeof(AxisLists)};
 
-pencil_status axis_lists_payload(const AxisLists *lists, ListsPayload **payload,
-                                 const double *numbers[3]) {
-    int64_t total = lists->count[0] + lists->count[1] + lists->count[2];
-    *payload = calloc(1, sizeof **payload + (size_t)total * sizeof(double));
-    if (!*payload)
-        return FAIL_ALLOCATION("the positions");
-    memcpy((*payload)->count, lists->count, sizeof lists->count);
-    double *next = (*payload)->numbers;
+pencil_status list_numbers(const json_t *list, double **numbers) {
+    size_t count = list_length(list);
+    *numbers = count > 0 ? malloc(count * sizeof **numbers) : NULL;
+    for (size_t i = 0; *numbers && i < count; i++)
+        (*numbers)[i] = number_value(list_item(list, i));
+    return *numbers || count == 0 ? PENCIL_OK : FAIL_ALLOCATION("a list of numbers");
+}
+
+pencil_status axis_lists_numbers(const AxisLists *lists, const double *numbers[3]) {
     for (int dim = 0; dim < 3; dim++)
-        for (int64_t i = 0; i < lists->count[dim]; i++)
-            *next++ = number_value(list_item(lists->lists[dim], (size_t)i));
-    point_at_lists(*payload, numbers);
+        TRY(list_numbers(lists->lists[dim], (double **)&numbers[dim]));
     return PENCIL_OK;
+}
+
+void free_axis_numbers(const double *numbers[3]) {
+    for (int dim = 0; dim < 3; dim++)
+        free((void *)numbers[dim]);
 }

@@ -2,7 +2,6 @@
 #ifndef PENCILD_DOMAIN_H
 #define PENCILD_DOMAIN_H
 
-#include "command.h"
 #include "request/reader.h"
 
 extern const Form *const LENGTH; /* a double from 1e-100 to 1e100 */
@@ -19,8 +18,11 @@ typedef struct {
 
 extern const Form *const AXIS_LISTS;
 
-/* `numbers` points at the lists within the payload. The caller sets its options, and frees it. */
-pencil_status axis_lists_payload(const AxisLists *lists, ListsPayload **payload,
-                                 const double *numbers[3]);
+/* The numbers of a list that has been checked, for the caller to free; NULL for an empty one. */
+pencil_status list_numbers(const json_t *list, double **numbers);
+
+/* The same for each axis. They are to be freed also after a failure. */
+pencil_status axis_lists_numbers(const AxisLists *lists, const double *numbers[3]);
+void free_axis_numbers(const double *numbers[3]);
 
 #endif

@@ -1,6 +1,7 @@
 #include "operations/expression.h"
 
 #include "operations/compute.h"
+#include "operations/domain.h"
 #include "request/boundary.h"
 
 #include <stdlib.h>
@@ -102,61 +103,35 @@ pencil_status expression_proofread(Run *run, const FormulaText *texts, int count
     return point_at(run, mistake, status);
 }
 
-/* Zeroed, and aligned for any member of a payload. NULL without memory, which is remembered. */
-static void *extend(Expression *expression, struct Bytes *bytes, int64_t length) {
-    int64_t start = bytes->length, end = start + round_up(length, sizeof(double));
-    if (end > bytes->room) {
-        char *data = realloc(bytes->data, 2 * (size_t)end);
-        expression->lacks_memory |= !data;
-        if (!data)
-            return NULL;
-        *bytes = (struct Bytes){data, start, 2 * end};
-    }
-    bytes->length = end;
-    return memset(bytes->data + start, 0, (size_t)(end - start));
-}
-
-int64_t expression_pack(Expression *expression, const void *data, int64_t bytes) {
-    char *room = data ? extend(expression, &expression->payload, bytes) : NULL;
-    if (!room)
-        return 0;
-    memcpy(room, data, (size_t)bytes);
-    return room - expression->payload.data;
-}
-
-int64_t expression_pack_text(Expression *expression, const char *text) {
-    return expression_pack(expression, text, text ? (int64_t)strlen(text) + 1 : 0);
-}
-
-static void find_array(Expression *expression, const json_t *array, Variable *variable,
-                       PackedVariable *packed) {
+static pencil_status find_array(Expression *expression, const json_t *array,
+                                pencil_variable *sent) {
     const json_t *list = json_object_get(array, "values");
-    is_array_along_axis(array, &packed->axis);
-    packed->count = (int64_t)list_length(list);
-    packed->values = expression->payload.length;
-    double *values =
-        extend(expression, &expression->payload, packed->count * (int64_t)sizeof(double));
-    for (int64_t i = 0; values && i < packed->count; i++)
-        values[i] = number_value(list_item(list, (size_t)i));
-    *variable = variable_array(packed->axis, packed->count, NULL);
+    double **values = &expression->arrays[expression->array_count++];
+    TRY(list_numbers(list, values));
+    is_array_along_axis(array, &sent->axis);
+    sent->count = (int64_t)list_length(list);
+    sent->values = *values;
+    return PENCIL_OK;
 }
 
-/* False if there are none. */
-static bool find_coordinates(Expression *expression, int dim, Variable *variable,
-                             PackedVariable *packed) {
+/* Its count is 0 if there are none. */
+static pencil_variable find_coordinates(Expression *expression, int dim) {
     Coordinates along = expression->coordinates[dim];
-    if (!expression->is_second) {
-        expression->lacks_coordinates = true;
-        *variable = variable_array(dim, 1, NULL);
-        return true;
-    }
-    packed->axis = dim;
-    packed->count = along.count;
-    packed->values =
-        expression_pack(expression, along.values, along.count * (int64_t)sizeof(double));
-    if (along.values)
-        *variable = variable_array(dim, along.count, NULL);
-    return along.values;
+    expression->lacks_coordinates = true;
+    return (pencil_variable){
+        .axis = dim, .count = expression->is_second ? along.count : 1, .values = along.values};
+}
+
+static pencil_status add_variable(Expression *expression, const char *name, pencil_variable sent) {
+    int *count = &expression->payload.expression.variable_count;
+    pencil_variable *variables = reallocarray(expression->variables, *count + 1, sizeof sent);
+    if (variables)
+        expression->payload.expression.variables = expression->variables = variables;
+    if (!variables || json_object_set_new(expression->used, name, json_null()) != 0)
+        return FAIL_ALLOCATION("the expression");
+    sent.name = json_object_iter_key(json_object_iter_at(expression->used, name));
+    variables[(*count)++] = sent;
+    return PENCIL_OK;
 }
 
 /* `boundary`, under whatever `boundaries` says of this name, or else of the field that it means. */
@@ -185,31 +160,28 @@ static pencil_status find(void *user, const char *name, Variable *variable) {
     if (is_the_field)
         alias = keys->field.text;
     Field *field = &expression->fields[expression->field_count];
-    PackedVariable packed = {.input = -1, .number = number_value(given)};
+    pencil_variable sent = {.number = number_value(given)};
     if (alias)
         TRY(catalog_get(fields, is_the_field ? "field" : "let", alias, field));
     int dim = name_index(COORDINATE_NAMES, name);
     if (dim >= 0) {
-        if (!find_coordinates(expression, dim, variable, &packed))
-            return PENCIL_OK;
+        sent = find_coordinates(expression, dim);
     } else if (!alias && is_number(given)) {
-        *variable = (Variable){.kind = VARIABLE_NUMBER, .number = packed.number};
+        *variable = (Variable){.kind = VARIABLE_NUMBER, .number = sent.number};
     } else if (!alias && json_is_object(given)) {
-        find_array(expression, given, variable, &packed);
+        TRY(find_array(expression, given, &sent));
     } else if (alias || catalog_find(fields, name, field)) {
         *variable =
             (Variable){.kind = VARIABLE_FIELD, .description = describe(field), .handle = field};
-        packed.input = expression->field_count++;
-    } else {
-        return PENCIL_OK;
+        expression->payload.input_variables[expression->field_count++] =
+            expression->payload.expression.variable_count;
     }
-    variable->boundary = packed.boundary = find_boundary(expression, name, alias);
-    packed.name = expression_pack_text(expression, name);
-    json_object_set_new(expression->used, name, json_null());
-    PackedVariable *room = extend(expression, &expression->variables, sizeof packed);
-    if (room)
-        *room = packed;
-    return PENCIL_OK;
+    if (sent.count > 0)
+        *variable = variable_array(sent.axis, sent.count, NULL);
+    if (variable->kind == VARIABLE_NONE)
+        return PENCIL_OK;
+    variable->boundary = sent.boundary = find_boundary(expression, name, alias);
+    return add_variable(expression, name, sent);
 }
 
 static void offer_all(void *user, Nearest *nearest) {
@@ -289,11 +261,17 @@ static pencil_status check_boundary_names(const Expression *expression) {
     return PENCIL_OK;
 }
 
+static void forget_names(Expression *expression) {
+    formula_free(&expression->formula);
+    while (expression->array_count > 0)
+        free(expression->arrays[--expression->array_count]);
+    expression->payload.expression.variable_count = expression->field_count = 0;
+}
+
 static pencil_status compile(Expression *expression, const FormulaText *texts, int count,
                              bool must_be_real) {
-    expression->payload.length = expression->variables.length = expression->field_count = 0;
-    extend(expression, &expression->payload, sizeof(ExpressionPayload));
-    expression->header.text = expression_pack_text(expression, texts[0].text);
+    forget_names(expression);
+    expression->payload.expression.text = texts[0].text;
     return formula_compile(texts, count, must_be_real, &(Scope){expression, find, offer_all},
                            &expression->formula);
 }
@@ -320,7 +298,6 @@ pencil_status expression_open(Run *run, const ExpressionKeys *keys, const Formul
         for (int dim = 0; dim < 3; dim++)
             expression->coordinates[dim] = choose_coordinates(expression, dim);
         expression->is_second = true;
-        formula_free(&expression->formula);
         status = compile(expression, texts, count, must_be_real);
     }
     if (status == PENCIL_OK)
@@ -331,10 +308,9 @@ pencil_status expression_open(Run *run, const ExpressionKeys *keys, const Formul
 }
 
 void expression_close(Expression *expression) {
-    formula_free(&expression->formula);
+    forget_names(expression);
     json_decref(expression->used);
-    free(expression->payload.data);
-    free(expression->variables.data);
+    free(expression->variables);
 }
 
 pencil_status expression_describe(Expression *expression, pencil_description *values) {
@@ -348,20 +324,13 @@ pencil_status expression_describe(Expression *expression, pencil_description *va
         expression->grid = ((const Field *)full->variable.handle)->grid;
     TRY(formula_result(formula, grid[0] ? &expression->grid.settings : NULL,
                        dispatcher->cluster->ranks, values));
-    expression->header.grid = values->grid;
+    expression->payload.grid = values->grid;
     return PENCIL_OK;
 }
 
-pencil_status expression_command(Expression *expression, CommandKind kind, Command *command) {
-    const struct Bytes *variables = &expression->variables;
-    expression->header.variables = expression_pack(expression, variables->data, variables->length);
-    expression->header.variable_count = (int)(variables->length / (int64_t)sizeof(PackedVariable));
-    if (expression->lacks_memory)
-        return FAIL_ALLOCATION("the expression");
-    memcpy(expression->payload.data, &expression->header, sizeof expression->header);
-    *command =
-        (Command){.kind = kind, .payload = {expression->payload.data, expression->payload.length}};
+Command expression_command(const Expression *expression, CommandKind kind) {
+    Command command = {.kind = kind, .payload = PAYLOAD(expression->payload)};
     for (int i = 0; i < expression->field_count; i++)
-        command->inputs[i] = expression->fields[i].id;
-    return PENCIL_OK;
+        command.inputs[i] = expression->fields[i].id;
+    return command;
 }

@@ -35,16 +35,14 @@ typedef struct {
     Field fields[MAX_COMMAND_INPUTS + 1]; /* the one too many is refused by the parser */
     int field_count;
     json_t *used;             /* the names that were found, as keys */
-    ExpressionPayload header; /* the caller adds its own options */
-    struct Bytes {
-        char *data;
-        int64_t length, room;
-    } payload, variables;
+    ExpressionPayload payload; /* the caller adds its own options */
+    pencil_variable *variables; /* the payload's, with their names among the keys of `used` */
+    double *arrays[MAX_EXPRESSION_ARRAYS + 1]; /* those of `let`; as with the fields */
+    int array_count;
     /* What coordinate() means depends on all the fields, also on those named after it. So a first
        compilation only learns that it is used, and a second one has the positions. */
     bool lacks_coordinates, is_second;
     Coordinates coordinates[3]; /* borrowed */
-    bool lacks_memory;
     Grid grid; /* of the values, where it has a name */
 } Expression;
 
@@ -57,11 +55,7 @@ void expression_close(Expression *expression);
 /* The field that the values would make, on the request's grid if it names one. */
 pencil_status expression_describe(Expression *expression, pencil_description *values);
 
-/* Adds to the payload, and gives the offset; 0 for NULL. */
-int64_t expression_pack(Expression *expression, const void *data, int64_t bytes);
-int64_t expression_pack_text(Expression *expression, const char *text);
-
 /* The command borrows from the expression. */
-pencil_status expression_command(Expression *expression, CommandKind kind, Command *command);
+Command expression_command(const Expression *expression, CommandKind kind);
 
 #endif

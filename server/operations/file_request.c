@@ -4,7 +4,6 @@
 #include "request/array_options.h"
 #include "request/document.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
 static pencil_status parse_trailer(const json_t *trailer, pencil_file *file) {
@@ -54,11 +53,9 @@ pencil_status run_file_command(Run *run, Command *command, const FilePayload *ar
     pencil_file_report report;
     CommandResult done = {.observer = {.user = run, .on_progress = observe_progress},
                           .values = &report};
-    TRY(file_payload_pack(arguments, &command->payload));
-    pencil_status status = draft ? draft_run(run->dispatcher, draft, command, &done)
-                                 : dispatch(run->dispatcher, command, &done);
-    free((void *)command->payload.data);
-    TRY(status);
+    command->payload = PAYLOAD(*arguments);
+    TRY(draft ? draft_run(run->dispatcher, draft, command, &done)
+              : dispatch(run->dispatcher, command, &done));
     if (draft)
         TRY(draft_commit(run->dispatcher, draft));
     report_outcome(run, &report, done.report.ms);

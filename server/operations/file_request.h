@@ -2,7 +2,6 @@
 #ifndef PENCILD_FILE_REQUEST_H
 #define PENCILD_FILE_REQUEST_H
 
-#include "file_payload.h"
 #include "operations/files.h"
 #include "operations/operation.h"
 

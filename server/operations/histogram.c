@@ -43,15 +43,8 @@ static pencil_status count(Expression *expression, const pencil_histogram_option
                       "the result has %.15g counts, and JSON takes at most %d; use fewer bins, or "
                       "count over more axes",
                       counts, MAX_RESULT_NUMBERS);
-    ExpressionPayload *header = &expression->header;
-    header->histogram = *options;
-    header->second = expression_pack_text(expression, options->second);
-    header->weights = expression_pack_text(expression, options->weights);
-    for (int i = 0; i < 2; i++)
-        header->edges[i] = expression_pack(expression, bins[i].edges,
-                                           (bins[i].count + 1) * (int64_t)sizeof(double));
-    Command command;
-    TRY(expression_command(expression, COMMAND_HISTOGRAM, &command));
+    expression->payload.histogram = *options;
+    Command command = expression_command(expression, COMMAND_HISTOGRAM);
     double *room =
         calloc((size_t)(bins[0].count + bins[1].count + 2) + (size_t)counts, sizeof *room);
     if (!room)

@@ -1,7 +1,5 @@
 #include "operations/placement_keys.h"
 
-#include <stdlib.h>
-
 static bool parse_time(const Form *form, const json_t *value, void *out) {
     (void)form;
     *(double *)out = number_value(value);
@@ -25,10 +23,7 @@ pencil_status placement_of_keys(const PlacementKeys *keys, Placement *placement)
     for (int dim = 0; dim < 3; dim++) {
         Coordinates *along = &placement->along[dim];
         along->count = keys->coordinates.count[dim];
-        if (along->count > 0 && !(along->values = malloc((size_t)along->count * sizeof(double))))
-            return FAIL_ALLOCATION("the coordinates");
-        for (int64_t i = 0; i < along->count; i++)
-            along->values[i] = number_value(list_item(keys->coordinates.lists[dim], (size_t)i));
+        TRY(list_numbers(keys->coordinates.lists[dim], &along->values));
     }
     return PENCIL_OK;
 }

@@ -6,7 +6,7 @@
 #include "request/settings.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
+#include <string.h>
 
 static const char *const LAPLACIAN_NAMES[] = {"spectral", "fd2", NULL};
 static const char *const WALL_NAMES[] = {"periodic", "neumann", "dirichlet", NULL};
@@ -60,21 +60,23 @@ static const char *convention(const pencil_poisson_options *options) {
     return "Laplacian(u) = field - mean_removed, for a periodic u of zero mean";
 }
 
-static pencil_status send(Run *run, const Poisson *poisson, pencil_poisson_options *options,
-                          const ListsPayload *payload) {
+static pencil_status send(Run *run, const Poisson *poisson, PoissonPayload *payload) {
+    pencil_poisson_options *options = &payload->options;
+    TRY(axis_lists_numbers(&poisson->faces, options->faces));
+    memcpy(payload->face_counts, poisson->faces.count, sizeof payload->face_counts);
     Field field;
     TRY(catalog_get(&run->dispatcher->fields, "field", poisson->field.text, &field));
     pencil_description from = describe(&field);
     for (int dim = 0; dim < 3; dim++)
-        if (options->faces[dim] && payload->count[dim] != from.grid.gdims[dim] + 1)
+        if (options->faces[dim] && payload->face_counts[dim] != from.grid.gdims[dim] + 1)
             return FAIL_PARAM("faces",
                               "faces has %" PRId64 " positions along %s; give %" PRId64
                               ", one more than the points, with both walls",
-                              payload->count[dim], AXIS_NAMES[dim], from.grid.gdims[dim] + 1);
+                              payload->face_counts[dim], AXIS_NAMES[dim], from.grid.gdims[dim] + 1);
     Product product = afresh_from(&field, &poisson->out);
     TRY(poisson_result(&from, options, &product.description));
     Command command = {
-        .kind = COMMAND_POISSON, .inputs = {field.id}, .payload = lists_payload(payload)};
+        .kind = COMMAND_POISSON, .inputs = {field.id}, .payload = PAYLOAD(*payload)};
     double removed[2];
     CommandResult done = {.values = removed};
     TRY(produce(run->dispatcher, &product, &command, &done, NULL));
@@ -90,12 +92,9 @@ static pencil_status send(Run *run, const Poisson *poisson, pencil_poisson_optio
 
 static pencil_status run_poisson(Run *run, const void *arguments) {
     const Poisson *poisson = arguments;
-    pencil_poisson_options options = poisson->options;
-    ListsPayload *payload;
-    TRY(axis_lists_payload(&poisson->faces, &payload, options.faces));
-    payload->poisson = poisson->options;
-    pencil_status status = send(run, poisson, &options, payload);
-    free(payload);
+    PoissonPayload payload = {.options = poisson->options};
+    pencil_status status = send(run, poisson, &payload);
+    free_axis_numbers(payload.options.faces);
     return status;
 }
 

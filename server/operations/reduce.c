@@ -94,9 +94,8 @@ static pencil_status reduce_values(Run *run, const Reduce *reduce, const pencil_
 static pencil_status reduce_expression(Expression *expression, const Reduce *reduce) {
     pencil_description from;
     TRY(expression_describe(expression, &from));
-    expression->header.reduction = reduce->reduction;
-    Command command;
-    TRY(expression_command(expression, COMMAND_REDUCE_EXPR, &command));
+    expression->payload.reduction = reduce->reduction;
+    Command command = expression_command(expression, COMMAND_REDUCE_EXPR);
     return reduce_values(expression->run, reduce, &from, expression->fields,
                          expression->field_count, &command);
 }

@@ -85,7 +85,10 @@ static pencil_status place_new_points(const Field *field, const Resampling *axis
 }
 
 static pencil_status send(Run *run, const Resample *resample, Placement *placed,
-                          const pencil_resample_options *options, const ListsPayload *payload) {
+                          ResamplePayload *payload) {
+    pencil_resample_options *options = &payload->options;
+    TRY(axis_lists_numbers(&resample->positions, options->positions));
+    memcpy(payload->position_counts, resample->positions.count, sizeof payload->position_counts);
     Field field, made;
     Grid grid;
     int64_t gdims[3];
@@ -103,7 +106,7 @@ static pencil_status send(Run *run, const Resample *resample, Placement *placed,
                              &placed->along[dim]));
     product.given = *placed;
     Command command = {
-        .kind = COMMAND_RESAMPLE, .inputs = {field.id}, .payload = lists_payload(payload)};
+        .kind = COMMAND_RESAMPLE, .inputs = {field.id}, .payload = PAYLOAD(*payload)};
     CommandResult done = {0};
     TRY(produce(run->dispatcher, &product, &command, &done, &made));
     run_report(run, json_pack("{ss ss so ss so}", "out", made.name.text, "grid",
@@ -114,14 +117,11 @@ static pencil_status send(Run *run, const Resample *resample, Placement *placed,
 
 static pencil_status run_resample(Run *run, const void *arguments) {
     const Resample *resample = arguments;
-    pencil_resample_options options = resample->options;
-    ListsPayload *payload;
-    TRY(axis_lists_payload(&resample->positions, &payload, options.positions));
-    payload->resample = resample->options;
+    ResamplePayload payload = {.options = resample->options};
     Placement placed = {0};
-    pencil_status status = send(run, resample, &placed, &options, payload);
+    pencil_status status = send(run, resample, &placed, &payload);
     placement_free(&placed);
-    free(payload);
+    free_axis_numbers(payload.options.positions);
     return status;
 }
 

@@ -129,7 +129,7 @@ def functions_off_their_device(header, engine):
 
 def test_every_public_function_makes_its_handles_gpu_current(sources):
     """Otherwise it would work only in the thread that created the context."""
-    header = sources[Path("api/include/pencil.h")]
+    header = sources[Path("api/include/pencil_types.h")] + sources[Path("api/include/pencil.h")]
     for handle in re.findall(r"typedef struct (\w+) \1;", header):
         assert f"const {handle} *:" in sources[Path("worker/context.h")], (
             f"give {handle} a row in DEVICE_OF, in worker/context.h"

@@ -1,6 +1,5 @@
 /* The command table. A row says how a new `out` is made, and runs the command through pencil.h,
    whose calls succeed or fail on all ranks together. Rolling back is removing the new `out`. */
-#include "file_payload.h"
 #include "movement/movement.h"
 #include "objects/field.h"
 #include "operations/copying.h"
@@ -107,7 +106,21 @@ static pencil_status reduce(const Task *task) {
 }
 
 static pencil_status evaluate(const Task *task) {
-    return run_expression(task->context, task->command, task->inputs, task->out, task->values);
+    const ExpressionPayload *payload = task->payload;
+    pencil_grid grid = {task->context, payload->grid};
+    pencil_expression expression = payload->expression;
+    expression.grid = &grid;
+    for (int i = 0; i < MAX_COMMAND_INPUTS && task->inputs[i]; i++)
+        ((pencil_variable *)expression.variables)[payload->input_variables[i]].field =
+            task->inputs[i];
+    if (task->command->kind == COMMAND_COMPUTE)
+        return pencil_compute(&expression, task->out, PENCIL_BLOCKING);
+    if (task->command->kind == COMMAND_HISTOGRAM)
+        return pencil_histogram(task->context, &expression, &payload->histogram,
+                                VALUES(task, pencil_histogram_result));
+    return task->out ? pencil_reduce_expression_into(&expression, &payload->reduction, task->out)
+                     : pencil_reduce_expression(task->context, &expression, &payload->reduction,
+                                                task->values);
 }
 
 static pencil_status barrier(const Task *task) {
@@ -129,15 +142,13 @@ static pencil_status fft(const Task *task) {
 }
 
 static pencil_status poisson(const Task *task) {
-    pencil_poisson_options options = ((const ListsPayload *)task->payload)->poisson;
-    point_at_lists(task->payload, options.faces);
-    return pencil_poisson(task->inputs[0], task->out, &options, task->values);
+    const PoissonPayload *payload = task->payload;
+    return pencil_poisson(task->inputs[0], task->out, &payload->options, task->values);
 }
 
 static pencil_status resample(const Task *task) {
-    pencil_resample_options options = ((const ListsPayload *)task->payload)->resample;
-    point_at_lists(task->payload, options.positions);
-    return pencil_resample(task->inputs[0], task->out, &options);
+    const ResamplePayload *payload = task->payload;
+    return pencil_resample(task->inputs[0], task->out, &payload->options);
 }
 
 static pencil_status spectrum(const Task *task) {
@@ -145,12 +156,12 @@ static pencil_status spectrum(const Task *task) {
 }
 
 static pencil_status load(const Task *task) {
-    const FilePayload *arguments = file_payload_unpack((void *)task->payload);
+    const FilePayload *arguments = task->payload;
     return pencil_load(task->out, &arguments->file, task->observer, task->values);
 }
 
 static pencil_status save(const Task *task) {
-    const FilePayload *arguments = file_payload_unpack((void *)task->payload);
+    const FilePayload *arguments = task->payload;
     return pencil_save_many((const pencil_field *const *)task->inputs, arguments->names,
                             arguments->count, &arguments->file, task->observer, task->values);
 }

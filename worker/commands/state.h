@@ -55,9 +55,11 @@ void remove_all_objects(Worker *worker);
 /* Collective. Prepares and executes, or rolls back. */
 pencil_status run_command(Worker *worker, const Command *command, CommandResult *result);
 
-/* Collective. Any command with an ExpressionPayload. `out` and `values` may be NULL. */
-pencil_status run_expression(pencil_context *context, const Command *command,
-                             pencil_field *const *inputs, pencil_field *out, void *values);
+/* Local. The bytes of the payload with all that it points to; those bytes, on rank 0; and on any
+   rank the payload again, whose pointers then lead into the block. */
+int64_t payload_measure(const Command *command, char scratch[SHORT_PAYLOAD_BYTES]);
+void payload_pack(const Command *command, char *block);
+void payload_unpack(Command *command, char *block);
 
 /* Collective. Rank 0's on_case and on_skip may run other commands. */
 pencil_status autotune_with_interludes(Worker *worker, const pencil_tuning *tuning,

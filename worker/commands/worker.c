@@ -141,42 +141,34 @@ void worker_close(Worker *worker) {
 /* A short payload travels with its command, which then takes one broadcast and no allocation. */
 typedef struct {
     Command command;
-    alignas(max_align_t) char payload[1536];
+    int64_t bytes; /* of the payload, packed */
+    alignas(max_align_t) char payload[SHORT_PAYLOAD_BYTES];
 } Announcement;
 
-static bool is_short(const Payload *payload) {
-    return payload->bytes <= (int64_t)sizeof((Announcement *)NULL)->payload;
-}
-
-static pencil_status share_long_payload(Worker *worker, Payload *payload) {
+static pencil_status share_long_payload(Worker *worker, const Announcement *heard) {
     Team *team = &worker->context->team;
-    if (payload->bytes > worker->payload_room) {
+    if (heard->bytes > worker->payload_room) {
         pencil_status status;
         free(worker->payload);
-        worker->payload = team_calloc(team, payload->bytes, 1, &status);
-        worker->payload_room = worker->payload ? payload->bytes : 0;
+        worker->payload = team_calloc(team, heard->bytes, 1, &status);
+        worker->payload_room = worker->payload ? heard->bytes : 0;
         if (!worker->payload)
             return status;
     }
     if (team->rank == 0)
-        memcpy(worker->payload, payload->data, (size_t)payload->bytes);
-    payload->data = worker->payload;
-    for (int64_t sent = 0; sent < payload->bytes; sent += INT_MAX)
+        payload_pack(&heard->command, worker->payload);
+    for (int64_t sent = 0; sent < heard->bytes; sent += INT_MAX)
         TRY(team_broadcast(team, team->all, 0, worker->payload + sent,
-                           (int)min64(payload->bytes - sent, INT_MAX)));
+                           (int)min64(heard->bytes - sent, INT_MAX)));
     return PENCIL_OK;
 }
 
 static pencil_status take_part(Worker *worker, Announcement *heard, CommandResult *result) {
-    Payload *payload = &heard->command.payload;
-    pencil_status status = PENCIL_OK;
-    if (is_short(payload))
-        payload->data = heard->payload;
-    else
-        status = share_long_payload(worker, payload);
+    bool is_long = heard->bytes > SHORT_PAYLOAD_BYTES;
+    TRY(is_long ? share_long_payload(worker, heard) : PENCIL_OK);
+    payload_unpack(&heard->command, is_long ? worker->payload : heard->payload);
     Outcome outcome = {0};
-    outcome_note(&outcome,
-                 status == PENCIL_OK ? run_command(worker, &heard->command, result) : status);
+    outcome_note(&outcome, run_command(worker, &heard->command, result));
     outcome_note(&outcome, report_memory(worker));
     return outcome_status(&outcome);
 }
@@ -193,8 +185,9 @@ pencil_status worker_serve(Worker *worker) {
 
 pencil_status worker_run(Worker *worker, const Command *command, CommandResult *result) {
     Announcement sent = {.command = *command};
-    if (command->payload.data && is_short(&command->payload))
-        memcpy(sent.payload, command->payload.data, (size_t)command->payload.bytes);
+    sent.bytes = payload_measure(command, sent.payload);
+    if (sent.bytes <= SHORT_PAYLOAD_BYTES)
+        payload_pack(command, sent.payload);
     TRY(team_announce(&worker->context->team, &sent, sizeof sent));
     return take_part(worker, &sent, result ? result : &(CommandResult){0});
 }

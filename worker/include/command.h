@@ -37,9 +37,9 @@ typedef enum {
     COMMAND_AUTOTUNE,     /* none; pencil_tuning; pencil_grid_settings. The observer's on_case and
                              on_skip may run other commands. */
     COMMAND_FFT,          /* an input and out; pencil_fft_options */
-    COMMAND_POISSON,      /* an input and out; ListsPayload; the mean, two doubles */
+    COMMAND_POISSON,      /* an input and out; PoissonPayload; the mean, two doubles */
     COMMAND_SPECTRUM,     /* an input; pencil_spectrum_options; each pencil_shell */
-    COMMAND_RESAMPLE,     /* an input and out; ListsPayload */
+    COMMAND_RESAMPLE,     /* an input and out; ResamplePayload */
     COMMAND_LOAD,         /* out; FilePayload; pencil_file_report */
     COMMAND_SAVE,         /* inputs; FilePayload; pencil_file_report */
     COMMAND_STOP,         /* worker_serve() returns on the other ranks */
@@ -48,13 +48,17 @@ typedef enum {
 
 enum { MAX_COMMAND_INPUTS = 32 };
 
-/* Bytes without pointers, of any length. */
+/* A struct of the kind's own type. What its pointers lead to travels with it; see payload.c. */
 typedef struct {
     const void *data;
     int64_t bytes;
 } Payload;
 
-#define PAYLOAD(object) ((Payload){&(object), sizeof(object)})
+enum { SHORT_PAYLOAD_BYTES = 1536 };
+
+/* The array's size is negative, and so an error, if the struct alone would not be short. */
+#define PAYLOAD(object)                                                                            \
+    ((Payload){&(object), sizeof(char[sizeof(object) <= SHORT_PAYLOAD_BYTES ? (int)sizeof(object) : -1])})
 
 typedef struct {
     CommandKind kind;
@@ -72,46 +76,30 @@ typedef struct {
     pencil_report report;            /* set by a command that moves, reduces or transforms */
 } CommandResult;
 
-/* Options that point to a list of numbers for each axis. The pointers travel as NULL, and the lists
-   follow one after the other. */
 typedef struct {
-    union {
-        pencil_poisson_options poisson;
-        pencil_resample_options resample;
-    };
-    int64_t count[3];
-    double numbers[];
-} ListsPayload;
-
-static inline Payload lists_payload(const ListsPayload *payload) {
-    int64_t numbers = payload->count[0] + payload->count[1] + payload->count[2];
-    return (Payload){payload, (int64_t)sizeof *payload + numbers * (int64_t)sizeof(double)};
-}
-
-static inline void point_at_lists(const ListsPayload *payload, const double *lists[3]) {
-    const double *next = payload->numbers;
-    for (int dim = 0; dim < 3; next += payload->count[dim++])
-        lists[dim] = payload->count[dim] > 0 ? next : NULL;
-}
-
-/* A pencil_variable. In place of pointers, this and the next struct have offsets from the start of
-   the payload, with 0 for NULL. */
-typedef struct {
-    int64_t name, values, count;
-    int axis;
-    int input; /* the field's place among the command's, or -1 */
-    double number;
-    pencil_boundary boundary;
-} PackedVariable;
+    pencil_poisson_options options;
+    int64_t face_counts[3];
+} PoissonPayload;
 
 typedef struct {
-    int64_t text, variables;
-    int variable_count;
+    pencil_resample_options options;
+    int64_t position_counts[3];
+} ResamplePayload;
+
+typedef struct {
+    pencil_expression expression;             /* without its fields and its grid */
+    /* Which variable each of the command's inputs is, with room for one that the parser refuses. */
+    int input_variables[MAX_COMMAND_INPUTS + 1];
     pencil_grid_settings grid;
     pencil_reduction reduction;
-    pencil_histogram_options histogram; /* its pointers are not followed */
-    int64_t second, weights, edges[2];
+    pencil_histogram_options histogram;
 } ExpressionPayload;
+
+typedef struct {
+    pencil_file file;
+    int count; /* of the fields that are saved */
+    const char *names[PENCIL_MAX_SAVED_FIELDS];
+} FilePayload;
 
 /* In rank 0's arena, in the machine's byte order. */
 typedef struct {
