@@ -34,8 +34,8 @@ typedef struct {
     Formula formula;
     Field fields[MAX_COMMAND_INPUTS + 1]; /* the one too many is refused by the parser */
     int field_count;
-    json_t *used;             /* the names that were found, as keys */
-    ExpressionPayload payload; /* the caller adds its own options */
+    json_t *used;               /* the names that were found, as keys */
+    ExpressionPayload payload;  /* the caller adds its own options */
     pencil_variable *variables; /* the payload's, with their names among the keys of `used` */
     double *arrays[MAX_EXPRESSION_ARRAYS + 1]; /* those of `let`; as with the fields */
     int array_count;
@@ -43,7 +43,7 @@ typedef struct {
        compilation only learns that it is used, and a second one has the positions. */
     bool lacks_coordinates, is_second;
     Coordinates coordinates[3]; /* borrowed */
-    Grid grid; /* of the values, where it has a name */
+    Grid grid;                  /* of the values, where it has a name */
 } Expression;
 
 /* Looks the names up and compiles, with warnings for what is probably a slip. The expression is to

@@ -75,8 +75,7 @@ static pencil_status send(Run *run, const Poisson *poisson, PoissonPayload *payl
                               payload->face_counts[dim], AXIS_NAMES[dim], from.grid.gdims[dim] + 1);
     Product product = afresh_from(&field, &poisson->out);
     TRY(poisson_result(&from, options, &product.description));
-    Command command = {
-        .kind = COMMAND_POISSON, .inputs = {field.id}, .payload = PAYLOAD(*payload)};
+    Command command = {.kind = COMMAND_POISSON, .inputs = {field.id}, .payload = PAYLOAD(*payload)};
     double removed[2];
     CommandResult done = {.values = removed};
     TRY(produce(run->dispatcher, &product, &command, &done, NULL));

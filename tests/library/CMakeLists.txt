@@ -8,7 +8,7 @@ if(PENCIL_HAS_CUDA)
   target_link_libraries(library_test_support PUBLIC CUDA::cudart_static)
 endif()
 
-add_executable(test_pencil test_pencil.c pencil_expressions.c pencil_files.c
+add_executable(test_pencil test_pencil.c pencil_agreement.c pencil_expressions.c pencil_files.c
   pencil_movements.c pencil_totals.c pencil_transforms.c)
 target_link_libraries(test_pencil library_test_support pencil)
 add_executable(test_cudecomp test_cudecomp.c cudecomp_leniency.c cudecomp_recorded.c

@@ -38,6 +38,9 @@ void expressions_run_on_a_stream_in_the_callers_memory(void);
 void expressions_give_profiles_and_histograms(void);
 void one_ranks_bad_expression_is_refused_on_all(void);
 
+void a_null_on_one_rank_is_refused_on_all(void);
+void ranks_that_ask_for_different_things_are_refused(void);
+
 void any_ranks_may_ask_for_the_values_of_a_reduction(void);
 
 void files_of_every_format_load_into_wrapped_fields(void);

@@ -246,6 +246,8 @@ int main(int argc, char **argv) {
         TEST(peers_wait_for_work_on_the_default_stream),
         TEST(two_offered_pencils_are_enough_in_place),
         TEST(one_ranks_mistake_leaves_nobody_waiting),
+        TEST(a_null_on_one_rank_is_refused_on_all),
+        TEST(ranks_that_ask_for_different_things_are_refused),
         TEST(halos_are_timed_where_only_one_pencil_fits),
         TEST(wrapped_fields_transform_on_a_stream),
         TEST(created_fields_give_spectra_and_potentials),

@@ -74,8 +74,8 @@ static void carry_file(Walk *walk, FilePayload *arguments) {
 static void carry_expression(Walk *walk, ExpressionPayload *payload) {
     pencil_expression *expression = &payload->expression;
     expression->text = carry_text(walk, expression->text);
-    pencil_variable *variables = carry(walk, expression->variables,
-                                       expression->variable_count * (int64_t)sizeof *variables);
+    pencil_variable *variables =
+        carry(walk, expression->variables, expression->variable_count * (int64_t)sizeof *variables);
     expression->variables = variables;
     for (int i = 0; variables && i < expression->variable_count; i++) {
         pencil_variable variable = variables[i];

@@ -58,7 +58,8 @@ enum { SHORT_PAYLOAD_BYTES = 1536 };
 
 /* The array's size is negative, and so an error, if the struct alone would not be short. */
 #define PAYLOAD(object)                                                                            \
-    ((Payload){&(object), sizeof(char[sizeof(object) <= SHORT_PAYLOAD_BYTES ? (int)sizeof(object) : -1])})
+    ((Payload){&(object),                                                                          \
+               sizeof(char[sizeof(object) <= SHORT_PAYLOAD_BYTES ? (int)sizeof(object) : -1])})
 
 typedef struct {
     CommandKind kind;
@@ -87,7 +88,7 @@ typedef struct {
 } ResamplePayload;
 
 typedef struct {
-    pencil_expression expression;             /* without its fields and its grid */
+    pencil_expression expression; /* without its fields and its grid */
     /* Which variable each of the command's inputs is, with room for one that the parser refuses. */
     int input_variables[MAX_COMMAND_INPUTS + 1];
     pencil_grid_settings grid;

@@ -8,11 +8,9 @@ pencil_status pencil_barrier(pencil_context *context, double *waits_ms) {
     REQUIRE(context);
     Team *team = &context->team;
     int64_t start_ns = now_ns();
-    Ballot wanted = {{waits_ms != NULL}};
-    TRY(team_vote(team, queue_settle(&context->queue), &wanted));
+    TRY(team_vote_alike(team, queue_settle(&context->queue), FINGERPRINT(0, __func__),
+                        "their order"));
     double wait_ms = (double)(now_ns() - start_ns) / NS_PER_MS;
-    if (!wanted.word[0])
-        return PENCIL_OK;
     pencil_status status;
     double *all = team_calloc(team, team->size, sizeof *all, &status);
     if (!all)

@@ -87,9 +87,9 @@ static pencil_status open_on_rank_0(Loading *loading, const StoredArray *inspect
 
 static pencil_status agree_on_array(Loading *loading, const StoredArray *inspected) {
     Team *team = &loading->field->context->team;
-    pencil_status status = check_load(&loading->request);
-    if (status == PENCIL_OK && team->rank == 0)
-        status = open_on_rank_0(loading, inspected);
+    TRY(team_object(team, check_load(&loading->request)));
+    TRY(team_vote_alike(team, PENCIL_OK, file_fingerprint(&loading->request, 0), "the file"));
+    pencil_status status = team->rank == 0 ? open_on_rank_0(loading, inspected) : PENCIL_OK;
     TRY(share_file(team, &loading->file, status));
     TRY(team_broadcast(team, team->all, 0, &loading->stored, sizeof loading->stored));
     loading->request.array.format = loading->stored.format;
@@ -99,7 +99,7 @@ static pencil_status agree_on_array(Loading *loading, const StoredArray *inspect
     if (status == PENCIL_OK)
         status = load_result(&loading->request, &loading->stored, &field, &loading->load,
                              &loading->result);
-    uint64_t hash = fingerprint(loading->request.offset, &load->whole, sizeof load->whole);
+    uint64_t hash = FINGERPRINT(field_fingerprint(loading->field), load->whole);
     int64_t choices[] = {loading->request.has_step,
                          loading->request.has_step * loading->request.step,
                          loading->request.as_stored};

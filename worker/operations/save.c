@@ -26,13 +26,13 @@ static pencil_status plan_arrays(Saving *saving, const char *const names[], uint
     if (count < 1 || count > PENCIL_MAX_SAVED_FIELDS)
         return FAIL_PARAM("fields", "a file takes 1 to %d fields", PENCIL_MAX_SAVED_FIELDS);
     TRY(resolve_save(&saving->request));
-    *hash = saving->request.array.format;
+    *hash = file_fingerprint(&saving->request, saving->request.array.format);
     for (int i = 0; i < count; i++) {
         if (!saving->fields[i] || saving->fields[i]->context != saving->fields[0]->context)
             return FAIL_PARAM("fields", "field %d is NULL, or belongs to another context", i);
         pencil_description field = field_description(saving->fields[i]);
         TRY(save_array(&saving->request, &field, i, names ? names[i] : NULL, &saving->arrays[i]));
-        *hash = fingerprint(*hash, &saving->arrays[i].array, sizeof(Array));
+        *hash = FINGERPRINT(*hash + field_fingerprint(saving->fields[i]), saving->arrays[i].array);
     }
     return check_saved_arrays(&saving->request, saving->arrays, count);
 }
@@ -87,7 +87,7 @@ static pencil_status run_save(Saving *saving, const char *const names[],
     int count = saving->contents.count;
     uint64_t hash = 0;
     pencil_status status = plan_arrays(saving, names, &hash);
-    TRY(team_vote_alike(team, status, hash, "the file's options"));
+    TRY(team_vote_alike(team, status, hash, "the file and its options"));
     TRY(share_file(team, &saving->data.file, team->rank == 0 ? lay_out(saving) : PENCIL_OK));
     TRY(team_broadcast(team, team->all, 0, saving->stored, count * (int)sizeof *saving->stored));
     TRY(team_broadcast(team, team->all, 0, &saving->report, sizeof saving->report));

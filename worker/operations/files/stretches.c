@@ -313,3 +313,9 @@ pencil_status share_file(Team *team, DataFile *file, pencil_status on_rank_0) {
         status = data_file_join(file, team->node_members[0] == 0);
     return team_vote(team, status, NULL);
 }
+
+uint64_t file_fingerprint(const pencil_file *file, uint64_t so_far) {
+    const int64_t place[] = {file->offset, file->record};
+    so_far = fingerprint(FINGERPRINT(so_far, place), file->path, strlen(file->path));
+    return fingerprint(so_far, file->dataset, file->dataset ? strlen(file->dataset) : 0);
+}

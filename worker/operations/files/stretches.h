@@ -27,4 +27,7 @@ pencil_status save_stretches(const pencil_field *field, const Format *format, Op
 /* Local. Tells the observer how far it has come. PENCIL_CANCELLED if that asks to stop. */
 pencil_status report_progress(const FileProgress *progress);
 
+/* Local. Of which file and which array in it a checked request means. */
+uint64_t file_fingerprint(const pencil_file *file, uint64_t so_far);
+
 #endif
