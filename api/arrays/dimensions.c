@@ -76,54 +76,54 @@ static bool lays_time_out(const pencil_file *file, const Dimensions *dimensions,
 }
 
 static pencil_status choose_step(const pencil_file *file, const char *name,
-                                 const Dimensions *dimensions, Snapshot *snapshot) {
+                                 const Dimensions *dimensions, Excerpt *excerpt) {
     int time = time_dimension(dimensions);
-    snapshot->time = time >= 0 && !lays_time_out(file, dimensions, time) ? time : -1;
-    if (snapshot->time < 0 && file->has_step)
+    excerpt->time = time >= 0 && !lays_time_out(file, dimensions, time) ? time : -1;
+    if (excerpt->time < 0 && file->has_step)
         return FAIL_PARAM("step",
                           "\"%.200s\" has no dimension that is named or marked as time; leave "
                           "step out",
                           name);
-    if (snapshot->time < 0)
+    if (excerpt->time < 0)
         return PENCIL_OK;
-    int64_t steps = snapshot->steps = dimensions->shape[time];
+    int64_t steps = excerpt->steps = dimensions->shape[time];
     int64_t step = file->has_step ? file->step : 0;
     if (file->has_step ? step < -steps || step >= steps : steps > 1)
         return FAIL_PARAM("step",
                           "\"%.150s\" has %" PRId64 " steps along \"%.60s\"; give a step from 0 to "
                           "%" PRId64 ", or -1 for the last",
                           name, steps, dimensions->at[time].name, steps - 1);
-    snapshot->step = step < 0 ? step + steps : step;
+    excerpt->step = step < 0 ? step + steps : step;
     return PENCIL_OK;
 }
 
-pencil_status take_snapshot(const pencil_file *file, const char *name, const Dimensions *dimensions,
-                            Snapshot *snapshot) {
-    *snapshot = (Snapshot){.dataset_dimensions = dimensions->count};
+pencil_status choose_excerpt(const pencil_file *file, const char *name,
+                             const Dimensions *dimensions, Excerpt *excerpt) {
+    *excerpt = (Excerpt){.dataset_dimensions = dimensions->count};
     Phrase shape = phrase_shape(dimensions->count, dimensions->shape);
     for (int i = 0; i < dimensions->count; i++)
         if (dimensions->shape[i] < 1)
             return MISMATCH("dataset", "\"%.100s\" is empty: it has shape %.200s", name,
                             shape.text);
-    TRY(choose_step(file, name, dimensions, snapshot));
-    int left = dimensions->count - (snapshot->time >= 0);
+    TRY(choose_step(file, name, dimensions, excerpt));
+    int left = dimensions->count - (excerpt->time >= 0);
     for (int i = 0; i < dimensions->count; i++) {
         char role = role_of(&dimensions->at[i]);
-        if (i == snapshot->time)
+        if (i == excerpt->time)
             continue;
-        if (role == 't' && dimensions->shape[i] > 1 && snapshot->time >= 0)
+        if (role == 't' && dimensions->shape[i] > 1 && excerpt->time >= 0)
             return MISMATCH("dataset",
                             "\"%.100s\" has two dimensions of time, \"%.60s\" and \"%.60s\"", name,
-                            dimensions->at[snapshot->time].name, dimensions->at[i].name);
+                            dimensions->at[excerpt->time].name, dimensions->at[i].name);
         if (left > MAX_ARRAY_DIMENSIONS && dimensions->shape[i] == 1 && !is_axis(role)) {
             left--;
-        } else if (snapshot->dimensions < MAX_ARRAY_DIMENSIONS) {
-            snapshot->roles[snapshot->dimensions] = role;
-            snapshot->kept[snapshot->dimensions++] = i;
+        } else if (excerpt->dimensions < MAX_ARRAY_DIMENSIONS) {
+            excerpt->roles[excerpt->dimensions] = role;
+            excerpt->kept[excerpt->dimensions++] = i;
         }
     }
-    if (left == 0 && snapshot->time >= 0) /* one step of a series of numbers is one point */
-        snapshot->roles[snapshot->dimensions++] = UNNAMED;
+    if (left == 0 && excerpt->time >= 0) /* one step of a series of numbers is one point */
+        excerpt->roles[excerpt->dimensions++] = UNNAMED;
     else if (left < 1 || left > MAX_ARRAY_DIMENSIONS)
         return MISMATCH("dataset",
                         "\"%.100s\" has %d dimensions, of shape %.100s; give a dataset of 1 to 3 "
@@ -201,13 +201,13 @@ static Indexing fill_letters(const char *roles, int lanes) {
     return indexing;
 }
 
-pencil_status indexing_of_roles(const Snapshot *snapshot, const ArrayHeader *header,
+pencil_status indexing_of_roles(const Excerpt *excerpt, const ArrayHeader *header,
                                 const int64_t *gdims, Indexing *indexing, Phrase *warning) {
     *indexing = (Indexing){""};
-    char roles[sizeof snapshot->roles];
-    memcpy(roles, snapshot->roles, sizeof roles);
+    char roles[sizeof excerpt->roles];
+    memcpy(roles, excerpt->roles, sizeof roles);
     for (int i = 0; roles[i]; i++) /* an axis that two claim is neither's */
-        if (is_axis(roles[i]) && count_among(snapshot->roles, (char[]){roles[i], 0}) > 1)
+        if (is_axis(roles[i]) && count_among(excerpt->roles, (char[]){roles[i], 0}) > 1)
             roles[i] = OTHER_NAME;
     if (count_among(roles, "xyz") == 0 && (header->dimensions == 1 || !strchr(roles, 'c')))
         return PENCIL_OK;

@@ -29,7 +29,7 @@ typedef struct {
     char roles[MAX_ARRAY_DIMENSIONS + 1]; /* of each index; see dimensions.c */
     int time;                             /* the dataset's dimension, or -1 */
     int64_t step, steps;
-} Snapshot;
+} Excerpt;
 
 /* 'x', 'y', 'z', 't', 'c' for a vector's components, or 0. */
 char role_of_name(const char *name);
@@ -38,12 +38,12 @@ char role_of_name(const char *name);
 int time_dimension(const Dimensions *dimensions);
 
 /* `name` is the dataset's, for messages. */
-pencil_status take_snapshot(const pencil_file *file, const char *name, const Dimensions *dimensions,
-                            Snapshot *snapshot);
+pencil_status choose_excerpt(const pencil_file *file, const char *name,
+                             const Dimensions *dimensions, Excerpt *excerpt);
 
 /* The index_order that the roles give, or no letters if they say nothing. `gdims`, unless NULL, are
    the field's, and settle what is in doubt; otherwise that sets `warning`. */
-pencil_status indexing_of_roles(const Snapshot *snapshot, const ArrayHeader *header,
+pencil_status indexing_of_roles(const Excerpt *excerpt, const ArrayHeader *header,
                                 const int64_t *gdims, Indexing *indexing, Phrase *warning);
 
 #endif

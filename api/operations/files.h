@@ -22,7 +22,7 @@ typedef struct {
     int64_t longest_record;  /* where that is Fortran's */
 
     /* Of a dataset. */
-    Snapshot snapshot;
+    Excerpt excerpt;
     Decoding decoding;           /* `header` has the type that this gives */
     bool is_compressed;          /* a chunk is decoded whole, whichever part of it is read */
     char filler[sizeof(double)]; /* stands for the steps that it lacks, as stored */

@@ -118,7 +118,7 @@ static pencil_status take_header(const pencil_file *file, const StoredArray *sto
     Indexing named = {""};
     Phrase doubt = {""};
     if (!options.index_order[0])
-        TRY(indexing_of_roles(&stored->snapshot, &stored->header, gdims, &named, &doubt));
+        TRY(indexing_of_roles(&stored->excerpt, &stored->header, gdims, &named, &doubt));
     if (named.letters[0])
         memcpy(options.index_order, named.letters, sizeof named.letters);
     TRY(array_of_header(&options, &stored->header, gdims, &load->whole, &load->indexing,
@@ -146,7 +146,7 @@ pencil_status load_array(const pencil_file *file, const StoredArray *stored, con
 /* Each dimension takes its basis along, to whichever axis index_order gives it. */
 static pencil_status take_basis(const StoredArray *stored, const Load *load,
                                 pencil_description *result) {
-    const char *roles = stored->snapshot.roles, *letters = load->indexing.letters;
+    const char *roles = stored->excerpt.roles, *letters = load->indexing.letters;
     pencil_description whole = array_description(&load->whole, &load->whole.slice);
     for (int dim = 0; dim < 3; dim++) {
         const char *letter = strchr(letters, 'x' + dim);

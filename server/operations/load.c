@@ -86,9 +86,9 @@ static pencil_status place_draft(const LoadArguments *request, const StoredArray
 static pencil_status load_draft(Run *run, const LoadArguments *request, Held *held) {
     Dispatcher *dispatcher = run->dispatcher;
     Draft *draft = &held->draft;
-    FilePayload payload = {.file = request->file};
-    const pencil_file *file = &payload.file;
     StoredArray found, *stored = &found;
+    FilePayload payload = {.file = request->file, .stored = stored};
+    const pencil_file *file = &payload.file;
     TRY(dispatcher_data_dir(dispatcher, &payload.file.root));
     TRY(inspection_open(&payload.file, stored, &held->inspection));
     TRY(check_size_known(dispatcher, request, file->array.format));

@@ -3,6 +3,7 @@
 #include "movement/movement.h"
 #include "objects/field.h"
 #include "operations/copying.h"
+#include "operations/files/inspected.h"
 #include "state.h"
 #include "team/pulse.h"
 
@@ -157,7 +158,8 @@ static pencil_status spectrum(const Task *task) {
 
 static pencil_status load(const Task *task) {
     const FilePayload *arguments = task->payload;
-    return pencil_load(task->out, &arguments->file, task->observer, task->values);
+    return load_inspected(task->out, &arguments->file, arguments->stored, task->observer,
+                          task->values);
 }
 
 static pencil_status save(const Task *task) {

@@ -59,6 +59,7 @@ static void carry_file(Walk *walk, FilePayload *arguments) {
         carry(walk, file->trailer_values, file->trailer_count * (int64_t)sizeof(double));
     carry_lists(walk, file->coordinates, file->coordinate_counts);
     carry_placements(walk, arguments);
+    arguments->stored = carry(walk, arguments->stored, sizeof *arguments->stored);
     pencil_extra *extras = carry(walk, file->extras, file->extra_count * (int64_t)sizeof *extras);
     file->extras = extras;
     for (int i = 0; extras && i < file->extra_count; i++) {

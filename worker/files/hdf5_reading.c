@@ -101,23 +101,23 @@ static pencil_scalar scalar_given(const Hdf5Reply *reply) {
 
 /* The ranks read the array themselves if it lies in one piece: nothing slower than time has several
    points, and classic NetCDF's records, between which other variables lie, are the steps. */
-static pencil_status locate_snapshot(const DataFile *file, const Hdf5Reply *reply,
-                                     StoredArray *stored) {
-    const Snapshot *snapshot = &stored->snapshot;
+static pencil_status locate_excerpt(const DataFile *file, const Hdf5Reply *reply,
+                                    StoredArray *stored) {
+    const Excerpt *excerpt = &stored->excerpt;
     const int64_t *shape = reply->dimensions.shape;
     stored->is_encoded = reply->start == HDF5_ENCODED ||
-                         (reply->record_bytes > 0 && snapshot->time != 0 && shape[0] > 1);
-    for (int i = 0; i < snapshot->time; i++)
+                         (reply->record_bytes > 0 && excerpt->time != 0 && shape[0] > 1);
+    for (int i = 0; i < excerpt->time; i++)
         stored->is_encoded |= shape[i] > 1;
     bool is_sound = true;
     stored->bytes = scalar_bytes(reply->scalar);
-    for (int i = 0; i < snapshot->dimensions; i++)
+    for (int i = 0; i < excerpt->dimensions; i++)
         is_sound &= !__builtin_mul_overflow(stored->bytes, stored->header.shape[i], &stored->bytes);
     if (is_sound && stored->is_encoded)
         return PENCIL_OK;
-    bool has_records = reply->record_bytes > 0 && snapshot->time == 0;
+    bool has_records = reply->record_bytes > 0 && excerpt->time == 0;
     if (is_sound && reply->start >= 0 &&
-        !__builtin_mul_overflow(snapshot->step, has_records ? reply->record_bytes : stored->bytes,
+        !__builtin_mul_overflow(excerpt->step, has_records ? reply->record_bytes : stored->bytes,
                                 &stored->start) &&
         !__builtin_add_overflow(stored->start, reply->start, &stored->start) &&
         stored->bytes <= file->is.bytes - stored->start)
@@ -129,14 +129,14 @@ static pencil_status locate_snapshot(const DataFile *file, const Hdf5Reply *repl
 
 static pencil_status take_description(const DataFile *file, const pencil_file *request,
                                       const Hdf5Reply *reply, StoredArray *stored) {
-    Snapshot *snapshot = &stored->snapshot;
-    TRY(take_snapshot(request, reply->dataset, &reply->dimensions, snapshot));
+    Excerpt *excerpt = &stored->excerpt;
+    TRY(choose_excerpt(request, reply->dataset, &reply->dimensions, excerpt));
     stored->header = (ArrayHeader){.scalar = scalar_given(reply),
                                    .big_endian = reply->big_endian && !reply->decoding.is_needed,
-                                   .dimensions = snapshot->dimensions};
-    for (int i = 0; i < snapshot->dimensions; i++) {
-        int kept = snapshot->kept[i];
-        bool is_time = kept == snapshot->time;
+                                   .dimensions = excerpt->dimensions};
+    for (int i = 0; i < excerpt->dimensions; i++) {
+        int kept = excerpt->kept[i];
+        bool is_time = kept == excerpt->time;
         stored->header.shape[i] = is_time ? 1 : reply->dimensions.shape[kept];
         stored->chunk[i] = reply->chunk[kept];
         stored->has_positions[i] = !is_time && reply->dimensions.at[kept].has_positions;
@@ -151,7 +151,7 @@ static pencil_status take_description(const DataFile *file, const pencil_file *r
     stored->has_basis = reply->has_basis;
     memcpy(stored->basis, reply->basis, sizeof stored->basis);
     stored->warning = reply->warning;
-    return locate_snapshot(file, reply, stored);
+    return locate_excerpt(file, reply, stored);
 }
 
 static Hdf5Request request_about(Hdf5Verb verb, const StoredArray *stored) {
@@ -178,10 +178,10 @@ pencil_status hdf5_describe_through(Hdf5Link *link, DataFile *file, const pencil
     TRY(open_to_read(file, link));
     TRY(choose_dataset(link, request, &reply));
     TRY(take_description(file, request, &reply, stored));
-    const Snapshot *snapshot = &stored->snapshot;
-    if (snapshot->time < 0)
+    const Excerpt *excerpt = &stored->excerpt;
+    if (excerpt->time < 0)
         return PENCIL_OK;
-    TRY(hdf5_read_positions(link, stored, snapshot->time, (int64_t[]){snapshot->step, 1, 1},
+    TRY(hdf5_read_positions(link, stored, excerpt->time, (int64_t[]){excerpt->step, 1, 1},
                             &stored->time, &stored->has_time));
     stored->has_time = stored->has_time && isfinite(stored->time);
     return PENCIL_OK;
@@ -261,25 +261,25 @@ pencil_status hdf5_list(DataFile *file, const Lister *lister) {
 
 static pencil_status ask_for_box(OpenArray *array, const FileBox *box, int64_t bytes) {
     const StoredArray *stored = array->stored;
-    const Snapshot *snapshot = &stored->snapshot;
+    const Excerpt *excerpt = &stored->excerpt;
     if (!array->decoder.process)
         TRY(hdf5_open(array->file, &array->decoder));
     Hdf5Request request = request_about(HDF5_READ, stored);
     Hdf5Box *asked = &request.box;
     *asked = (Hdf5Box){.memory = array->memory_limit, .keeps_chunks = array->keeps_chunks};
     memcpy(asked->filler, stored->filler, sizeof asked->filler);
-    for (int i = 0; i < snapshot->dataset_dimensions; i++)
+    for (int i = 0; i < excerpt->dataset_dimensions; i++)
         asked->stride[i] = asked->count[i] = 1;
-    for (int i = 0; i < snapshot->dimensions; i++) {
-        int dim = array->indexing->letters[i] - 'x', kept = snapshot->kept[i];
+    for (int i = 0; i < excerpt->dimensions; i++) {
+        int dim = array->indexing->letters[i] - 'x', kept = excerpt->kept[i];
         bool is_lanes = array->indexing->letters[i] == 'c';
         asked->start[kept] = is_lanes ? box->plane : box->slice.start[dim];
         asked->stride[kept] = is_lanes ? 1 : box->slice.stride[dim];
         asked->count[kept] =
             is_lanes ? stored->header.shape[i] / array_planes(array->whole) : box->slice.count[dim];
     }
-    if (snapshot->time >= 0)
-        asked->start[snapshot->time] = snapshot->step;
+    if (excerpt->time >= 0)
+        asked->start[excerpt->time] = excerpt->step;
     Hdf5Reply reply;
     TRY(hdf5_ask(&array->decoder, &request, &reply));
     return hdf5_take_data(&array->decoder, &reply, box->bytes, bytes);

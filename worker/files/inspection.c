@@ -56,7 +56,7 @@ static pencil_status read_coordinates(Inspection *inspection, const StoredArray 
     if (is_usable && !(*values = malloc((size_t)bytes)))
         return FAIL_NO_MEMORY("the coordinates", bytes, -1);
     if (is_usable)
-        TRY(hdf5_read_positions(&inspection->link, stored, stored->snapshot.kept[index],
+        TRY(hdf5_read_positions(&inspection->link, stored, stored->excerpt.kept[index],
                                 (int64_t[]){slice->start[dim], slice->stride[dim], count}, *values,
                                 &is_usable));
     for (int64_t i = 0; is_usable && i < count; i++)
@@ -75,7 +75,7 @@ static pencil_status read_coordinates(Inspection *inspection, const StoredArray 
 
 pencil_status inspection_coordinates(Inspection *inspection, const StoredArray *stored, Load *load,
                                      double *coordinates[3]) {
-    for (int i = 0; i < stored->snapshot.dimensions; i++) {
+    for (int i = 0; i < stored->excerpt.dimensions; i++) {
         char letter = load->indexing.letters[i];
         if (letter != 'c' && stored->has_positions[i])
             TRY(read_coordinates(inspection, stored, load, i, &coordinates[letter - 'x']));

@@ -5,6 +5,7 @@
 #define PENCIL_COMMAND_H
 
 #include "arrays/array.h"
+#include "operations/files.h"
 #include "pencil_types.h"
 
 #include <stdatomic.h>
@@ -100,6 +101,7 @@ typedef struct {
     pencil_file file;
     int count; /* of the fields that are saved */
     const char *names[PENCIL_MAX_SAVED_FIELDS];
+    const StoredArray *stored; /* what rank 0 has found in a file that is to be loaded */
 } FilePayload;
 
 /* In rank 0's arena, in the machine's byte order. */

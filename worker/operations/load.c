@@ -31,7 +31,7 @@ static pencil_status take_facts(const pencil_file *file, bool wants_coordinates,
     Load load;
     TRY(load_array(&request, &stored, NULL, (pencil_dtype){0}, &load));
     *facts = (pencil_file_facts){.dtype = load.whole.dtype,
-                                 .steps = stored.snapshot.steps,
+                                 .steps = stored.excerpt.steps,
                                  .has_time = stored.has_time,
                                  .time = stored.time};
     memcpy(facts->gdims, load.slice.count, sizeof facts->gdims);

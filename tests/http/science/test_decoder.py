@@ -96,3 +96,34 @@ def test_each_chunk_is_decoded_once(launch, data, rng, ranks):
             api.run("load", field="u", path="u.h5", index_order="czyx", **keys)
             assert_same_bits(api.download("u"), u[taken], (chunks, keys))
             api.clear()
+
+
+# The first helper describes the dataset, and the second reads it.
+BEFORE_READING = """
+cd "$3"
+if [ -e described ] && [ -e change ]; then sh change; rm change; fi
+: >described
+exec $real "$@"
+"""
+
+
+def test_a_file_that_changes_during_the_load_gives_no_mixture(wrapped, data, rng):
+    api = wrapped(BEFORE_READING)
+    old = rng.random((12, 4))
+    api.upload("u", old.T)
+    for path, change in [
+        ("u.h5", "truncate -s -64 u.h5"),
+        ("u.h5", "truncate -s -64 u.h5; truncate -s +64 u.h5"),
+        ("all.h5", "cp 8.h5 7.h5"),
+        ("all.h5", "cp 8.h5 new.h5; mv new.h5 7.h5"),
+        ("all.h5", "rm 7.h5"),
+    ]:
+        write_parts(data, 12)
+        with h5py.File(data / "u.h5", "w") as file:
+            file.create_dataset("u", data=-old, chunks=(4, 4))
+        (data / "described").unlink(missing_ok=True)
+        (data / "change").write_text(change)
+        api.post("load", field="u", path=path).refused(
+            422, "path", ["7.h5" if "rm" in change else "changed"]
+        )
+        assert_same_bits(api.download("u")[..., 0], old.T)
