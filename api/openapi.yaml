@@ -684,8 +684,8 @@ paths:
       operationId: cancelJob
       summary: Cancel a job
       description: |
-        200 if it has ended, by this request or before. 202 if it is running: a benchmark or an
-        autotune then stops at its next round, and the other operations finish.
+        200 if it has ended, by this request or before. 202 if it is running: it then stops soon, with
+        every field whole, unless it is already writing into a field that existed.
       responses:
         "200": {$ref: "#/components/responses/Job"}
         "202": {$ref: "#/components/responses/Job"}

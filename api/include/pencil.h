@@ -2,7 +2,8 @@
 
    A collective function must be called by every rank of the context, in the same order and with
    the same settings. It then succeeds or fails on all of them, with the same pencil_last_error().
-   Only a NULL first argument, which leaves no way to reach the others, is refused on its own rank.
+   Ranks that differ in the function, its fields or its options are refused before anything is
+   written. Only a call without any handle, which cannot reach the others, fails on its own rank.
    The library never prints and never exits. A context and what belongs to it are for one thread at
    a time, which may be any that is allowed to call MPI. Every call leaves that thread's current GPU
    as it was, except a pencil_context_create() that is asked to choose one. Destroy fields, grids
@@ -50,8 +51,8 @@ typedef struct {
     bool cuda_aware_mpi;
     int64_t max_message_bytes;
     int64_t memory_limit;
-    int64_t memory_used;   /* by fields, plans and pencil_malloc() */
-    int64_t memory_pooled; /* by spare buffers and workspaces, which give way when room is short */
+    int64_t memory_used;   /* by fields and pencil_malloc() */
+    int64_t memory_pooled; /* by spare buffers, workspaces and plans, which give way to fields */
     int64_t plan_hits, plan_misses;
 } pencil_context_info;
 
@@ -253,14 +254,14 @@ pencil_status pencil_reduce_into(const pencil_field *field, const pencil_reducti
                                  pencil_field *to);
 
 /* Collective. A reusable sum, product, minimum or maximum of `count` elements over all ranks, lane
-   by lane, for scalars of 32 or 64 bits. It owns the buffers that it needs. */
+   by lane, for scalars of 32 or 64 bits. */
 pencil_status pencil_allreduce_create(pencil_context *context, pencil_dtype dtype,
                                       pencil_reduce_op op, int64_t count, pencil_allreduce **plan);
 
 /* Collective. In place on device memory. Every rank gets the same bits, and NaN propagates. */
 pencil_status pencil_allreduce_run(pencil_allreduce *plan, void *data, pencil_stream stream);
 
-/* Collective. Accepts NULL. */
+/* Local. Accepts NULL. */
 void pencil_allreduce_destroy(pencil_allreduce *plan);
 
 /* Local. A committed datatype for one element, which the caller frees. With `padded`, vectors of
