@@ -125,8 +125,9 @@ static pencil_status find_job(Database *database, const char *column, const char
     SqlConnection *connection = database_for_requests(database);
     *job = NULL;
     char sql[LONGEST_SQL];
+    /* json() takes out any spaces, which the readers of a job's text do not expect. */
     snprintf(sql, sizeof sql,
-             "SELECT id, op, state, document, summary, coalesce(events, " EARLY_EVENTS "), "
+             "SELECT id, op, state, json(document), summary, coalesce(events, " EARLY_EVENTS "), "
              "json_extract(document, '$.request'), " LACKS_RESULT ", CASE WHEN " ORPHANED
              " THEN json_set(document, '$.state', 'failed', '$.error', json(?2)) END "
              "FROM jobs WHERE %s = ?1 ORDER BY id LIMIT 1",
