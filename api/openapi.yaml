@@ -561,7 +561,7 @@ paths:
   /v1/poisson:
     post:
       operationId: poisson
-      summary: Solve a Poisson problem, periodic or with walls
+      summary: Solve a Poisson or Helmholtz problem, periodic or with walls
       parameters:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
@@ -569,6 +569,21 @@ paths:
         required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/PoissonRequest"}}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        "202": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/solve:
+    post:
+      operationId: solve
+      summary: Solve a banded system along every line of an axis
+      parameters:
+        - $ref: "#/components/parameters/Prefer"
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/SolveRequest"}}
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
         "202": {$ref: "#/components/responses/Job"}
@@ -1565,6 +1580,39 @@ components:
           description: >
             Stretches one axis that has walls: the rising positions of its cells' faces, one more
             than its points. They override its length.
+        shift:
+          description: The s of Laplacian(u) - s u = f. Above 0, no mean is removed.
+          type: [number, "null"]
+          minimum: 0
+          default: 0
+    SolveRequest:
+      type: object
+      description: >
+        With 2m + 1 bands, the sum over j of bands[j][i] * out[i + j - m] is the right side at i. A
+        system that is singular to working precision is refused.
+      additionalProperties: false
+      required: [axis, bands]
+      oneOf: [{required: [field]}, {required: [expr, out]}]
+      properties:
+        field: {$ref: "#/components/schemas/Name", description: The right side.}
+        expr: {$ref: "#/components/schemas/Expression"}
+        let: {$ref: "#/components/schemas/Let"}
+        boundary: {$ref: "#/components/schemas/Boundary"}
+        boundaries: {$ref: "#/components/schemas/Boundaries"}
+        grid: {$ref: "#/components/schemas/Name", description: For a new `out`.}
+        out:
+          $ref: "#/components/schemas/Name"
+          description: As in `compute`, but of f32, f64, c64 or c128. By default the field itself.
+        axis: {$ref: "#/components/schemas/AxisInput"}
+        bands:
+          description: Lowest first; each a number, or an array with one for each point of the axis.
+          type: array
+          anyOf: [{minItems: 3, maxItems: 3}, {minItems: 5, maxItems: 5}]
+          items: {type: [number, array], minItems: 1, items: {type: number}}
+        periodic:
+          $ref: "#/components/schemas/Flag"
+          description: Indices wrap. Otherwise terms beyond the ends are left out.
+          default: false
     ResampleRequest:
       type: object
       description: >
@@ -1625,6 +1673,7 @@ components:
         fft: {$ref: "#/components/schemas/FftRequest"}
         spectrum: {$ref: "#/components/schemas/SpectrumRequest"}
         poisson: {$ref: "#/components/schemas/PoissonRequest"}
+        solve: {$ref: "#/components/schemas/SolveRequest"}
         resample: {$ref: "#/components/schemas/ResampleRequest"}
 
     # Resources.
@@ -1881,7 +1930,7 @@ components:
 
     OperationName:
       enum: [transpose, halo, fill, verify, copy, compute, reduce, histogram, barrier, benchmark,
-             autotune, load, save, fft, spectrum, poisson, resample, pipeline]
+             autotune, load, save, fft, spectrum, poisson, solve, resample, pipeline]
     JobState: {enum: [queued, running, done, failed, cancelled]}
     Progress:
       type: object
@@ -1931,7 +1980,7 @@ components:
             - properties: {op: {const: fill}, result: {$ref: "#/components/schemas/FillResult"}}
             - properties: {op: {const: verify}, result: {$ref: "#/components/schemas/VerifyResult"}}
             - properties: {op: {const: copy}, result: {$ref: "#/components/schemas/CopyResult"}}
-            - properties: {op: {const: compute}, result: {$ref: "#/components/schemas/ComputeResult"}}
+            - properties: {op: {enum: [compute, solve]}, result: {$ref: "#/components/schemas/ComputeResult"}}
             - properties: {op: {const: reduce}, result: {$ref: "#/components/schemas/ReduceResult"}}
             - properties: {op: {const: histogram}, result: {$ref: "#/components/schemas/HistogramResult"}}
             - properties: {op: {const: barrier}, result: {$ref: "#/components/schemas/BarrierResult"}}

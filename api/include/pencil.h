@@ -306,11 +306,27 @@ pencil_status pencil_fft_result(const pencil_field *from, const pencil_fft_optio
 pencil_status pencil_fft(const pencil_field *from, pencil_field *to,
                          const pencil_fft_options *options, pencil_stream stream);
 
-/* Collective. Solves Laplacian(to) = from - mean; `to` has the points, type and basis of `from`.
-   With a Dirichlet wall `mean` is 0. Otherwise it is the mean of `from` by volume, and that of `to`
-   is 0. `mean`, real and imaginary, may be NULL. */
+/* Collective. Solves Laplacian(to) - shift to = from - mean; `to` has the points, type and basis of
+   `from`. With a Dirichlet wall or a shift `mean` is 0. Otherwise it is the mean of `from` by
+   volume, and that of `to` is 0. `mean`, real and imaginary, may be NULL. */
 pencil_status pencil_poisson(const pencil_field *from, pencil_field *to,
                              const pencil_poisson_options *options, double mean[2]);
+
+/* Collective. The same on a stream, which it waits for only to give the mean. So `mean` must be
+   NULL on all ranks or on none. */
+pencil_status pencil_poisson_on_stream(const pencil_field *from, pencil_field *to,
+                                       const pencil_poisson_options *options, double mean[2],
+                                       pencil_stream stream);
+
+/* Collective. Solves a banded system along every line of an axis, for each lane; `to` has the type
+   of `from`, which may also be a vector. It needs no FFT library. The factors are kept for later
+   calls with the same bands. A singular system is PENCIL_INVALID. */
+pencil_status pencil_solve(const pencil_field *from, pencil_field *to,
+                           const pencil_solve_options *options, pencil_stream stream);
+
+/* Collective. The same, for the right side that pencil_compute() would write to `to`. */
+pencil_status pencil_solve_expression(const pencil_expression *expression, pencil_field *to,
+                                      const pencil_solve_options *options, pencil_stream stream);
 
 /* Local. The number of shells in each of the field's spectra. */
 pencil_status pencil_spectrum_shells(const pencil_field *field,

@@ -442,7 +442,25 @@ typedef struct {
     /* NULL, or for one axis with walls the gdims + 1 rising positions of its cells' faces, in host
        memory. They override that axis's length, and make the Laplacian FD2. */
     const double *faces[3];
+    double shift; /* s, at least 0: Laplacian(u) - s u = f. It may change from call to call. */
 } pencil_poisson_options;
+
+/* A diagonal of a matrix: `values`, one for each point of the axis in host memory, or if that is
+   NULL the same number in every row. */
+typedef struct {
+    double number;
+    const double *values;
+} pencil_band;
+
+#define PENCIL_MAX_BANDS 5
+
+/* With 2m + 1 bands, the sum over j of bands[j][i] * u[i + j - m] is the right side at i. */
+typedef struct {
+    int axis;
+    int band_count; /* 3 or 5 */
+    pencil_band bands[PENCIL_MAX_BANDS];
+    bool periodic; /* indices wrap; otherwise terms beyond the ends are left out */
+} pencil_solve_options;
 
 typedef struct {
     double lengths[3];  /* of the domain; 0: 2 pi */

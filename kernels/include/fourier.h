@@ -4,7 +4,7 @@
 #ifndef PENCIL_FOURIER_H
 #define PENCIL_FOURIER_H
 
-#include "device.h"
+#include "banded.h"
 #include "operations/resample.h"
 
 #ifdef __cplusplus
@@ -45,10 +45,9 @@ typedef struct {
 
 /* Work on each cell, by what three tables say of its indices. x, y and z below are its entries. */
 typedef enum {
-    MODES_DIVIDE,   /* each becomes factor * mode / (x + y + z), or 0 where that sum is 0 */
+    MODES_DIVIDE,   /* each becomes factor * mode / (x + y + z + shift), or 0 where that is 0 */
     MODES_SUBTRACT, /* takes factor * x * y * z from each; these entries are complex */
     MODES_BIN,      /* adds its energy to a shell; the entries are ShellEntry */
-    MODES_SOLVE,    /* solves along `axis`, whose entries are CellEntry; see transforms/lines.h */
     MODES_GATHER    /* each is made from two cells along `axis`, whose entries are Taps */
 } ModeOp;
 
@@ -59,17 +58,12 @@ typedef struct {
     int count;
 } ShellEntry;
 
-typedef struct {
-    double width;
-    double conductance; /* 1 / the distance to the next centre; for the last cell, see low_wall */
-} CellEntry;
-
 /* Pointers are to device memory. */
 typedef struct {
     ModeOp op;
     Cells cells;          /* of f32 or f64, with one lane or two */
     const void *table[3]; /* from cells.box.start on */
-    double factor;
+    double factor, shift;
     char *work; /* of the device's mode_work_bytes() */
     int axis;   /* which is whole on this rank */
 
@@ -80,11 +74,6 @@ typedef struct {
         int64_t peak[3]; /* the squares do not fall up to this global index, nor rise after it */
         bool mirrors[3]; /* the box's entries i and count - i are equal, and the axis is not kept */
     } bin;
-
-    struct {
-        double low_wall; /* its conductance: 2 / width where the value is 0, and else 0 */
-        double *mean;    /* unless NULL: the first line is singular, and its mean goes here */
-    } solve;
 
     struct {
         const char *data; /* the same cells but along `axis`, where it begins at 0 */
@@ -109,6 +98,7 @@ struct FourierOps {
     /* These need no library. The same task gives the same bits each time. */
     int64_t (*mode_work_bytes)(const ModeTask *task);
     pencil_status (*visit_modes)(Stream stream, const ModeTask *task);
+    pencil_status (*solve_lines)(Stream stream, const BandedTask *task);
 };
 
 /* A bound on the memory that the library takes for a plan and while it runs, besides its work

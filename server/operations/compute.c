@@ -4,8 +4,6 @@
 #include "operations/placement_keys.h"
 #include "request/document.h"
 
-#include <string.h>
-
 typedef struct {
     FormulaText text;
     ExpressionKeys keys;
@@ -32,19 +30,13 @@ static pencil_status proofread(Run *run, const void *arguments) {
 }
 
 static pencil_status check_existing(const Compute *compute, const Field *out) {
-    const char *grid = compute->keys.grid.text;
     if (compute->has_dtype && !dtype_equal(compute->dtype, out->settings.dtype))
         return FAIL_PARAM("dtype",
                           "dtype is %s, and the field \"%s\" that takes the result is %s; leave "
                           "dtype out, or give a new name for out",
                           dtype_name(compute->dtype).text, out->name.text,
                           dtype_name(out->settings.dtype).text);
-    if (grid[0] && strcmp(grid, out->grid.name.text) != 0)
-        return FAIL_PARAM("grid",
-                          "the field \"%s\" that takes the result lies on the grid \"%s\"; leave "
-                          "grid out, or give a new name for out",
-                          out->name.text, out->grid.name.text);
-    return PENCIL_OK;
+    return check_grid_of_out(&compute->keys, out);
 }
 
 static pencil_status describe_product(Expression *expression, const Compute *compute,

@@ -81,6 +81,16 @@ pencil_status check_expression_keys(const ExpressionKeys *keys, const ClusterFac
                   cluster->expression_library, cluster->expressions_unavailable);
 }
 
+pencil_status check_grid_of_out(const ExpressionKeys *keys, const Field *out) {
+    const char *grid = keys->grid.text;
+    if (grid[0] && strcmp(grid, out->grid.name.text) != 0)
+        return FAIL_PARAM("grid",
+                          "the field \"%s\" that takes the result lies on the grid \"%s\"; leave "
+                          "grid out, or give a new name for out",
+                          out->name.text, out->grid.name.text);
+    return PENCIL_OK;
+}
+
 pencil_status check_field_or_expr(bool has_field, bool has_expr) {
     if (!has_field && !has_expr)
         return REFUSE(

@@ -21,6 +21,9 @@ typedef struct {
 void read_expression_keys(Reader *reader, ExpressionKeys *keys);
 pencil_status check_expression_keys(const ExpressionKeys *keys, const ClusterFacts *cluster);
 
+/* Refuses a `grid` other than that of an `out` that exists. */
+pencil_status check_grid_of_out(const ExpressionKeys *keys, const Field *out);
+
 /* Exactly one of the two must be there. */
 pencil_status check_field_or_expr(bool has_field, bool has_expr);
 

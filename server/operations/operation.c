@@ -7,10 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-const Operation *const OPERATIONS[] = {&TRANSPOSE, &HALO,     &FILL,      &VERIFY,  &COPY,
-                                       &COMPUTE,   &REDUCE,   &HISTOGRAM, &BARRIER, &BENCHMARK,
-                                       &AUTOTUNE,  &LOAD,     &SAVE,      &FFT,     &SPECTRUM,
-                                       &POISSON,   &RESAMPLE, &PIPELINE,  NULL};
+extern const Operation SOLVE;
+const Operation *const OPERATIONS[] = {&TRANSPOSE, &HALO,   &FILL,      &VERIFY,   &COPY,
+                                       &COMPUTE,   &REDUCE, &HISTOGRAM, &BARRIER,  &BENCHMARK,
+                                       &AUTOTUNE,  &LOAD,   &SAVE,      &FFT,      &SPECTRUM,
+                                       &POISSON,   &SOLVE,  &RESAMPLE,  &PIPELINE, NULL};
 
 const Operation *operation_find(const char *name) {
     const Operation *const *row = OPERATIONS;

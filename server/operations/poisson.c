@@ -30,9 +30,22 @@ static void describe_walls(const Form *form, Phrase *phrase) {
                           "one of those or a [low, high] pair");
 }
 
+static bool parse_shift(const Form *form, const json_t *value, void *out) {
+    (void)form;
+    *(double *)out = number_value(value);
+    return is_number(value) && *(double *)out >= 0;
+}
+
+static void describe_shift(const Form *form, Phrase *phrase) {
+    (void)form;
+    phrase_append(phrase, "a number of at least 0, the s of Laplacian(u) - s u = f");
+}
+
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
     static const FormRules WALL_RULES = {parse_walls, describe_walls};
     static const Form WALLS = {.rules = &WALL_RULES, .size = sizeof(pencil_wall[3][2])};
+    static const FormRules SHIFT_RULES = {parse_shift, describe_shift};
+    static const Form SHIFT = {.rules = &SHIFT_RULES, .size = sizeof(double)};
     Poisson *poisson = arguments;
     pencil_poisson_options *options = &poisson->options;
     require_key(reader, "field", NAME, &poisson->field);
@@ -42,6 +55,7 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     bool has_operator = read_key(reader, "operator", CHOICE(LAPLACIAN_NAMES), &options->laplacian);
     read_key(reader, "boundary", &WALLS, options->walls);
     read_key(reader, "faces", AXIS_LISTS, &poisson->faces);
+    read_key(reader, "shift", &SHIFT, &options->shift);
     TRY(reader_finish(reader));
     const int64_t *faces = poisson->faces.count;
     if (faces[0] + faces[1] + faces[2] > 0 && has_operator &&
@@ -52,9 +66,14 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
 }
 
 static const char *convention(const pencil_poisson_options *options) {
+    bool has_walls = options->walls[0][0] || options->walls[1][0] || options->walls[2][0];
+    if (options->shift > 0)
+        return has_walls ? "Laplacian(u) - shift u = field, with walls half a cell outside the "
+                           "last points"
+                         : "Laplacian(u) - shift u = field, for a periodic u";
     if (!poisson_removes_mean(options))
         return "Laplacian(u) = field, with walls half a cell outside the last points";
-    if (options->walls[0][0] || options->walls[1][0] || options->walls[2][0])
+    if (has_walls)
         return "Laplacian(u) = field - mean_removed, with walls half a cell outside the last "
                "points, for a u whose mean by volume is zero";
     return "Laplacian(u) = field - mean_removed, for a periodic u of zero mean";

@@ -116,6 +116,9 @@ static pencil_status evaluate(const Task *task) {
             task->inputs[i];
     if (task->command->kind == COMMAND_COMPUTE)
         return pencil_compute(&expression, task->out, PENCIL_BLOCKING);
+    if (task->command->kind == COMMAND_SOLVE_EXPR)
+        return pencil_solve_expression(&expression, task->out, &payload->solve.options,
+                                       PENCIL_BLOCKING);
     if (task->command->kind == COMMAND_HISTOGRAM)
         return pencil_histogram(task->context, &expression, &payload->histogram,
                                 VALUES(task, pencil_histogram_result));
@@ -145,6 +148,11 @@ static pencil_status fft(const Task *task) {
 static pencil_status poisson(const Task *task) {
     const PoissonPayload *payload = task->payload;
     return pencil_poisson(task->inputs[0], task->out, &payload->options, task->values);
+}
+
+static pencil_status solve(const Task *task) {
+    const SolvePayload *payload = task->payload;
+    return pencil_solve(task->inputs[0], task->out, &payload->options, PENCIL_BLOCKING);
 }
 
 static pencil_status resample(const Task *task) {
@@ -190,6 +198,8 @@ static const CommandRow COMMANDS[COMMAND_KIND_COUNT] = {
     [COMMAND_AUTOTUNE] = {.run = autotune},
     [COMMAND_FFT] = {.run = fft, .can_stop = true},
     [COMMAND_POISSON] = {.run = poisson, .can_stop = true},
+    [COMMAND_SOLVE] = {.run = solve, .can_stop = true},
+    [COMMAND_SOLVE_EXPR] = {.run = evaluate, .can_stop = true},
     [COMMAND_SPECTRUM] = {.run = spectrum, .can_stop = true},
     [COMMAND_RESAMPLE] = {.run = resample, .can_stop = true},
     [COMMAND_LOAD] = {.run = load, .make_out = make_result},

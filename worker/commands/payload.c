@@ -36,6 +36,12 @@ static void carry_lists(Walk *walk, const double *lists[3], const int64_t counts
         lists[dim] = carry(walk, lists[dim], counts[dim] * (int64_t)sizeof(double));
 }
 
+static void carry_bands(Walk *walk, SolvePayload *payload) {
+    pencil_band *bands = payload->options.bands;
+    for (int i = 0; i < payload->options.band_count; i++)
+        bands[i].values = carry(walk, bands[i].values, payload->points * (int64_t)sizeof(double));
+}
+
 static void carry_placements(Walk *walk, FilePayload *arguments) {
     pencil_placement *placements =
         carry(walk, arguments->file.placements, arguments->count * (int64_t)sizeof *placements);
@@ -85,6 +91,7 @@ static void carry_expression(Walk *walk, ExpressionPayload *payload) {
         if (walk->pass != MEASURE)
             variables[i] = variable;
     }
+    carry_bands(walk, &payload->solve);
     pencil_histogram_options *histogram = &payload->histogram;
     histogram->second = carry_text(walk, histogram->second);
     histogram->weights = carry_text(walk, histogram->weights);
@@ -97,12 +104,16 @@ static int64_t walk_pointers(Pass pass, const Command *command, void *payload) {
     switch (command->kind) {
     case COMMAND_COMPUTE:
     case COMMAND_REDUCE_EXPR:
+    case COMMAND_SOLVE_EXPR:
     case COMMAND_HISTOGRAM:
         carry_expression(&walk, payload);
         break;
     case COMMAND_POISSON:
         carry_lists(&walk, ((PoissonPayload *)payload)->options.faces,
                     ((PoissonPayload *)payload)->face_counts);
+        break;
+    case COMMAND_SOLVE:
+        carry_bands(&walk, payload);
         break;
     case COMMAND_RESAMPLE:
         carry_lists(&walk, ((ResamplePayload *)payload)->options.positions,

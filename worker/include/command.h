@@ -39,6 +39,8 @@ typedef enum {
                              on_skip may run other commands. */
     COMMAND_FFT,          /* an input and out; pencil_fft_options */
     COMMAND_POISSON,      /* an input and out; PoissonPayload; the mean, two doubles */
+    COMMAND_SOLVE,        /* an input and out, which may be the same; SolvePayload */
+    COMMAND_SOLVE_EXPR,   /* as COMMAND_COMPUTE */
     COMMAND_SPECTRUM,     /* an input; pencil_spectrum_options; each pencil_shell */
     COMMAND_RESAMPLE,     /* an input and out; ResamplePayload */
     COMMAND_LOAD,         /* out; FilePayload; pencil_file_report */
@@ -89,12 +91,18 @@ typedef struct {
 } ResamplePayload;
 
 typedef struct {
+    pencil_solve_options options;
+    int64_t points; /* of each band that is an array */
+} SolvePayload;
+
+typedef struct {
     pencil_expression expression; /* without its fields and its grid */
     /* Which variable each of the command's inputs is, with room for one that the parser refuses. */
     int input_variables[MAX_COMMAND_INPUTS + 1];
     pencil_grid_settings grid;
     pencil_reduction reduction;
     pencil_histogram_options histogram;
+    SolvePayload solve;
 } ExpressionPayload;
 
 typedef struct {

@@ -1,5 +1,5 @@
+#include "computing.h"
 #include "elements/dtype.h"
-#include "expression/evaluator.h"
 
 #include <string.h>
 
@@ -32,8 +32,7 @@ static pencil_status store(const void *state, Execution *run) {
     return pass_run(self->pass, &formula_of(run)->program, self->to->data, run);
 }
 
-static pencil_status write_compute(Script *script, void *arguments) {
-    const Evaluator *evaluator = arguments;
+pencil_status script_compute(Script *script, const Evaluator *evaluator) {
     const pencil_field *to = script->out;
     const Gathered *gathered;
     TRY(script_gather(script, evaluator, true, &gathered));
@@ -47,6 +46,10 @@ static pencil_status write_compute(Script *script, void *arguments) {
     TRY(pass_prepare(script, gathered, &evaluator->formula.program, sink, &self.pass));
     TRY(SCRIPT_KEEP(script, self, &kept));
     return script_work(script, store, kept, NULL, NULL);
+}
+
+static pencil_status write_compute(Script *script, void *evaluator) {
+    return script_compute(script, evaluator);
 }
 
 pencil_status pencil_compute(const pencil_expression *expression, pencil_field *to,

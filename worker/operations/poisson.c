@@ -1,12 +1,14 @@
 /* The Laplacian is a sum of three operators, each along one axis, and each axis has a transform
    that makes its operator diagonal. So a solve is a transform, a division and the inverse. A
    stretched axis has no such transform. It stays as points, and each line along it is a tridiagonal
-   system. */
+   system, which is solved wherever the transforms leave it. */
 #include "operations/poisson.h"
 #include "elements/dtype.h"
 #include "geometry/basis_kinds.h"
+#include "operations/banded/lines.h"
 #include "operations/transforms/modes.h"
 #include "script/call.h"
+#include "script/tables.h"
 
 #include <string.h>
 
@@ -16,6 +18,7 @@ typedef struct {
     pencil_poisson_options options;
     Modes modes;
     int line_axis; /* of the tridiagonal systems, or NO_AXIS */
+    bool gives_mean;
     double mean[2];
 } Poisson;
 
@@ -32,6 +35,14 @@ static int choose_line_axis(const pencil_field *from, const pencil_poisson_optio
     return NO_AXIS;
 }
 
+static void square_entry(const void *user, int dim, int64_t index, void *entry) {
+    const Poisson *poisson = user;
+    int64_t points = poisson->modes.points[dim];
+    double waves = kind_waves(poisson->modes.outline.basis[dim].kind, index, points);
+    *(double *)entry = wavenumber_squared(poisson->options.laplacian, waves, points,
+                                          poisson->options.lengths[dim]);
+}
+
 static double cell_width(const Poisson *poisson, int64_t cell) {
     int dim = poisson->line_axis;
     const double *faces = poisson->options.faces[dim];
@@ -39,38 +50,31 @@ static double cell_width(const Poisson *poisson, int64_t cell) {
                  : poisson->options.lengths[dim] / (double)poisson->modes.points[dim];
 }
 
-/* Beyond a wall lies the cell's mirror image, with the same value or its negative. */
-static double wall_conductance(const Poisson *poisson, int side, int64_t cell) {
-    bool conducts = poisson->options.walls[poisson->line_axis][side] == PENCIL_WALL_DIRICHLET;
-    return conducts ? 2 / cell_width(poisson, cell) : 0;
-}
-
-static void table_entry(const void *user, int dim, int64_t index, void *entry) {
-    const Poisson *poisson = user;
-    int64_t points = poisson->modes.points[dim];
-    if (dim != poisson->line_axis) {
-        double waves = kind_waves(poisson->modes.outline.basis[dim].kind, index, points);
-        *(double *)entry = wavenumber_squared(poisson->options.laplacian, waves, points,
-                                              poisson->options.lengths[dim]);
-        return;
+static pencil_status tabulate_lines(Script *script, const Poisson *poisson, LineSystem *lines) {
+    for (int dim = 0; dim < 3; dim++) {
+        int64_t count = poisson->modes.outline.grid.gdims[dim];
+        double *entries;
+        TRY(script_keep(script, NULL, count * (int64_t)sizeof *entries, NULL, &entries));
+        for (int64_t i = 0; i < count; i++)
+            if (dim == lines->axis)
+                entries[i] = cell_width(poisson, i);
+            else
+                square_entry(poisson, dim, i, &entries[i]);
+        if (dim == lines->axis)
+            lines->widths = entries;
+        else
+            TRY(script_table(script, entries, count * (int64_t)sizeof *entries,
+                             &lines->squares[dim]));
     }
-    double width = cell_width(poisson, index);
-    *(CellEntry *)entry =
-        (CellEntry){width, index + 1 < points ? 2 / (width + cell_width(poisson, index + 1))
-                                              : wall_conductance(poisson, 1, index)};
+    for (int side = 0; side < 2; side++)
+        lines->is_held[side] = poisson->options.walls[lines->axis][side] == PENCIL_WALL_DIRICHLET;
+    return PENCIL_OK;
 }
 
-/* Lines have to be whole, and are solved fastest side by side. */
-static void lay_out_lines(pencil_field *modes, int axis) {
-    Distribution spread = field_spread(modes);
-    if (spread.split[axis].parts == 1 && spread.order[0] != axis)
-        return;
-    pencil_description wanted = field_description(modes);
-    wanted.settings.axis = axis;
-    memcpy(wanted.grid.mem_order[axis], (int[3]){axis == 0, axis == 2 ? 1 : 2, axis},
-           sizeof(int[3]));
-    *modes = field_outline(modes->context, &wanted.grid, &wanted.settings);
-    field_take_basis(modes, &wanted);
+/* A solver's shift changes with its time step, so the script takes it anew from each call. */
+static pencil_status take_shift(const void *shift, Execution *run) {
+    *(double *)shift = ((const Poisson *)run->arguments)->options.shift;
+    return PENCIL_OK;
 }
 
 /* The mean comes from the mode 0, 0, 0, which one rank has. */
@@ -112,21 +116,22 @@ static pencil_status keep_mean(Script *script, const Poisson *poisson, const pen
 
 /* The solve also scales the transform there and back. `mean` may be NULL. */
 static pencil_status write_solve(Script *script, const Poisson *poisson, const pencil_field *modes,
-                                 const Mean *mean) {
+                                 const Mean *mean, const double *shift) {
     Fft scaled = poisson->modes.fft;
     scaled.norm = PENCIL_NORM_FORWARD;
-    double scale = fft_scale(&scaled, script->inputs[0]->grid.gdims);
-    Visit visit = {.task = {.op = MODES_DIVIDE, .factor = -scale}, .field = modes};
+    double factor = -fft_scale(&scaled, script->inputs[0]->grid.gdims);
     if (poisson->line_axis != NO_AXIS) {
-        visit.task = (ModeTask){.op = MODES_SOLVE,
-                                .factor = scale,
-                                .axis = poisson->line_axis,
-                                .solve.low_wall = wall_conductance(poisson, 0, 0)};
-        visit.totals = mean && volume(origin_of(modes).count) > 0 ? &mean->sum : NULL;
-    } else if (mean) {
-        TRY(script_work(script, take_constant_mode, mean, modes, NULL));
+        LineSystem lines = {.axis = poisson->line_axis,
+                            .factor = factor,
+                            .shift = shift,
+                            .mean = mean ? &mean->sum : NULL};
+        TRY(tabulate_lines(script, poisson, &lines));
+        return script_solve_lines(script, &lines, modes, modes);
     }
-    return script_visit_modes(script, visit, table_entry, poisson);
+    if (mean)
+        TRY(script_work(script, take_constant_mode, mean, modes, NULL));
+    Visit visit = {.task = {.op = MODES_DIVIDE, .factor = factor}, .field = modes, .shift = shift};
+    return script_visit_modes(script, visit, square_entry, poisson);
 }
 
 static pencil_status write_poisson(Script *script, void *arguments) {
@@ -139,12 +144,15 @@ static pencil_status write_poisson(Script *script, void *arguments) {
             kinds[dim] = poisson_kind(poisson->options.walls[dim]);
     poisson->modes = modes_of(from, kinds);
     if (poisson->line_axis != NO_AXIS)
-        lay_out_lines(&poisson->modes.outline, poisson->line_axis);
+        lay_out_lines(&(LineSystem){.axis = poisson->line_axis}, &poisson->modes.outline);
+    double *shift;
+    TRY(script_keep(script, NULL, sizeof *shift, NULL, &shift));
+    TRY(script_work(script, take_shift, shift, NULL, NULL));
     TRY(script_to_modes(script, &poisson->modes, from, 0, &modes));
     Mean *mean = NULL;
-    if (poisson_removes_mean(&poisson->options))
+    if (poisson->gives_mean)
         TRY(keep_mean(script, poisson, modes, &mean));
-    TRY(write_solve(script, poisson, modes, mean));
+    TRY(write_solve(script, poisson, modes, mean, shift));
     TRY(script_from_modes(script, &poisson->modes, modes, script->out));
     if (!mean)
         return PENCIL_OK;
@@ -152,8 +160,9 @@ static pencil_status write_poisson(Script *script, void *arguments) {
     return script_work(script, hand_over_mean, mean, NULL, NULL);
 }
 
-pencil_status pencil_poisson(const pencil_field *from, pencil_field *to,
-                             const pencil_poisson_options *options, double mean[2]) {
+pencil_status pencil_poisson_on_stream(const pencil_field *from, pencil_field *to,
+                                       const pencil_poisson_options *options, double mean[2],
+                                       pencil_stream stream) {
     REQUIRE_EITHER(from, to);
     Team *team = &from->context->team;
     Poisson poisson = {0};
@@ -163,7 +172,9 @@ pencil_status pencil_poisson(const pencil_field *from, pencil_field *to,
     pencil_description input = field_description(from), result;
     TRY(team_object(team, poisson_result(&input, &poisson.options, &result)));
     TRY(team_object(team, field_check_result(from, to, &result)));
+    poisson.gives_mean = mean && poisson_removes_mean(asked);
     uint64_t settings = FINGERPRINT(FINGERPRINT(asked->laplacian, asked->lengths), asked->walls);
+    settings = FINGERPRINT(settings, poisson.gives_mean);
     for (int dim = 0; dim < 3; dim++)
         settings =
             fingerprint(settings, asked->faces[dim],
@@ -174,10 +185,18 @@ pencil_status pencil_poisson(const pencil_field *from, pencil_field *to,
                         .out = to,
                         .result = &result,
                         .settings = settings,
+                        .values = FINGERPRINT(0, asked->shift),
                         .write = write_poisson,
                         .arguments = &poisson,
-                        .stream = PENCIL_BLOCKING}));
+                        .stream = stream}));
     if (mean)
         memcpy(mean, poisson.mean, sizeof poisson.mean);
     return PENCIL_OK;
+}
+
+pencil_status pencil_poisson(const pencil_field *from, pencil_field *to,
+                             const pencil_poisson_options *options, double mean[2]) {
+    REQUIRE_EITHER(from, to);
+    return pencil_poisson_on_stream(from, to, options, mean ? mean : (double[2]){0},
+                                    PENCIL_BLOCKING);
 }

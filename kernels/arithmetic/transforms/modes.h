@@ -70,8 +70,9 @@ LANE_FUNCTION Mode mode_product(Mode a, Mode b) {
 /* The new value of a cell, by op. */
 
 LANE_FUNCTION Mode mode_divided(const ModeTask *task, pencil_dtype dtype, const int64_t at[3]) {
-    double sum = MODE_ENTRY(double, task, 0, at[0]) +
-                 (MODE_ENTRY(double, task, 1, at[1]) + MODE_ENTRY(double, task, 2, at[2]));
+    double sum =
+        MODE_ENTRY(double, task, 0, at[0]) +
+        (MODE_ENTRY(double, task, 1, at[1]) + MODE_ENTRY(double, task, 2, at[2]) + task->shift);
     return mode_scaled(mode_load(mode_address(&task->cells, at), dtype),
                        sum == 0 ? 0 : task->factor / sum);
 }
@@ -179,8 +180,8 @@ LANE_FUNCTION int64_t shell_base(const ModeTask *task, const int64_t at[3]) {
 extern "C" {
 #endif
 
-/* The same task with its axes renumbered: the fastest in memory first, but for MODES_SOLVE with
-   `axis` last. The functions here and in lines.h take such a task. */
+/* The same task with its axes renumbered: the fastest in memory first. The functions here take such
+ * a task. */
 ModeTask mode_task_in_order(const ModeTask *task);
 
 #ifdef __cplusplus

@@ -7,8 +7,6 @@ int64_t mode_entry_bytes(const ModeTask *task, int dim) {
         return sizeof(Mode);
     case MODES_BIN:
         return sizeof(ShellEntry);
-    case MODES_SOLVE:
-        return dim == task->axis ? sizeof(CellEntry) : sizeof(double);
     case MODES_GATHER:
         return dim == task->axis ? sizeof(Taps) : 0;
     default:
@@ -19,11 +17,6 @@ int64_t mode_entry_bytes(const ModeTask *task, int dim) {
 ModeTask mode_task_in_order(const ModeTask *task) {
     int order[3];
     axes_by_stride(task->cells.box.count, task->cells.stride, order);
-    for (int i = 0; i < 2 && task->op == MODES_SOLVE; i++)
-        if (order[i] == task->axis) {
-            order[i] = order[i + 1];
-            order[i + 1] = task->axis;
-        }
     ModeTask ordered = *task;
     for (int i = 0; i < 3; i++) {
         int dim = order[i];

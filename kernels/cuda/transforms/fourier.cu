@@ -119,5 +119,6 @@ pencil_status transform(Stream stream, const FftPlan *plan, const FftArrays *arr
 
 } // namespace
 
-const FourierOps CUDA_FOURIER = {"cufft",   load_cufft,           make_plan,       destroy,
-                                 transform, cuda_mode_work_bytes, cuda_visit_modes};
+const FourierOps CUDA_FOURIER = {"cufft",          load_cufft,      make_plan,
+                                 destroy,          transform,       cuda_mode_work_bytes,
+                                 cuda_visit_modes, cuda_solve_lines};

@@ -194,5 +194,6 @@ static pencil_status transform(UNUSED Stream stream, const FftPlan *plan, const 
     return PENCIL_OK;
 }
 
-const FourierOps HOST_FOURIER = {
-    "fftw", load_fftw, make_plan, destroy, transform, host_mode_work_bytes, host_visit_modes};
+const FourierOps HOST_FOURIER = {"fftw",           load_fftw,       make_plan,
+                                 destroy,          transform,       host_mode_work_bytes,
+                                 host_visit_modes, host_solve_lines};

@@ -1,10 +1,7 @@
 /* The tasks over modes. Their loops are compiled once for each type of cell. */
 #include "host/host.h"
 
-#include "arithmetic/transforms/lines.h"
-
-/* Lines that are solved side by side: memory is then read in runs, and their divisions overlap. */
-enum { LINES_AT_ONCE = 64 };
+#include "arithmetic/transforms/modes.h"
 
 ALWAYS_INLINE void update(const ModeTask *task, ModeOp op, pencil_dtype dtype) {
     const int64_t *count = task->cells.box.count;
@@ -35,38 +32,6 @@ ALWAYS_INLINE void bin(const ModeTask *task, pencil_dtype dtype) {
         }
 }
 
-static int64_t lines_at_once(const ModeTask *task) {
-    return min64(LINES_AT_ONCE, task->cells.box.count[0] * task->cells.box.count[1]);
-}
-
-ALWAYS_INLINE void solve(const ModeTask *task, pencil_dtype dtype) {
-    const int64_t *count = task->cells.box.count;
-    int64_t total = count[0] * count[1], most = lines_at_once(task);
-    int64_t stretches = line_stretches(task);
-    for (int64_t first = 0; first < total; first += most) {
-        Line lines[LINES_AT_ONCE];
-        int64_t taken = min64(most, total - first);
-        for (int64_t i = 0; i < taken; i++)
-            lines[i] = line_open(task, (first + i) % count[0], (first + i) / count[0],
-                                 (double *)task->work + i, most);
-        for (int64_t stretch = 0; stretch < stretches; stretch++)
-            for (int64_t i = 0; i < taken; i++)
-                line_reduce(task, dtype, &lines[i], stretch);
-        for (int64_t i = 0; i < taken; i++)
-            line_turn(&lines[i]);
-        for (int64_t stretch = stretches - 1; stretch >= 0; stretch--)
-            for (int64_t i = 0; i < taken; i++)
-                line_substitute(task, dtype, &lines[i], stretch);
-    }
-}
-
-static Mode remove_mean(const ModeTask *task) {
-    LineSum total = line_sum(task, 0, 1);
-    Mode mean = mode_scaled(total.sum, 1 / total.width);
-    line_subtract(task, mean, 0, 1);
-    return mean;
-}
-
 ALWAYS_INLINE void visit(const ModeTask *task, pencil_dtype dtype) {
     if (task->op == MODES_DIVIDE)
         update(task, MODES_DIVIDE, dtype);
@@ -74,24 +39,17 @@ ALWAYS_INLINE void visit(const ModeTask *task, pencil_dtype dtype) {
         update(task, MODES_SUBTRACT, dtype);
     else if (task->op == MODES_GATHER)
         update(task, MODES_GATHER, dtype);
-    else if (task->op == MODES_BIN)
-        bin(task, dtype);
     else
-        solve(task, dtype);
+        bin(task, dtype);
 }
 
-int64_t host_mode_work_bytes(const ModeTask *given) {
-    const ModeTask task = mode_task_in_order(given);
-    return task.op == MODES_SOLVE
-               ? lines_at_once(&task) * line_stretches(&task) * (int64_t)sizeof(double)
-               : 0;
+int64_t host_mode_work_bytes(UNUSED const ModeTask *given) {
+    return 0;
 }
 
 pencil_status host_visit_modes(UNUSED Stream stream, const ModeTask *given) {
     const ModeTask task = mode_task_in_order(given);
     bool is_double = task.cells.dtype.scalar == PENCIL_F64, is_pair = task.cells.dtype.lanes == 2;
-    if (task.solve.mean)
-        *(Mode *)task.solve.mean = remove_mean(&task);
     if (is_double && is_pair)
         visit(&task, (pencil_dtype){PENCIL_F64, 2});
     else if (is_double)
@@ -100,7 +58,5 @@ pencil_status host_visit_modes(UNUSED Stream stream, const ModeTask *given) {
         visit(&task, (pencil_dtype){PENCIL_F32, 2});
     else
         visit(&task, (pencil_dtype){PENCIL_F32, 1});
-    if (task.solve.mean)
-        remove_mean(&task);
     return PENCIL_OK;
 }

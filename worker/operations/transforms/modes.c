@@ -6,38 +6,34 @@
 #include "geometry/basis_kinds.h"
 #include "geometry/description.h"
 #include "script/fields.h"
+#include "script/tables.h"
 
 #include <string.h>
 
 typedef struct {
     Visit visit;
     int64_t table_starts[3];
-    const Operand *tables; /* on the device */
-    const char *entries;   /* the same on the host */
+    const char *tables; /* on the device */
 } PreparedVisit;
 
 static pencil_status visit_modes(const void *state, Execution *run) {
     const PreparedVisit *prepared = state;
     const Visit *visit = &prepared->visit;
-    const Operand *tables = prepared->tables;
     ModeTask task = visit->task;
     task.cells = lane_cells(visit->field, visit->lane, task.cells.box);
     if (volume(task.cells.box.count) == 0)
         return PENCIL_OK;
     task.work = pool_workspace(&run->context->pool, WORKSPACE_WORK);
     for (int dim = 0; dim < 3; dim++)
-        task.table[dim] = tables->data + prepared->table_starts[dim];
+        task.table[dim] = prepared->tables + prepared->table_starts[dim];
     if (visit->source)
         task.source.data = lane_cells(visit->source, visit->lane, visit->source->layout.owned).data;
-    double *totals = visit->totals ? (double *)visit->totals->on_device->data : NULL;
-    if (task.op == MODES_BIN) {
-        task.bin.energy = totals;
-        task.bin.modes = totals + task.bin.shells * task.bin.spectra;
-    } else {
-        task.solve.mean = totals;
+    if (visit->shift)
+        task.shift = *visit->shift;
+    if (visit->totals) {
+        task.bin.energy = (double *)visit->totals->on_device->data;
+        task.bin.modes = task.bin.energy + task.bin.shells * task.bin.spectra;
     }
-    TRY(DEVICE_CALL(run->context, copy_bytes, run->stream, tables->data, prepared->entries,
-                    tables->bytes));
     return run->context->device->fourier->visit_modes(run->stream, &task);
 }
 
@@ -55,13 +51,13 @@ pencil_status script_visit_modes(Script *script, Visit visit, TableEntry *entry,
     }
     char *entries;
     TRY(script_keep(script, NULL, bytes, NULL, &entries));
-    prepared.entries = entries;
+    const char *all_entries = entries;
     for (int dim = 0; dim < 3; dim++) {
         int64_t width = mode_entry_bytes(task, dim);
         for (int64_t i = 0; width > 0 && i < box.count[dim]; i++, entries += width)
             entry(user, dim, box.start[dim] + i, entries);
     }
-    TRY(script_room(script, WORKSPACE_ROOM, bytes, &prepared.tables));
+    TRY(script_table(script, all_entries, bytes, &prepared.tables));
     need_at_least(&script->needs, WORKSPACE_WORK,
                   script->context->device->fourier->mode_work_bytes(task));
     TRY(SCRIPT_KEEP(script, prepared, &kept));

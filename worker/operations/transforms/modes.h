@@ -15,7 +15,8 @@ typedef struct {
     const pencil_field *field;
     const pencil_field *source; /* of MODES_GATHER */
     int lane;                   /* of both, if they are vectors */
-    const Totals *totals;       /* the shells of MODES_BIN, or the mean of MODES_SOLVE; or NULL */
+    const Totals *totals;       /* the shells of MODES_BIN */
+    const double *shift;        /* of MODES_DIVIDE */
 } Visit;
 
 pencil_status script_visit_modes(Script *script, Visit visit, TableEntry *entry, const void *user);

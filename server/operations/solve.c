@@ -1,0 +1,172 @@
+#include "operations/solve.h"
+#include "elements/dtype.h"
+#include "operations/compute.h"
+#include "operations/domain.h"
+#include "operations/expression.h"
+#include "request/document.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Name out;
+    FormulaText text; /* in place of keys.field */
+    ExpressionKeys keys;
+    const json_t *bands; /* borrowed from the request */
+    pencil_solve_options options;
+} Solve;
+
+static bool is_band(const json_t *band) {
+    for (size_t i = 0; i < list_length(band); i++)
+        if (!is_number(list_item(band, i)))
+            return false;
+    return list_length(band) > 0;
+}
+
+static bool parse_bands(const Form *form, const json_t *value, void *out) {
+    (void)form;
+    *(const json_t **)out = value;
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (!is_band(json_array_get(value, i)))
+            return false;
+    return json_array_size(value) == 3 || json_array_size(value) == PENCIL_MAX_BANDS;
+}
+
+static void describe_bands(const Form *form, Phrase *phrase) {
+    (void)form;
+    phrase_append(phrase,
+                  "an array of 3 or 5 bands, lowest first, each a number or an array with a "
+                  "number for each point of the axis");
+}
+
+static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
+    static const FormRules BAND_RULES = {parse_bands, describe_bands};
+    static const Form BANDS = {.rules = &BAND_RULES, .size = sizeof(const json_t *)};
+    Solve *solve = arguments;
+    ExpressionKeys *keys = &solve->keys;
+    solve->text = (FormulaText){.param = "expr", .label = "expr"};
+    bool has_field = read_key(reader, "field", NAME, &keys->field);
+    bool has_expr = read_key(reader, "expr", EXPRESSION_TEXT, &solve->text.text);
+    if (!read_key(reader, "out", NAME, &solve->out))
+        solve->out = keys->field;
+    require_key(reader, "axis", AXIS, &solve->options.axis);
+    require_key(reader, "bands", &BANDS, &solve->bands);
+    read_key(reader, "periodic", BOOLEAN, &solve->options.periodic);
+    read_expression_keys(reader, keys);
+    TRY(reader_finish(reader));
+    TRY(check_field_or_expr(has_field, has_expr));
+    if (!solve->out.text[0])
+        return FAIL_PARAM("out", "out is missing; name a field for the solution");
+    if (has_field && (keys->let || keys->has_boundary || keys->boundaries || keys->grid.text[0]))
+        return FAIL_PARAM("field", "let, boundary, boundaries and grid are for an expression; give "
+                                   "expr in place of field, or leave them out");
+    return has_expr ? check_expression_keys(keys, cluster) : PENCIL_OK;
+}
+
+static pencil_status proofread(Run *run, const void *arguments) {
+    const FormulaText *text = &((const Solve *)arguments)->text;
+    return text->text ? expression_proofread(run, text, 1) : PENCIL_OK;
+}
+
+/* The arrays are to be freed also after a failure. */
+static pencil_status take_bands(const Solve *solve, const pencil_description *result,
+                                SolvePayload *payload) {
+    pencil_solve_options *options = &payload->options;
+    *options = solve->options;
+    options->band_count = (int)json_array_size(solve->bands);
+    payload->points = result->grid.gdims[options->axis];
+    for (int i = 0; i < options->band_count; i++) {
+        const json_t *band = json_array_get(solve->bands, (size_t)i);
+        options->bands[i].number = number_value(band);
+        if (!json_is_array(band))
+            continue;
+        if ((int64_t)json_array_size(band) != payload->points)
+            return FAIL_PARAM("bands",
+                              "band %d has %zu numbers, and there are %" PRId64 " points along %s; "
+                              "give one for each row, also where its term is left out",
+                              i, json_array_size(band), payload->points, AXIS_NAMES[options->axis]);
+        TRY(list_numbers(band, (double **)&options->bands[i].values));
+    }
+    return check_solve(result, "out", options);
+}
+
+/* `payload` is part of the command's. */
+static pencil_status send(Run *run, const Solve *solve, const Product *product, Command *command,
+                          SolvePayload *payload) {
+    CommandResult done = {0};
+    Field made;
+    pencil_status status = take_bands(solve, &product->description, payload);
+    if (status == PENCIL_OK)
+        status = produce(run->dispatcher, product, command, &done, &made);
+    for (int i = 0; i < PENCIL_MAX_BANDS; i++)
+        free((void *)payload->options.bands[i].values);
+    TRY(status);
+    run_report(run,
+               json_pack("{ss ss ss ss so}", "out", made.name.text, "grid", made.grid.name.text,
+                         "dtype", dtype_name(made.settings.dtype).text, "axis",
+                         AXIS_NAMES[made.settings.axis], "ms", measure_json(done.report.ms)));
+    return PENCIL_OK;
+}
+
+static pencil_status solve_expression(Expression *expression, const Solve *solve) {
+    Run *run = expression->run;
+    Product product = {
+        .name = solve->out, .inputs = expression->fields, .input_count = expression->field_count};
+    Field out;
+    pencil_description target;
+    if (catalog_find(&run->dispatcher->fields, solve->out.text, &out)) {
+        TRY(check_grid_of_out(&solve->keys, &out));
+        target = describe(&out);
+    } else {
+        TRY(expression_describe(expression, &target));
+        product.grid = expression->grid.id ? &expression->grid : NULL;
+    }
+    TRY(compute_result(&expression->formula, &target, "out", &product.description));
+    Command command = expression_command(expression, COMMAND_SOLVE_EXPR);
+    return send(run, solve, &product, &command, &expression->payload.solve);
+}
+
+static pencil_status solve_field(Run *run, const Solve *solve, const Field *field) {
+    Product product = {.name = solve->out,
+                       .description = describe(field),
+                       .grid = &field->grid,
+                       .inputs = field,
+                       .input_count = 1};
+    SolvePayload payload = {0};
+    Command command = {.kind = COMMAND_SOLVE, .inputs = {field->id}, .payload = PAYLOAD(payload)};
+    return send(run, solve, &product, &command, &payload);
+}
+
+/* A field that has to be converted, from integers or to the type of `out`, is an expression. */
+static bool is_solved_as_it_is(Run *run, const Solve *solve, const Field *field) {
+    Field out;
+    pencil_dtype dtype = field->settings.dtype;
+    bool has_out = catalog_find(&run->dispatcher->fields, solve->out.text, &out);
+    return dtype.lanes > 1 ||
+           (solve_takes_dtype(dtype) && (!has_out || dtype_equal(dtype, out.settings.dtype)));
+}
+
+static pencil_status run_solve(Run *run, const void *arguments) {
+    const Solve *solve = arguments;
+    FormulaText text = solve->text;
+    if (!text.text) {
+        Field field;
+        TRY(catalog_get(&run->dispatcher->fields, "field", solve->keys.field.text, &field));
+        if (is_solved_as_it_is(run, solve, &field))
+            return solve_field(run, solve, &field);
+        text = (FormulaText){"field", "field", "field"};
+    }
+    Expression expression;
+    pencil_status status = expression_open(run, &solve->keys, &text, 1, false, &expression);
+    if (status == PENCIL_OK)
+        status = solve_expression(&expression, solve);
+    expression_close(&expression);
+    return status;
+}
+
+const Operation SOLVE = {.name = "solve",
+                         .argument_bytes = sizeof(Solve),
+                         .decode = decode,
+                         .proofread = proofread,
+                         .run = run_solve};
