@@ -471,7 +471,7 @@ paths:
   /v1/benchmark:
     post:
       operationId: benchmark
-      summary: Time and verify a workload on scratch fields, or a sweep of them
+      summary: Time and verify a workload on scratch fields, a sweep of them, or the links
       parameters:
         - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Idempotency-Key"
@@ -728,6 +728,22 @@ paths:
           content:
             application/x-ndjson: {schema: {$ref: "#/components/schemas/Event"}}
             text/event-stream: {schema: {$ref: "#/components/schemas/Event"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/jobs/{id}/comparison:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: getJobComparison
+      summary: A benchmark or an autotune against another, both ended
+      description: 422 if they have nothing in common.
+      parameters:
+        - {name: baseline, in: query, required: true, schema: {$ref: "#/components/schemas/Baseline"}}
+        - {name: tolerance, in: query, schema: {$ref: "#/components/schemas/Tolerance"}}
+      responses:
+        "200":
+          description: The same pairs and verdicts that a benchmark gets from its `baseline`.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Comparison"}}
         default: {$ref: "#/components/responses/Problem"}
 
 components:
@@ -1260,11 +1276,6 @@ components:
       type: object
       allOf: [{$ref: "#/components/schemas/GridKeys"}, {$ref: "#/components/schemas/CellKeys"}]
       properties:
-        workload:
-          $ref: "#/components/schemas/Workload"
-          description: |
-            The transposes XY, YZ, ZY and YX; one halo update; or a forward and an inverse FFT.
-          default: transpose
         backend:
           description: Sets `transpose_backend` or `halo_backend`, whichever the workload uses.
           anyOf:
@@ -1282,11 +1293,27 @@ components:
           minimum: 1
           maximum: 1000000
           description: By default 10 in a benchmark, and 5 in an autotune.
+    Baseline: {type: string, description: The id of an earlier benchmark or autotune.}
+    Tolerance:
+      type: number
+      minimum: 0
+      description: The share by which the longer of two times may exceed the shorter and be `level`.
+      default: 0.1
     BenchmarkRequest:
       type: object
       allOf: [{$ref: "#/components/schemas/WorkloadKeys"}]
       unevaluatedProperties: false
       properties:
+        workload:
+          enum: [transpose, halo, fft, links]
+          description: |
+            The transposes XY, YZ, ZY and YX; one halo update; a forward and an inverse FFT; or the
+            links between ranks, which take only `warmup`, `trials`, `baseline` and `tolerance`.
+          default: transpose
+        baseline:
+          $ref: "#/components/schemas/Baseline"
+          description: Gives the result a `verdict`. With no case in common it is a 422.
+        tolerance: {$ref: "#/components/schemas/Tolerance"}
         sweep:
           type: object
           description: |
@@ -1304,6 +1331,7 @@ components:
       unevaluatedProperties: false
       required: [gdims]
       properties:
+        workload: {$ref: "#/components/schemas/Workload", default: transpose}
         n_warmup_trials: {type: integer, minimum: 0, maximum: 1000000, default: 3}
         n_trials: {type: integer, minimum: 1, maximum: 1000000, default: 5}
         grid_mode:
@@ -1345,7 +1373,11 @@ components:
           minimum: 0
           description: Skip the candidates that remain after so long. 0 is no limit.
           default: 0
-        save_as: {$ref: "#/components/schemas/Name", description: Create the winning grid.}
+        save_as:
+          $ref: "#/components/schemas/Name"
+          description: |
+            Create the winning grid. One of that name with other settings stays, and the job warns.
+            With other `gdims` it is a 409, before any tuning.
         refresh:
           $ref: "#/components/schemas/Flag"
           description: Measure even if the history has the answer.
@@ -2095,7 +2127,110 @@ components:
       required: [cases]
       properties:
         cases: {$ref: "#/components/schemas/Cases"}
+        links:
+          type: array
+          description: |
+            Of the workload `links`, like `ranks` and `slow`; `cases` is then empty. They are those
+            of `/v1/cluster`, each timed in one direction at a time and verified.
+          items: {$ref: "#/components/schemas/Link"}
+        ranks:
+          type: array
+          description: How fast each copies its own memory, for a tenth of a second at a time.
+          items: {$ref: "#/components/schemas/RankSpeed"}
+        slow:
+          type: object
+          description: Those that are below 0.6 of their `usual_gb_per_s`.
+          additionalProperties: false
+          required: [links, ranks]
+          properties:
+            links: {type: array, items: {$ref: "#/components/schemas/Link"}}
+            ranks: {type: array, items: {$ref: "#/components/schemas/RankSpeed"}}
+        verdict: {$ref: "#/components/schemas/Verdict", description: "With `baseline`, like `changed`."}
+        changed: {$ref: "#/components/schemas/ChangedSettings"}
         job: {type: string, description: "In a pipeline, the id of this step's own job."}
+    Speed:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Judged"}]
+      required: [gb_per_s, usual_gb_per_s, spread, slow]
+      properties:
+        gb_per_s: {$ref: "#/components/schemas/Measure", description: "In the best trial. One that seems slow gets up to 50 more."}
+        usual_gb_per_s:
+          $ref: "#/components/schemas/Measure"
+          description: |
+            The median of the ranks, or of the links within nodes; between nodes, the upper quartile.
+            Only nodes with as many ranks are compared.
+        spread: {$ref: "#/components/schemas/Measure", description: "The trials' standard deviation over their mean."}
+        slow: {type: boolean}
+    Link:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Speed"}]
+      unevaluatedProperties: false
+      required: [from, to, from_host, to_host, backend]
+      properties:
+        from: {$ref: "#/components/schemas/Count"}
+        to: {$ref: "#/components/schemas/Count"}
+        from_host: {type: string}
+        to_host: {type: string}
+        backend: {enum: [direct, nccl, mpi]}
+    RankSpeed:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Speed"}]
+      unevaluatedProperties: false
+      required: [rank, host]
+      properties:
+        rank: {$ref: "#/components/schemas/Count"}
+        host: {type: string}
+    Verdict:
+      description: |
+        A pair is `slower` or `faster` if it differs by more than the tolerance, and more than the
+        spread of either. A run is `slower` if any pair is, else `faster` if any is.
+      enum: [slower, level, faster]
+    Judged:
+      type: object
+      description: Where the baseline has its like.
+      properties:
+        speedup: {$ref: "#/components/schemas/Measure", description: "The baseline's time over this one's."}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+    ChangedSettings:
+      type: array
+      description: The settings that each run holds fixed, at different values.
+      items: {type: string}
+    Pairs:
+      type: array
+      items:
+        type: object
+        allOf: [{$ref: "#/components/schemas/Judged"}]
+        unevaluatedProperties: false
+        required: [baseline_index, index, speedup, spread, verdict]
+        properties:
+          baseline_index: {$ref: "#/components/schemas/Count", description: "In the baseline's result."}
+          index: {$ref: "#/components/schemas/Count", description: "In this job's."}
+          spread: {$ref: "#/components/schemas/Measure", description: "The larger standard deviation, as a share of its measure."}
+    Comparison:
+      type: object
+      additionalProperties: false
+      required: [baseline, tolerance, measure, matched, contests, changed, cases, best, links, ranks,
+                 verdict]
+      properties:
+        baseline: {$ref: "#/components/schemas/Baseline"}
+        tolerance: {$ref: "#/components/schemas/Tolerance"}
+        measure:
+          description: What is divided, and picks the best. `cost_ms` is for two autotunes.
+          enum: [cycle_ms, cost_ms, gb_per_s]
+        matched:
+          type: array
+          description: The settings on which `cases` are paired, which vary within either run.
+          items: {type: string}
+        contests:
+          type: array
+          description: Those without `pdims` and `backend`, on which `best` is paired.
+          items: {type: string}
+        changed: {$ref: "#/components/schemas/ChangedSettings"}
+        cases: {$ref: "#/components/schemas/Pairs"}
+        best: {$ref: "#/components/schemas/Pairs", description: "The fastest case of each contest."}
+        links: {$ref: "#/components/schemas/Pairs", description: "Paired by `from` and `to`."}
+        ranks: {$ref: "#/components/schemas/Pairs"}
+        verdict: {$ref: "#/components/schemas/Verdict", description: "Of `best` only where no `cases` are paired."}
     AutotuneResult:
       type: object
       additionalProperties: false
@@ -2110,6 +2245,7 @@ components:
         skipped:
           type: array
           items: {$ref: "#/components/schemas/Skip", unevaluatedProperties: false}
+        saved: {type: boolean, description: With `save_as`. Whether that grid is now the winner.}
         cached: {type: boolean, description: The answer came from the history.}
         measured_by: {type: string, description: "The job that timed the cases; if `cached`, an earlier one."}
         job: {type: string, description: "In a pipeline, the id of this step's own job."}
@@ -2225,7 +2361,7 @@ components:
     Cases: {type: array, items: {$ref: "#/components/schemas/Case", unevaluatedProperties: false}}
     Case:
       type: object
-      allOf: [{$ref: "#/components/schemas/GridSettings"}]
+      allOf: [{$ref: "#/components/schemas/GridSettings"}, {$ref: "#/components/schemas/Judged"}]
       description: |
         Times are wall clock on the slowest rank, from a barrier until every rank's output is
         complete. The `transpose_` options are there where the plain keys do not already say them.
@@ -2281,7 +2417,7 @@ components:
             std: {$ref: "#/components/schemas/Measure"}
         gb_per_s:
           {$ref: "#/components/schemas/Measure", description: Read plus written over the median.}
-        slowest_rank: {$ref: "#/components/schemas/Count"}
+        slowest_rank: {$ref: "#/components/schemas/Count", description: The rank that the others waited for.}
         weight: {type: number}
     Event:
       description: |
@@ -2346,6 +2482,7 @@ components:
         param: {type: string, description: "The key, query parameter or header at fault."}
         rank: {$ref: "#/components/schemas/Count"}
         step: {$ref: "#/components/schemas/Count", description: "Of a pipeline, from 0."}
+        case: {$ref: "#/components/schemas/Count", description: "Of a sweep, from 0."}
         line: {$ref: "#/components/schemas/Count", description: "Of a mistake in an expression, from 1."}
         column: {$ref: "#/components/schemas/Count", description: "Likewise."}
         job: {type: string, description: The id of the job that failed.}

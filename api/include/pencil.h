@@ -352,6 +352,11 @@ pencil_workload pencil_default_workload(void);
 pencil_status pencil_benchmark(pencil_context *context, const pencil_workload *workload,
                                const pencil_observer *observer, pencil_case *timed);
 
+/* Collective. Times and verifies the links that `auto` uses. `links` needs room for
+ * PENCIL_MAX_LINKS_PER_RANK times the ranks. It, `count` and `observer` may be NULL. */
+pencil_status pencil_measure_links(pencil_context *context, const pencil_link_options *options,
+                                   const pencil_observer *observer, pencil_link *links, int *count);
+
 /* Collective. Tries process grids and backends; all ranks get the same `best`. A candidate that
  * does not fit in memory, or whose library cannot start, is skipped. `observer` may be NULL. */
 pencil_status pencil_autotune(pencil_context *context, const pencil_tuning *tuning,

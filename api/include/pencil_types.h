@@ -540,6 +540,22 @@ typedef struct {
 } pencil_case;
 
 typedef struct {
+    int warmup, trials;
+} pencil_link_options;
+
+#define PENCIL_MAX_LINKS_PER_RANK 18
+
+/* How fast data reaches a rank from another. If `from` is `to`, how fast it copies its own. */
+typedef struct {
+    int from, to;
+    char backend[12];      /* "direct", "nccl" or "mpi"; empty for a rank's own */
+    double gb_per_s;       /* in its best trial */
+    double usual_gb_per_s; /* of the links that are like it */
+    double spread;         /* the trials' standard deviation over their mean */
+    bool is_slow;          /* it is well below the usual */
+} pencil_link;
+
+typedef struct {
     /* `kind` chooses the process grid; the other kind's backend is then tuned on that grid.
        Non-zero pdims stay, and so does a backend that is not tuned. */
     pencil_workload workload;

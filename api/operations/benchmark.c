@@ -97,13 +97,16 @@ static pencil_status check_fft_workload(const pencil_workload *workload) {
     return field_check(&grid, &field);
 }
 
+pencil_status check_rounds(int warmup, int trials) {
+    if (warmup < 0 || warmup > PENCIL_MAX_TRIALS)
+        return FAIL_PARAM("warmup", "warmup is %d; give 0 to %d", warmup, PENCIL_MAX_TRIALS);
+    if (trials < 1 || trials > PENCIL_MAX_TRIALS)
+        return FAIL_PARAM("trials", "trials is %d; give 1 to %d", trials, PENCIL_MAX_TRIALS);
+    return PENCIL_OK;
+}
+
 pencil_status resolve_workload(pencil_workload *workload, int ranks) {
-    if (workload->warmup < 0 || workload->warmup > PENCIL_MAX_TRIALS)
-        return FAIL_PARAM("warmup", "warmup is %d; give 0 to %d", workload->warmup,
-                          PENCIL_MAX_TRIALS);
-    if (workload->trials < 1 || workload->trials > PENCIL_MAX_TRIALS)
-        return FAIL_PARAM("trials", "trials is %d; give 1 to %d", workload->trials,
-                          PENCIL_MAX_TRIALS);
+    TRY(check_rounds(workload->warmup, workload->trials));
     TRY(grid_resolve(&workload->grid, ranks));
     switch (workload->kind) {
     case PENCIL_WORKLOAD_TRANSPOSE:

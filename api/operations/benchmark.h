@@ -18,6 +18,7 @@ pencil_field_settings workload_fft_input(const pencil_workload *workload);
 pencil_field_settings workload_fft_output(const pencil_workload *workload,
                                           pencil_grid_settings *grid);
 
+pencil_status check_rounds(int warmup, int trials);
 pencil_status check_transpose_workload(const pencil_workload *workload);
 pencil_status check_halo_workload(const pencil_workload *workload);
 

@@ -219,6 +219,8 @@ FIXED_FORM(SEED, seed, uint64_t, "a whole number from 0 to 2^64 - 1");
 FIXED_FORM(NAME, name, Name,
            "a name of 1 to 64 letters, digits, '_', '.' and '-' that begins with neither '.' nor "
            "'-'");
+#define parse_job_id parse_name
+FIXED_FORM(JOB_ID, job_id, Name, "the id of a job, as /v1/jobs lists them");
 FIXED_FORM(DTYPE, dtype, pencil_dtype,
            "i8, i16, i32, i64, u8, u16, u32, u64, f16, f32 or f64, alone or with 2, 3, 4, 8 or 16 "
            "lanes as in f32x3; or c64 or c128",

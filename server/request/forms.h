@@ -49,6 +49,7 @@ extern const FormRules INTEGER_RULES, NUMBER_RULES, CHOICE_RULES, TUPLE_RULES;
 extern const Form *const BOOLEAN;      /* bool */
 extern const Form *const SEED;         /* uint64_t */
 extern const Form *const NAME;         /* Name */
+extern const Form *const JOB_ID;       /* Name */
 extern const Form *const DTYPE;        /* pencil_dtype */
 extern const Form *const AXIS;         /* int */
 extern const Form *const AXES;         /* bool[3], true for those named */

@@ -47,6 +47,7 @@ pencil_status list_jobs(Exchange *exchange);
 pencil_status delete_jobs(Exchange *exchange);
 pencil_status get_job(Exchange *exchange);
 pencil_status get_job_events(Exchange *exchange);
+pencil_status get_job_comparison(Exchange *exchange);
 pencil_status delete_job(Exchange *exchange);
 
 #endif

@@ -42,5 +42,6 @@ const Route ROUTES[] = {
     {"GET", "/v1/jobs/{id}", get_job, .takes_query = true, .is_polled = true},
     {"DELETE", "/v1/jobs/{id}", .handle = delete_job},
     {"GET", "/v1/jobs/{id}/events", get_job_events, .takes_query = true, .is_polled = true},
+    {"GET", "/v1/jobs/{id}/comparison", get_job_comparison, .takes_query = true},
     {0},
 };

@@ -136,6 +136,12 @@ static pencil_status benchmark(const Task *task) {
                             VALUES(task, pencil_case));
 }
 
+static pencil_status measure_links(const Task *task) {
+    MeasuredLinks *measured = VALUES(task, MeasuredLinks);
+    return pencil_measure_links(task->context, task->payload, task->observer, measured->links,
+                                &measured->count);
+}
+
 static pencil_status autotune(const Task *task) {
     return autotune_with_interludes(task->worker, task->payload, task->observer,
                                     VALUES(task, pencil_grid_settings));
@@ -195,6 +201,7 @@ static const CommandRow COMMANDS[COMMAND_KIND_COUNT] = {
     [COMMAND_HISTOGRAM] = {.run = evaluate, .can_stop = true},
     [COMMAND_BARRIER] = {.run = barrier},
     [COMMAND_BENCHMARK] = {.run = benchmark},
+    [COMMAND_LINKS] = {.run = measure_links},
     [COMMAND_AUTOTUNE] = {.run = autotune},
     [COMMAND_FFT] = {.run = fft, .can_stop = true},
     [COMMAND_POISSON] = {.run = poisson, .can_stop = true},

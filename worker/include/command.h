@@ -35,6 +35,7 @@ typedef enum {
     COMMAND_HISTOGRAM,    /* the fields named; ExpressionPayload; pencil_histogram_result */
     COMMAND_BARRIER,      /* none; none; each rank's wait in ms, as doubles */
     COMMAND_BENCHMARK,    /* none; pencil_workload; pencil_case */
+    COMMAND_LINKS,        /* none; pencil_link_options; MeasuredLinks */
     COMMAND_AUTOTUNE,     /* none; pencil_tuning; pencil_grid_settings. The observer's on_case and
                              on_skip may run other commands. */
     COMMAND_FFT,          /* an input and out; pencil_fft_options */
@@ -111,6 +112,11 @@ typedef struct {
     const char *names[PENCIL_MAX_SAVED_FIELDS];
     const StoredArray *stored; /* what rank 0 has found in a file that is to be loaded */
 } FilePayload;
+
+typedef struct {
+    pencil_link *links; /* the caller's room, as for pencil_measure_links() */
+    int count;
+} MeasuredLinks;
 
 /* In rank 0's arena, in the machine's byte order. */
 typedef struct {

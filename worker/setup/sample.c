@@ -4,7 +4,8 @@
 
 enum {
     GPU_SAMPLE_BYTES = 32 << 20, /* takes ten times a launch, even over NVLink */
-    CPU_SAMPLE_BYTES = 512 << 10,
+    SMALL_CPU_BYTES = 512 << 10,
+    LARGE_CPU_BYTES = 4 << 20,
     SHARE_OF_MEMORY = 64, /* it is no more than one part in this many */
     PERMUTED_ROW = 128,   /* elements */
 };
@@ -36,19 +37,27 @@ static pencil_status fill_own(const Sample *sample) {
     return wait_for_device(context);
 }
 
-pencil_status sample_open(pencil_context *context, Sample *sample) {
+static pencil_status open_sized(pencil_context *context, int64_t cpu_bytes, Sample *sample) {
     *sample = (Sample){.context = context};
     Pool *pool = &context->pool;
     int64_t free_bytes = 0;
     pencil_status status = DEVICE_CALL(context, free_bytes, &free_bytes);
     Ballot least = {{-min64(pool->limit, free_bytes / pool->ranks_on_device)}};
     TRY(team_vote(&context->team, status, &least));
-    int64_t bytes = min64(context->device->is_cuda ? GPU_SAMPLE_BYTES : CPU_SAMPLE_BYTES,
+    int64_t bytes = min64(context->device->is_cuda ? GPU_SAMPLE_BYTES : cpu_bytes,
                           -least.word[0] / SHARE_OF_MEMORY);
     sample->bytes = round_up(max64(bytes, 1), SMALLEST_SAMPLE_BYTES);
     TRY(pool_acquire_uncharged(pool, ALLOCATE_DEVICE, sample->bytes, &sample->own));
     TRY(pool_acquire_uncharged(pool, ALLOCATE_DEVICE, sample->bytes, &sample->received));
     return team_vote(&context->team, fill_own(sample), NULL);
+}
+
+pencil_status sample_open(pencil_context *context, Sample *sample) {
+    return open_sized(context, SMALL_CPU_BYTES, sample);
+}
+
+pencil_status sample_open_large(pencil_context *context, Sample *sample) {
+    return open_sized(context, LARGE_CPU_BYTES, sample);
 }
 
 void sample_close(Sample *sample) {
@@ -60,6 +69,13 @@ pencil_status sample_clear(const Sample *sample) {
     pencil_context *context = sample->context;
     TRY(DEVICE_CALL(context, set_bytes, context->queue.stream, sample->received->allocation.data, 0,
                     sample->bytes));
+    return wait_for_device(context);
+}
+
+pencil_status sample_copy(const Sample *sample) {
+    pencil_context *context = sample->context;
+    TRY(DEVICE_CALL(context, copy_bytes, context->queue.stream, sample->received->allocation.data,
+                    sample->own->allocation.data, sample->bytes));
     return wait_for_device(context);
 }
 

@@ -1,4 +1,4 @@
-/* Data that every rank holds at the start, so that the ways between ranks can be checked and timed.
+/* Data that every rank holds for a moment, so that the ways between ranks can be checked and timed.
    Each rank's is different, and any rank can compute what any other's must be. */
 #ifndef PENCIL_SAMPLE_H
 #define PENCIL_SAMPLE_H
@@ -13,13 +13,18 @@ typedef struct {
     Buffer *own, *received;
 } Sample;
 
-/* Collective. After a failure it is still to be closed. */
+/* Collective. After a failure it is still to be closed. A small one keeps the start quick, and a
+   large one exceeds a core's own cache and a socket's buffer. On a GPU they are the same. */
 pencil_status sample_open(pencil_context *context, Sample *sample);
+pencil_status sample_open_large(pencil_context *context, Sample *sample);
 void sample_close(Sample *sample);
 
 /* The rest is local, and waits for the device. */
 
 pencil_status sample_clear(const Sample *sample);
+
+/* Receives this rank's own. */
+pencil_status sample_copy(const Sample *sample);
 
 /* Reads the first `bytes` of a mapped peer's with the kernel that `direct` uses. With `permuted`,
    they arrive transposed, which takes that kernel's other path. */

@@ -50,28 +50,24 @@ pencil_status schedule_turns(Team *team, Schedule *within_nodes, Schedule *betwe
     return team->nodes > 1 ? schedule_between_nodes(team, between_nodes) : PENCIL_OK;
 }
 
-typedef struct {
-    const Sample *sample;
-    const Backend *backend;
-    Buffer *pinned; /* if it is staged through the host: what is sent, then what is received */
-    int64_t bytes;  /* in each pass */
-} Trial;
-
 static pencil_status copy_now(pencil_context *context, void *to, const void *from, int64_t bytes) {
     TRY(DEVICE_CALL(context, copy_bytes, context->queue.stream, to, from, bytes));
     return DEVICE_CALL(context, synchronize, context->queue.stream);
 }
 
-/* One round of the transport, with one parcel in each direction. */
-static void exchange(const Trial *trial, Turn turn, Parcel in, Parcel out, Outcome *outcome) {
-    pencil_context *context = trial->sample->context;
-    const Transport *transport = transport_of(trial->backend->transport);
-    void *state = context->links[trial->backend->transport].state;
-    Plan plan = {
-        .incoming = {.messages = &(Message){.peer = turn.from}, .parcels = &in, .count = 1},
-        .outgoing = {.messages = &(Message){.peer = turn.to}, .parcels = &out, .count = 1}};
+/* One round of the transport, with at most one parcel in each direction. */
+static void exchange(const Carrier *carrier, Turn turn, Parcel in, Parcel out, Outcome *outcome) {
+    pencil_context *context = carrier->sample->context;
+    const Transport *transport = transport_of(carrier->backend.transport);
+    void *state = context->links[carrier->backend.transport].state;
+    Plan plan = {.incoming = {.messages = &(Message){.peer = turn.from},
+                              .parcels = &in,
+                              .count = turn.from >= 0},
+                 .outgoing = {.messages = &(Message){.peer = turn.to},
+                              .parcels = &out,
+                              .count = turn.to >= 0}};
     Round round = {.context = context,
-                   .backend = trial->backend,
+                   .backend = &carrier->backend,
                    .plan = &plan,
                    .stream = context->side_stream};
     outcome_note(outcome, transport->start(state, &round));
@@ -83,61 +79,85 @@ static void exchange(const Trial *trial, Turn turn, Parcel in, Parcel out, Outco
     context->watch_deadline_ns = 0;
 }
 
-static pencil_status carry(const Trial *trial, Turn turn) {
-    const Sample *sample = trial->sample;
-    int64_t bytes = trial->bytes;
-    if (turn.from < 0)
+pencil_status carrier_open(const Sample *sample, const Backend *backend, Carrier *carrier) {
+    pencil_context *context = sample->context;
+    *carrier = (Carrier){.sample = sample, .backend = *backend, .bytes = sample->bytes};
+    if (backend->reads_node)
         return PENCIL_OK;
-    if (trial->backend->reads_node)
+    int64_t most_elements = max64(context->max_message_bytes / SAMPLE_ELEMENT_BYTES, 1);
+    carrier->bytes = min64(carrier->bytes, most_elements * SAMPLE_ELEMENT_BYTES);
+    TRY(connect_transport(context, backend->transport));
+    if (!transport_of(backend->transport)->is_mpi || !context->stages_mpi)
+        return PENCIL_OK;
+    return pool_acquire_uncharged(&context->pool, ALLOCATE_PINNED, 2 * carrier->bytes,
+                                  &carrier->pinned);
+}
+
+void carrier_close(Carrier *carrier) {
+    if (carrier->sample)
+        pool_discard(&carrier->sample->context->pool, carrier->pinned);
+}
+
+pencil_status carrier_pass(const Carrier *carrier, Turn turn) {
+    const Sample *sample = carrier->sample;
+    int64_t bytes = carrier->bytes;
+    if (turn.from < 0 && turn.to < 0)
+        return PENCIL_OK;
+    if (carrier->backend.reads_node)
         return sample_pull(sample, turn.from, bytes, false);
     char *own = sample->own->allocation.data, *received = sample->received->allocation.data;
-    char *pinned = trial->pinned ? trial->pinned->allocation.data : NULL;
+    char *pinned = carrier->pinned ? carrier->pinned->allocation.data : NULL;
     Outcome outcome = {0};
-    if (pinned)
+    if (pinned && turn.to >= 0)
         outcome_note(&outcome, copy_now(sample->context, pinned, own, bytes));
-    exchange(trial, turn, (Parcel){.data = pinned ? pinned + bytes : received, .bytes = bytes},
+    exchange(carrier, turn, (Parcel){.data = pinned ? pinned + bytes : received, .bytes = bytes},
              (Parcel){.data = pinned ? pinned : own, .bytes = bytes}, &outcome);
-    if (pinned)
+    if (pinned && turn.from >= 0)
         outcome_note(&outcome, copy_now(sample->context, received, pinned + bytes, bytes));
     return outcome_status(&outcome);
 }
 
-/* The first pass opens the connections, and is checked instead of timed. */
-static pencil_status check_turn(const Trial *trial, Turn turn) {
-    const Sample *sample = trial->sample;
+pencil_status carrier_check(const Carrier *carrier, Turn turn) {
+    const Sample *sample = carrier->sample;
     Team *team = &sample->context->team;
     TRY(team_vote(team, sample_clear(sample), NULL));
-    TRY(team_vote(team, carry(trial, turn), NULL));
+    TRY(team_vote(team, carrier_pass(carrier, turn), NULL));
     return team_vote(
-        team, turn.from < 0 ? PENCIL_OK : sample_verify(sample, turn.from, trial->bytes, false),
+        team, turn.from < 0 ? PENCIL_OK : sample_verify(sample, turn.from, carrier->bytes, false),
         NULL);
 }
 
+pencil_status carrier_review(const Carrier *carrier, pencil_status status) {
+    return carrier->backend.reads_node
+               ? status
+               : review_transport(carrier->sample->context, carrier->backend.transport, status);
+}
+
 /* The best of a few passes: for this rank, and for the slowest. A byte a nanosecond is 1 GB/s. */
-static pencil_status time_turn(Trial *trial, Turn turn, double *own, double *slowest) {
+static pencil_status time_turn(Carrier *carrier, Turn turn, double *own, double *slowest) {
     *own = *slowest = 0;
     for (int pass = 0; pass < TIMED_PASSES; pass++) {
         int64_t start_ns = now_ns();
-        pencil_status status = carry(trial, turn);
+        pencil_status status = carrier_pass(carrier, turn);
         int64_t ns = max64(now_ns() - start_ns, 1);
         Ballot longest = {{ns}};
-        TRY(team_vote(&trial->sample->context->team, status, &longest));
-        *own = fmax(*own, (double)trial->bytes / (double)ns);
-        *slowest = fmax(*slowest, (double)trial->bytes / (double)longest.word[0]);
+        TRY(team_vote(&carrier->sample->context->team, status, &longest));
+        *own = fmax(*own, (double)carrier->bytes / (double)ns);
+        *slowest = fmax(*slowest, (double)carrier->bytes / (double)longest.word[0]);
         if (longest.word[0] > LONG_PASS_NS)
-            trial->bytes =
-                min64(trial->bytes, round_up(trial->bytes * LONG_PASS_NS / longest.word[0] + 1,
-                                             SMALLEST_SAMPLE_BYTES));
+            carrier->bytes =
+                min64(carrier->bytes, round_up(carrier->bytes * LONG_PASS_NS / longest.word[0] + 1,
+                                               SMALLEST_SAMPLE_BYTES));
     }
     return PENCIL_OK;
 }
 
-static pencil_status take_turns(Trial *trial, const Schedule *schedule, Speeds *speeds) {
+static pencil_status take_turns(Carrier *carrier, const Schedule *schedule, Speeds *speeds) {
     double ns_per_byte = 0;
     for (int i = 0; i < schedule->count; i++) {
         double slowest;
-        TRY(check_turn(trial, schedule->turns[i]));
-        TRY(time_turn(trial, schedule->turns[i], &speeds->gb_per_s[i], &slowest));
+        TRY(carrier_check(carrier, schedule->turns[i]));
+        TRY(time_turn(carrier, schedule->turns[i], &speeds->gb_per_s[i], &slowest));
         ns_per_byte += 1 / slowest;
     }
     speeds->pace = schedule->count / ns_per_byte;
@@ -146,22 +166,13 @@ static pencil_status take_turns(Trial *trial, const Schedule *schedule, Speeds *
 
 pencil_status measure_speeds(const Sample *sample, const Backend *backend, const Schedule *schedule,
                              Speeds *speeds) {
-    pencil_context *context = sample->context;
-    Trial trial = {.sample = sample, .backend = backend, .bytes = sample->bytes};
     *speeds = (Speeds){0};
     if (schedule->count == 0)
         return PENCIL_OK;
-    if (backend->reads_node)
-        return take_turns(&trial, schedule, speeds);
-
-    int64_t most_elements = max64(context->max_message_bytes / SAMPLE_ELEMENT_BYTES, 1);
-    trial.bytes = min64(trial.bytes, most_elements * SAMPLE_ELEMENT_BYTES);
-    TRY(connect_transport(context, backend->transport));
-    if (transport_of(backend->transport)->is_mpi && context->stages_mpi)
-        TRY(pool_acquire_uncharged(&context->pool, ALLOCATE_PINNED, 2 * trial.bytes,
-                                   &trial.pinned));
-    pencil_status status =
-        review_transport(context, backend->transport, take_turns(&trial, schedule, speeds));
-    pool_discard(&context->pool, trial.pinned);
+    Carrier carrier;
+    pencil_status status = carrier_open(sample, backend, &carrier);
+    if (status == PENCIL_OK)
+        status = carrier_review(&carrier, take_turns(&carrier, schedule, speeds));
+    carrier_close(&carrier);
     return status;
 }

@@ -50,6 +50,11 @@ class Job:
         so_far = result_of(self.op, job["request"], job["result"]) if job.get("result") else None
         raise problem_from(job["error"], so_far)
 
+    def compare(self, baseline: "Job | str", tolerance: float | None = None) -> Document:
+        """This benchmark or autotune against an earlier one, once both have ended."""
+        query = {"baseline": getattr(baseline, "id", baseline), "tolerance": tolerance}
+        return self._channel.request("GET", route("jobs", self.id) + "/comparison", query=query)
+
     def _wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         if self._has_ended(within=min(seconds, REPORT_SECONDS)):

@@ -180,6 +180,18 @@ static pencil_status check_name_is_usable(Dispatcher *dispatcher, const Autotune
                   taken.name.text, phrase_triple(taken.settings.gdims).text);
 }
 
+/* Close candidates win by turns, so a grid that an earlier winner left is no failure. It stays,
+   since fields may lie on it. */
+static pencil_status save_winner(Run *run, Grid *best) {
+    bool created;
+    pencil_status status = store_put_grid(run->dispatcher, "save_as", best, &created);
+    run_report(run, json_pack("{sb}", "saved", status == PENCIL_OK));
+    if (status != (pencil_status)NAME_TAKEN)
+        return status;
+    run_warn(run, "The winner was not saved: %s.", pencil_last_error()->message);
+    return PENCIL_OK;
+}
+
 static pencil_status run_autotune(Run *run, const void *arguments) {
     const Autotune *autotune = arguments;
     TRY(check_name_is_usable(run->dispatcher, autotune));
@@ -191,9 +203,7 @@ static pencil_status run_autotune(Run *run, const void *arguments) {
     pencil_status status = find_best(run, autotune, question, &best.settings);
     free(question);
     TRY(status);
-    bool created;
-    return best.name.text[0] ? store_put_grid(run->dispatcher, "save_as", &best, &created)
-                             : PENCIL_OK;
+    return best.name.text[0] ? save_winner(run, &best) : PENCIL_OK;
 }
 
 const Operation AUTOTUNE = {.name = "autotune",

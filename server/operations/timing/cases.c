@@ -111,8 +111,7 @@ static void print_scalar(FILE *out, const json_t *value) {
         json_dumpf(value, out, JSON_ENCODE_ANY);
 }
 
-/* Arrays become 64x64x32, or words with spaces between. */
-static void print_cell(FILE *out, const json_t *value) {
+void print_cell(FILE *out, const json_t *value) {
     if (!json_is_array(value))
         print_scalar(out, value);
     for (size_t i = 0; i < json_array_size(value); i++) {
@@ -146,11 +145,11 @@ static void print_whole_cycle(FILE *out, const json_t *timed) {
         megabytes += number_at(step, "gb_per_s") * number_at(ms, "median");
         deviation = hypot(deviation, number_at(ms, "std"));
     }
-    fprintf(out, "%.9g,%.9g\n", megabytes / number_at(timed, "cycle_ms"), deviation);
+    fprintf(out, "%.9g,%.9g", megabytes / number_at(timed, "cycle_ms"), deviation);
 }
 
 /* Without a case, the heading. */
-static void print_row(FILE *out, const json_t *timed) {
+static void print_row(FILE *out, const json_t *timed, bool has_baseline) {
     for (int i = 0; i < COUNT_OF(COLUMNS); i++) {
         if (timed)
             print_cell(out, json_object_get(timed, COLUMNS[i]));
@@ -168,12 +167,18 @@ static void print_row(FILE *out, const json_t *timed) {
     if (timed)
         print_whole_cycle(out, timed);
     else
-        fputs("gb_per_s,cycle_std_ms\n", out);
+        fputs("gb_per_s,cycle_std_ms", out);
+    if (has_baseline) {
+        fputs(timed ? "," : ",speedup", out);
+        print_cell(out, json_object_get(timed, "speedup"));
+    }
+    fputc('\n', out);
 }
 
 void print_cases_csv(FILE *out, const json_t *result) {
     const json_t *cases = json_object_get(result, "cases");
-    print_row(out, NULL);
+    bool has_baseline = json_object_get(result, "verdict");
+    print_row(out, NULL, has_baseline);
     for (size_t i = 0; i < json_array_size(cases); i++)
-        print_row(out, json_array_get(cases, i));
+        print_row(out, json_array_get(cases, i), has_baseline);
 }

@@ -4,6 +4,11 @@
 
 #include <string.h>
 
+void read_rounds(Reader *reader, int *warmup, int *trials) {
+    read_key(reader, "warmup", INTEGER(int, 0, PENCIL_MAX_TRIALS), warmup);
+    read_key(reader, "trials", INTEGER(int, 1, PENCIL_MAX_TRIALS), trials);
+}
+
 void read_workload(Reader *reader, pencil_workload *workload) {
     bool in_place[PENCIL_CYCLE_STEPS] = {false};
     read_grid_settings(reader, &workload->grid);
@@ -14,8 +19,7 @@ void read_workload(Reader *reader, pencil_workload *workload) {
     read_key(reader, "periodic", TUPLE(3, BOOLEAN), workload->periodic);
     read_key(reader, "halo_axis", AXIS, &workload->halo_axis);
     read_key(reader, "in_place", TUPLE(PENCIL_CYCLE_STEPS, BOOLEAN), in_place);
-    read_key(reader, "warmup", INTEGER(int, 0, PENCIL_MAX_TRIALS), &workload->warmup);
-    read_key(reader, "trials", INTEGER(int, 1, PENCIL_MAX_TRIALS), &workload->trials);
+    read_rounds(reader, &workload->warmup, &workload->trials);
     for (int i = 0; i < PENCIL_CYCLE_STEPS; i++) {
         pencil_transpose_step *step = &workload->transposes[i];
         step->in_place = in_place[i];

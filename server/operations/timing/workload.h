@@ -5,6 +5,9 @@
 
 #include "operations/operation.h"
 
+/* Reads `warmup` and `trials` over their defaults. */
+void read_rounds(Reader *reader, int *warmup, int *trials);
+
 /* Reads over the defaults that `workload` holds, leaving its grid unresolved. */
 void read_workload(Reader *reader, pencil_workload *workload);
 

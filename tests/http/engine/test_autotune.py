@@ -72,6 +72,17 @@ def test_save_as_creates_the_winning_grid(api):
     assert api.run("transpose", field="u", to="z")["backend"] == best["transpose_backend"]
 
 
+def test_save_as_keeps_a_grid_of_another_winner_and_says_so(api):
+    request = {"gdims": 8, **QUICK, **NO_GPU_LIBRARIES, "save_as": "tuned"}
+    assert api.run("autotune", **request, pdims=[api.ranks, 1])["saved"] is True
+    earlier = api.get("/v1/grids/tuned")
+    job = api.post("autotune", **request, pdims=[1, api.ranks], transpose_backend="mpi_a2a").json
+    assert (job["state"], job["result"]["saved"]) == ("done", False)
+    assert job["result"]["best"]["pdims"] == [1, api.ranks]
+    assert 'not saved: the grid "tuned" exists' in job["warning"]
+    assert api.get("/v1/grids/tuned") == earlier
+
+
 @pytest.mark.one_node
 def test_given_pdims_and_backends_stay(api):
     result = api.run("autotune", gdims=8, pdims=[4, 1], **QUICK, **NO_GPU_LIBRARIES)

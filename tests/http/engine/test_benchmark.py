@@ -80,6 +80,14 @@ def test_a_sweep_is_a_cross_product(api):
         assert_consistent(case, api.ranks)
 
 
+def test_a_sweep_that_runs_out_of_memory_names_its_case(api):
+    sweep = {"dtype": "f32", "gdims": [8, 20000]}
+    problem = api.post("benchmark", sweep=sweep, **QUICK).refused(507)
+    assert problem["detail"].startswith('case 1 (dtype "f32", gdims 20000): ')
+    assert (problem["case"], problem["bytes_needed"] > 0) == (1, True)
+    assert len(api.get(f"/v1/jobs/{problem['job']}")["result"]["cases"]) == 1
+
+
 def test_csv_has_a_row_for_each_case(api):
     sweep = {"dtype": ["f32", "f64", "i8x3"]}
     reply = api.post("benchmark", {"Accept": "text/csv"}, gdims=[9, 8, 7], sweep=sweep, **QUICK)
