@@ -177,10 +177,8 @@ Indexing indexing_of_saved(const pencil_array_options *options, const Array *arr
 
 static Phrase phrase_array(const pencil_description *array, Indexing *indexing) {
     ArrayHeader header = header_of(array->grid.gdims, array->settings.dtype, indexing);
-    Phrase phrase = {""};
-    phrase_append(&phrase, "%s of shape %s", dtype_name(array->settings.dtype).text,
-                  phrase_shape(header.dimensions, header.shape).text);
-    return phrase;
+    return phrase_of("%s of shape %s", dtype_name(array->settings.dtype).text,
+                     phrase_shape(header.dimensions, header.shape).text);
 }
 
 pencil_status check_array_fits(const pencil_description *array, const pencil_description *wanted,

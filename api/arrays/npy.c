@@ -75,9 +75,7 @@ static pencil_status parse_shape(Cursor *cursor, ArrayHeader *header) {
 }
 
 static Phrase type_code(pencil_scalar scalar) {
-    Phrase code = {""};
-    phrase_append(&code, "%c%d", scalar_kind(scalar), scalar_bytes(scalar));
-    return code;
+    return phrase_of("%c%d", scalar_kind(scalar), scalar_bytes(scalar));
 }
 
 static pencil_status parse_descr(Cursor *cursor, ArrayHeader *header) {
@@ -174,8 +172,8 @@ pencil_status npy_parse(const char *bytes, size_t length, NpyHeader *header) {
 void npy_format(const ArrayHeader *header, char bytes[NPY_WRITTEN_BYTES]) {
     static const char PREFIX[SHORT_PREFIX] = {
         '\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, NPY_WRITTEN_BYTES - SHORT_PREFIX};
-    Phrase dictionary = {""};
-    phrase_append(&dictionary, "{'descr': '%c%s', 'fortran_order': %s, 'shape': %s, }%*s",
+    Phrase dictionary =
+        phrase_of("{'descr': '%c%s', 'fortran_order': %s, 'shape': %s, }%*s",
                   scalar_bytes(header->scalar) == 1 ? '|'
                   : header->big_endian              ? '>'
                                                     : '<',

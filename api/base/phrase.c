@@ -5,6 +5,15 @@
 #include <stdio.h>
 #include <string.h>
 
+Phrase phrase_of(const char *format, ...) {
+    Phrase phrase;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
+    va_end(arguments);
+    return phrase;
+}
+
 void phrase_append(Phrase *phrase, const char *format, ...) {
     size_t used = strlen(phrase->text);
     va_list arguments;
@@ -23,8 +32,5 @@ Phrase phrase_choices(const char *const words[]) {
 }
 
 Phrase phrase_triple(const int64_t triple[3]) {
-    Phrase phrase = {""};
-    phrase_append(&phrase, "[%" PRId64 ",%" PRId64 ",%" PRId64 "]", triple[0], triple[1],
-                  triple[2]);
-    return phrase;
+    return phrase_of("[%" PRId64 ",%" PRId64 ",%" PRId64 "]", triple[0], triple[1], triple[2]);
 }

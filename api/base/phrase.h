@@ -11,6 +11,7 @@ typedef struct {
     char text[288];
 } Phrase;
 
+Phrase phrase_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void phrase_append(Phrase *phrase, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* "a, b or c", from a list that ends with NULL. */

@@ -2,11 +2,11 @@
 
 #include "base/failure.h"
 #include "base/names.h"
+#include "base/phrase.h"
 #include "decomposition.h"
 #include "elements/dtype.h"
 #include "layout.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 pencil_status basis_check(const pencil_description *field) {
@@ -49,15 +49,14 @@ pencil_description description_refilled(const pencil_description *field) {
                : (pencil_description){.grid = field->grid, .settings = field->settings};
 }
 
-#define TRIPLE "[%" PRId64 ",%" PRId64 ",%" PRId64 "]"
 #define REMEDY "; delete it, or give another for out"
 
 pencil_status check_result_fits(const pencil_description *result, const pencil_description *out,
                                 const char *called) {
     const int64_t *has = out->grid.gdims, *needs = result->grid.gdims;
     if (memcmp(has, needs, sizeof out->grid.gdims) != 0)
-        return FAIL_PARAM("out", "%s has gdims " TRIPLE ", and the result needs " TRIPLE REMEDY,
-                          called, has[0], has[1], has[2], needs[0], needs[1], needs[2]);
+        return FAIL_PARAM("out", "%s has gdims %s, and the result needs %s" REMEDY, called,
+                          phrase_triple(has).text, phrase_triple(needs).text);
     if (!dtype_equal(out->settings.dtype, result->settings.dtype))
         return FAIL_PARAM("out", "%s has dtype %s, and the result needs %s" REMEDY, called,
                           dtype_name(out->settings.dtype).text,

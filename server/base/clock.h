@@ -2,7 +2,8 @@
 #ifndef PENCILD_CLOCK_H
 #define PENCILD_CLOCK_H
 
-#include <pthread.h>
+#include "base/scope.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,5 +1,6 @@
 #include "base/metrics.h"
 
+#include "base/scope.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -26,7 +27,7 @@ static Family requests, jobs;
 static _Atomic int64_t byte_counters[BYTE_COUNTER_COUNT];
 
 static void observe(Family *family, const char labels[LABEL_BYTES], double seconds) {
-    pthread_mutex_lock(&lock);
+    HOLD(&lock);
     Series *series = family->series, *end = series + family->count;
     while (series < end && strcmp(series->labels, labels) != 0)
         series++;
@@ -38,7 +39,6 @@ static void observe(Family *family, const char labels[LABEL_BYTES], double secon
         for (int i = 0; i < BUCKETS; i++)
             series->within[i] += seconds <= BUCKET_SECONDS[i];
     }
-    pthread_mutex_unlock(&lock);
 }
 
 void metrics_count_request(const char *method, const char *route, int status, double seconds) {

@@ -123,8 +123,7 @@ static pencil_status apply(const Option *option, const char *source, const char 
 }
 
 static pencil_status read_environment(const Option *option, Options *options) {
-    Phrase variable = {""};
-    phrase_append(&variable, "PENCILD_%s", option->name);
+    Phrase variable = phrase_of("PENCILD_%s", option->name);
     for (char *c = variable.text; *c; c++)
         *c = (char)(*c == '-' ? '_' : toupper((unsigned char)*c));
     const char *text = getenv(variable.text);
@@ -135,9 +134,8 @@ static pencil_status refuse_argument(const char *argument) {
     const char *names[OPTION_COUNT + 1] = {NULL};
     for (int i = 0; i < OPTION_COUNT; i++)
         names[i] = OPTIONS[i].name;
-    Phrase typed = {""};
     const char *name = argument + strspn(argument, "-");
-    phrase_append(&typed, "%.*s", (int)strcspn(name, "="), name);
+    Phrase typed = phrase_of("%.*s", (int)strcspn(name, "="), name);
     const char *meant = closest_word(typed.text, names);
     if (meant)
         return FAIL(PENCIL_INVALID, "unknown option %s; did you mean --%s?", argument, meant);
@@ -158,8 +156,7 @@ static pencil_status read_arguments(int argc, char **argv, Options *options, boo
             options->help = true;
             continue;
         }
-        Phrase source = {""};
-        phrase_append(&source, "--%s", OPTIONS[index].name);
+        Phrase source = phrase_of("--%s", OPTIONS[index].name);
         TRY(apply(&OPTIONS[index], source.text, optarg ? optarg : "1", options));
         given[index] = true;
     }

@@ -78,14 +78,13 @@ static void write_buffer(Outlet *outlet) {
 
 static void *keep_writing(void *argument) {
     Outlet *outlet = argument;
-    pthread_mutex_lock(&outlet->lock);
+    HOLD(&outlet->lock);
     while (!outlet->is_closing) {
         if (outlet->filled > 0)
             write_buffer(outlet);
         else
             pthread_cond_wait(&outlet->changed, &outlet->lock);
     }
-    pthread_mutex_unlock(&outlet->lock);
     return NULL;
 }
 
@@ -112,12 +111,11 @@ void outlet_put(Outlet *outlet, const char *text) {
 }
 
 bool outlet_flush(Outlet *outlet, double deadline) {
-    pthread_mutex_lock(&outlet->lock);
-    bool in_time = true;
-    while (in_time && (outlet->filled > 0 || outlet->is_writing))
-        in_time = wait_until(&outlet->changed, &outlet->lock, deadline);
-    pthread_mutex_unlock(&outlet->lock);
-    return in_time;
+    HOLD(&outlet->lock);
+    while (outlet->filled > 0 || outlet->is_writing)
+        if (!wait_until(&outlet->changed, &outlet->lock, deadline))
+            return false;
+    return true;
 }
 
 void outlet_close(Outlet *outlet, double deadline) {

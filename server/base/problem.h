@@ -4,6 +4,7 @@
 #define PENCILD_PROBLEM_H
 
 #include "base/failure.h"
+#include "base/scope.h"
 
 #include <jansson.h>
 

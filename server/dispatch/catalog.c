@@ -49,39 +49,32 @@ static bool locate(const Catalog *catalog, const char *name, size_t *index) {
 
 bool catalog_find(Catalog *catalog, const char *name, void *entry) {
     size_t index;
-    pthread_mutex_lock(&catalog->lock);
+    HOLD(&catalog->lock);
     bool found = locate(catalog, name, &index);
     if (found)
         memcpy(entry, entry_at(catalog, index), catalog->entry_bytes);
-    pthread_mutex_unlock(&catalog->lock);
     return found;
 }
 
 bool catalog_next(Catalog *catalog, const char *name, void *entry) {
     size_t index;
-    pthread_mutex_lock(&catalog->lock);
+    HOLD(&catalog->lock);
     if (locate(catalog, name, &index))
         index++;
     bool found = index < catalog->count;
     if (found)
         memcpy(entry, entry_at(catalog, index), catalog->entry_bytes);
-    pthread_mutex_unlock(&catalog->lock);
     return found;
 }
 
 static Phrase offer_names(Catalog *catalog) {
+    HOLD(&catalog->lock);
+    if (catalog->count > NAMES_OFFERED)
+        return phrase_of("use one from GET /v1/%ss, or ", catalog->noun);
     const char *names[NAMES_OFFERED + 1] = {NULL};
-    Phrase offer = {""};
-    pthread_mutex_lock(&catalog->lock);
-    if (catalog->count > NAMES_OFFERED) {
-        phrase_append(&offer, "use one from GET /v1/%ss, or ", catalog->noun);
-    } else if (catalog->count > 0) {
-        for (size_t i = 0; i < catalog->count; i++)
-            names[i] = entry_at(catalog, i);
-        phrase_append(&offer, "use %.200s, or ", phrase_choices(names).text);
-    }
-    pthread_mutex_unlock(&catalog->lock);
-    return offer;
+    for (size_t i = 0; i < catalog->count; i++)
+        names[i] = entry_at(catalog, i);
+    return names[0] ? phrase_of("use %.200s, or ", phrase_choices(names).text) : (Phrase){""};
 }
 
 pencil_status catalog_get(Catalog *catalog, const char *key, const char *name, void *entry) {
@@ -101,51 +94,44 @@ pencil_status catalog_reserve(Catalog *catalog) {
     if (catalog->count < catalog->capacity)
         return PENCIL_OK;
     size_t capacity = catalog->capacity ? 2 * catalog->capacity : 16;
-    pthread_mutex_lock(&catalog->lock);
+    HOLD(&catalog->lock);
     char *grown = realloc(catalog->entries, capacity * catalog->entry_bytes);
-    if (grown) {
-        catalog->entries = grown;
-        catalog->capacity = capacity;
-    }
-    pthread_mutex_unlock(&catalog->lock);
-    return grown ? PENCIL_OK : FAIL_ALLOCATION("another name");
+    if (!grown)
+        return FAIL_ALLOCATION("another name");
+    catalog->entries = grown;
+    catalog->capacity = capacity;
+    return PENCIL_OK;
 }
 
 void catalog_put(Catalog *catalog, const void *entry) {
     size_t index;
-    pthread_mutex_lock(&catalog->lock);
+    HOLD(&catalog->lock);
     if (!locate(catalog, entry, &index))
         memmove(entry_at(catalog, index + 1), entry_at(catalog, index),
                 (catalog->count++ - index) * catalog->entry_bytes);
     memcpy(entry_at(catalog, index), entry, catalog->entry_bytes);
-    pthread_mutex_unlock(&catalog->lock);
 }
 
 void catalog_remove(Catalog *catalog, const char *name) {
     size_t index;
-    pthread_mutex_lock(&catalog->lock);
+    HOLD(&catalog->lock);
     if (locate(catalog, name, &index))
         memmove(entry_at(catalog, index), entry_at(catalog, index + 1),
                 (--catalog->count - index) * catalog->entry_bytes);
-    pthread_mutex_unlock(&catalog->lock);
 }
 
 size_t catalog_count(Catalog *catalog) {
-    pthread_mutex_lock(&catalog->lock);
-    size_t count = catalog->count;
-    pthread_mutex_unlock(&catalog->lock);
-    return count;
+    HOLD(&catalog->lock);
+    return catalog->count;
 }
 
 json_t *catalog_show_field(Catalog *fields, Field *field) {
     size_t index;
-    pthread_mutex_lock(&fields->lock);
+    HOLD(&fields->lock);
     if (locate(fields, field->name.text, &index))
         memcpy(field, entry_at(fields, index), sizeof *field);
     else
         field->placement = (Placement){0};
     pencil_description description = describe(field);
-    json_t *members = placement_json(&field->placement, &description);
-    pthread_mutex_unlock(&fields->lock);
-    return members;
+    return placement_json(&field->placement, &description);
 }

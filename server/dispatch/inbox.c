@@ -119,35 +119,32 @@ pencil_status inbox_call_passing(Inbox *inbox, TaskFunction run, void *argument,
 }
 
 bool inbox_withdraw(Inbox *inbox, Task *task) {
-    pthread_mutex_lock(&inbox->lock);
+    HOLD(&inbox->lock);
     bool was_waiting = task->waiting;
     if (was_waiting)
         unlink_task(inbox, task);
-    pthread_mutex_unlock(&inbox->lock);
     return was_waiting;
 }
 
 void inbox_drain(Inbox *inbox) {
-    pthread_mutex_lock(&inbox->lock);
-    if (inbox->phase == INBOX_OPEN) {
-        record_failure((pencil_status)SHUTTING_DOWN, "",
-                       "the service is shutting down, and takes no more work");
-        inbox->refusal = *pencil_last_error();
-        inbox->phase = INBOX_DRAINING;
-        refuse_waiters(inbox, IN_TURN);
-        pthread_cond_signal(&inbox->changed);
-    }
-    pthread_mutex_unlock(&inbox->lock);
+    HOLD(&inbox->lock);
+    if (inbox->phase != INBOX_OPEN)
+        return;
+    record_failure((pencil_status)SHUTTING_DOWN, "",
+                   "the service is shutting down, and takes no more work");
+    inbox->refusal = *pencil_last_error();
+    inbox->phase = INBOX_DRAINING;
+    refuse_waiters(inbox, IN_TURN);
+    pthread_cond_signal(&inbox->changed);
 }
 
 void inbox_close(Inbox *inbox, const pencil_error *why) {
-    pthread_mutex_lock(&inbox->lock);
+    HOLD(&inbox->lock);
     if (why)
         inbox->refusal = *why;
     inbox->phase = INBOX_CLOSED;
     for (Lane lane = 0; lane < LANE_COUNT; lane++)
         refuse_waiters(inbox, lane);
-    pthread_mutex_unlock(&inbox->lock);
 }
 
 void inbox_serve(Inbox *inbox) {
@@ -165,11 +162,10 @@ void inbox_serve(Inbox *inbox) {
 }
 
 void inbox_make_way(Inbox *inbox, double seconds) {
-    pthread_mutex_lock(&inbox->lock);
+    HOLD(&inbox->lock);
     if (seconds > 0 && inbox->lengths[BETWEEN_TURNS] == 0)
         wait_until(&inbox->changed, &inbox->lock, clock_seconds() + seconds);
     run_between_turns(inbox);
-    pthread_mutex_unlock(&inbox->lock);
 }
 
 /* With the lock held. */

@@ -96,7 +96,8 @@ Placement placement_declared(const Placement *placement) {
 }
 
 json_t *placement_json(const Placement *placement, const pencil_description *field) {
-    json_t *members = json_object(), *lists = json_object();
+    json_t *members = json_object();
+    json_auto_t *lists = json_object();
     for (int dim = 0; dim < 3; dim++) {
         const double *values = placement_coordinates(placement, field, dim);
         if (!values)
@@ -108,7 +109,6 @@ json_t *placement_json(const Placement *placement, const pencil_description *fie
     }
     if (json_object_size(lists) > 0)
         json_object_set(members, "coordinates", lists);
-    json_decref(lists);
     if (placement->has_time)
         json_object_set_new(members, "time", real_json(placement->time));
     return members;

@@ -25,22 +25,18 @@ static pencil_status make_token(Access *access) {
 
 static pencil_status read_token(Access *access, const char *path) {
     static const char SPACE[] = " \t\r\n";
-    char *text;
+    FREED char *text = NULL;
     TRY(file_read("--token-file", path, &text));
     const char *token = text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
     token += strspn(token, SPACE);
     size_t length = 0;
     while (isgraph((unsigned char)token[length]))
         length++;
-    bool valid = length > 0 && length <= MAX_TOKEN_LENGTH &&
-                 token[length + strspn(token + length, SPACE)] == '\0';
-    if (valid)
-        memcpy(access->token, token, length);
-    free(text);
-    if (!valid)
+    if (length == 0 || length > MAX_TOKEN_LENGTH || token[length + strspn(token + length, SPACE)])
         return FAIL(PENCIL_INVALID,
                     "--token-file: %s must hold one word of 1 to %d printable ASCII characters",
                     path, MAX_TOKEN_LENGTH);
+    memcpy(access->token, token, length);
     return PENCIL_OK;
 }
 
@@ -97,10 +93,8 @@ static void add_own_names(json_t *names, const Listener *listener) {
 static void add_listed_names(json_t *names, const char *list) {
     for (size_t length; *list; list += length + strspn(list + length, ", ")) {
         length = strcspn(list, ", ");
-        Phrase name = {""};
-        phrase_append(&name, "%.*s", (int)length, list);
         if (length > 0)
-            add_name(names, name.text);
+            add_name(names, phrase_of("%.*s", (int)length, list).text);
     }
 }
 

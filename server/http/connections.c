@@ -79,22 +79,18 @@ static double have_one_give_way(Connections *connections) {
 }
 
 Room connections_make_room(Connections *connections, int most) {
-    pthread_mutex_lock(&connections->lock);
-    Room room = ROOM_NOW;
-    if (connections->open >= most) {
-        double seconds = have_one_give_way(connections);
-        if (seconds > 0)
-            wait_until(&connections->changed, &connections->lock, clock_seconds() + seconds);
-        if (connections->open >= most)
-            room = seconds > 0 ? ROOM_SOON : ROOM_NEVER;
-    }
-    pthread_mutex_unlock(&connections->lock);
-    return room;
+    HOLD(&connections->lock);
+    if (connections->open < most)
+        return ROOM_NOW;
+    double seconds = have_one_give_way(connections);
+    if (seconds > 0)
+        wait_until(&connections->changed, &connections->lock, clock_seconds() + seconds);
+    return connections->open < most ? ROOM_NOW : seconds > 0 ? ROOM_SOON : ROOM_NEVER;
 }
 
 void connections_expire(Connections *connections) {
     double too_old = clock_seconds() - connections->deadline_seconds;
-    pthread_mutex_lock(&connections->lock);
+    HOLD(&connections->lock);
     for (int i = 0; i < connections->limit; i++) {
         Connection *each = &connections->places[i];
         bool is_stranger = each->state == CONNECTION_STRANGER;
@@ -103,11 +99,10 @@ void connections_expire(Connections *connections) {
             end(each);
         }
     }
-    pthread_mutex_unlock(&connections->lock);
 }
 
 Connection *connections_add(Connections *connections, int socket) {
-    pthread_mutex_lock(&connections->lock);
+    HOLD(&connections->lock);
     Connection *connection = oldest(connections, CONNECTION_UNUSED);
     if (connection) {
         connection->socket = socket;
@@ -120,49 +115,42 @@ Connection *connections_add(Connections *connections, int socket) {
     }
     connections->added++;
     pthread_cond_broadcast(&connections->changed);
-    pthread_mutex_unlock(&connections->lock);
     return connection;
 }
 
 void connections_remove(Connections *connections, Connection *connection) {
     if (!connection)
         return;
-    pthread_mutex_lock(&connections->lock);
+    HOLD(&connections->lock);
     enter(connection, CONNECTION_UNUSED);
     connections->open--;
     pthread_cond_broadcast(&connections->changed);
-    pthread_mutex_unlock(&connections->lock);
 }
 
 void connections_await_addition(Connections *connections, int64_t added) {
     double deadline = clock_seconds() + 10 * MOMENT_SECONDS;
-    pthread_mutex_lock(&connections->lock);
+    HOLD(&connections->lock);
     while (connections->added == added &&
            wait_until(&connections->changed, &connections->lock, deadline))
         continue;
-    pthread_mutex_unlock(&connections->lock);
 }
 
 bool connection_begin_work(Connections *connections, Connection *connection) {
-    pthread_mutex_lock(&connections->lock);
+    HOLD(&connections->lock);
     bool is_open = connection->state != CONNECTION_CLOSING;
     if (is_open)
         enter(connection, CONNECTION_WORKING);
-    pthread_mutex_unlock(&connections->lock);
     return is_open;
 }
 
 void connection_end_work(Connections *connections, Connection *connection) {
-    pthread_mutex_lock(&connections->lock);
+    HOLD(&connections->lock);
     if (connection->state == CONNECTION_WORKING)
         enter(connection, CONNECTION_RESTING);
-    pthread_mutex_unlock(&connections->lock);
 }
 
 bool connection_is_near_deadline(Connections *connections, const Connection *connection) {
-    pthread_mutex_lock(&connections->lock);
-    bool is_near = connection->state != CONNECTION_WORKING &&
-                   age(connection) > connections->deadline_seconds / 2;
-    pthread_mutex_unlock(&connections->lock);
-    return is_near;
+    HOLD(&connections->lock);
+    return connection->state != CONNECTION_WORKING &&
+           age(connection) > connections->deadline_seconds / 2;
 }

@@ -184,13 +184,11 @@ static pencil_status print_last_reply(FILE *out, const void *subject) {
 bool send_problem_mid_body(Exchange *exchange) {
     if (exchange->site->options->tls_cert || !exchange->response)
         return false;
-    LastReply reply = {exchange, document_finish(problem_json(&exchange->failure))};
+    FREED char *body = document_finish(problem_json(&exchange->failure));
     char *text;
-    bool is_sent = reply.body && text_print(print_last_reply, &reply, &text) == PENCIL_OK;
-    if (is_sent) {
-        is_sent = send(exchange->socket, text, strlen(text), MSG_NOSIGNAL) > 0;
-        free(text);
-    }
-    free(reply.body);
+    if (!body || text_print(print_last_reply, &(LastReply){exchange, body}, &text) != PENCIL_OK)
+        return false;
+    bool is_sent = send(exchange->socket, text, strlen(text), MSG_NOSIGNAL) > 0;
+    free(text);
     return is_sent;
 }

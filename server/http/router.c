@@ -48,10 +48,8 @@ static pencil_status refuse_path(const Route *routes, const char *path) {
             words[count++] = last_segment(route->path);
     const char *rest = path + (strncmp(path, "/v1/", 4) == 0 ? 4 : strspn(path, "/"));
     size_t length = strcspn(rest, "/");
-    Phrase typed = {""}, meant = {""};
-    phrase_append(&typed, "%.*s", (int)length, rest);
-    const char *word = closest_word(typed.text, words);
-    phrase_append(&meant, "/v1/%s%.100s", word ? word : "", rest + length);
+    const char *word = closest_word(phrase_of("%.*s", (int)length, rest).text, words);
+    Phrase meant = phrase_of("/v1/%s%.100s", word ? word : "", rest + length);
     size_t end = strlen(meant.text) - 1;
     if (meant.text[end] == '/')
         meant.text[end] = '\0';

@@ -64,8 +64,7 @@ static pencil_status refuse_history(const SqlConnection *connection, const char 
 
 static pencil_status fail_sqlite(const SqlConnection *connection) {
     int code = sqlite3_errcode(connection->sqlite);
-    Phrase why = {""};
-    phrase_append(&why, "%s", sqlite3_errmsg(connection->sqlite));
+    Phrase why = phrase_of("%s", sqlite3_errmsg(connection->sqlite));
     if (code == SQLITE_BUSY)
         phrase_append(&why, "; another program is in the middle of reading or writing it");
     errno = sqlite3_system_errno(connection->sqlite);
@@ -161,10 +160,8 @@ static pencil_status migrate(SqlConnection *connection, void *unused) {
     long version = 0;
     TRY(read_version(connection, &version));
     for (; version < COUNT_OF(MIGRATIONS); version++) {
-        Phrase stamp = {""};
-        phrase_append(&stamp, "PRAGMA user_version = %ld", version + 1);
         TRY(execute(connection, MIGRATIONS[version]));
-        TRY(execute(connection, stamp.text));
+        TRY(execute(connection, phrase_of("PRAGMA user_version = %ld", version + 1).text));
     }
     return PENCIL_OK;
 }

@@ -23,10 +23,8 @@ enum { MOST_DELETED_AT_ONCE = 1024, DELETION_PAUSE_MICROSECONDS = 10000 };
 
 enum { LONGEST_SQL = 1024 };
 
-static Phrase decimal(long number) {
-    Phrase phrase = {""};
-    phrase_append(&phrase, "%ld", number);
-    return phrase;
+static Phrase service_number(const Database *database) {
+    return phrase_of("%ld", (long)database_service(database));
 }
 
 static JobId id_from(const char *text) {
@@ -65,7 +63,7 @@ static pencil_status save_text(SqlConnection *connection, const char *service, c
         return sql_run(connection, "DELETE FROM early_events WHERE job = ?1", 1, &id, NULL, NULL);
     if (!text->events)
         return PENCIL_OK;
-    Phrase first = decimal((long)first_byte);
+    Phrase first = phrase_of("%zu", first_byte);
     return sql_run(connection, "REPLACE INTO early_events VALUES (?1, ?2, ?3)", 3,
                    (const char *[]){id, first.text, text->events}, NULL, NULL);
 }
@@ -74,13 +72,10 @@ static pencil_status save_job(SqlConnection *connection, const char *service, Hi
     if (write->question)
         TRY(sql_run(connection, "REPLACE INTO tunings VALUES (?1, ?2)", 2,
                     (const char *[]){write->question, write->answer}, NULL, NULL));
-    JobText text;
+    SCOPED(job_text_free) JobText text = {0};
     size_t first_byte;
-    pencil_status status = job_snapshot(write->job, &text, &first_byte, &write->mark);
-    if (status == PENCIL_OK)
-        status = save_text(connection, service, write->job, &text, first_byte);
-    job_text_free(&text);
-    return status;
+    TRY(job_snapshot(write->job, &text, &first_byte, &write->mark));
+    return save_text(connection, service, write->job, &text, first_byte);
 }
 
 static pencil_status save_jobs(SqlConnection *connection, void *user) {
@@ -92,7 +87,7 @@ static pencil_status save_jobs(SqlConnection *connection, void *user) {
 
 pencil_status history_save(Database *database, HistoryWrite writes[], int count) {
     return sql_write(database_for_recorder(database), save_jobs,
-                     &(Saving){decimal(database_service(database)), writes, count});
+                     &(Saving){service_number(database), writes, count});
 }
 
 pencil_status history_find_tuning(Database *database, const char *question, char **answer) {
@@ -134,13 +129,12 @@ static pencil_status find_job(Database *database, const char *column, const char
              column);
     record_failure((pencil_status)INTERRUPTED, "",
                    "the service ended before this job did; submit it again");
-    char *interruption = document_finish(problem_json(pencil_last_error()));
+    FREED char *interruption = document_finish(problem_json(pencil_last_error()));
     if (!interruption)
         return FAIL_ALLOCATION("a job");
     Finding finding = {0};
     pencil_status status =
         sql_run(connection, sql, 2, (const char *[]){key, interruption}, restore_row, &finding);
-    free(interruption);
     *job = finding.job;
     if (!finding.exists)
         return status;
@@ -161,12 +155,11 @@ pencil_status history_listing(Database *database, const char *id, char **text) {
                 "SELECT coalesce(summary, document) FROM jobs "
                 "WHERE id = ?1 AND NOT " UNFINISHED " AND NOT " LACKS_RESULT,
                 1, &id, copy_column, text));
-    Job *job = NULL;
+    SCOPED(job_drop) Job *job = NULL;
     if (!*text)
         TRY(history_find(database, id, &job));
     if (job)
         *text = job_listing(job);
-    job_release(job);
     return PENCIL_OK;
 }
 
@@ -180,9 +173,10 @@ static void append_id(void *user, const char *const columns[]) {
 /* Only the terms that apply are written out, since SQLite uses no index for one like
    op = coalesce(?1, op). The few unfinished rows are asked apart for their true state. */
 pencil_status history_list(Database *database, const JobFilter *filter, int most, JobIds *list) {
-    Phrase terms = {""}, service = decimal(database_service(database));
-    phrase_append(&terms, "%s%s%s", filter->op ? " AND op = ?1" : "",
-                  filter->id ? " AND id = ?2" : "", filter->before ? " AND id < ?3" : "");
+    Phrase service = service_number(database);
+    Phrase terms =
+        phrase_of("%s%s%s", filter->op ? " AND op = ?1" : "", filter->id ? " AND id = ?2" : "",
+                  filter->before ? " AND id < ?3" : "");
     char sql[LONGEST_SQL];
     if (filter->state)
         snprintf(sql, sizeof sql,

@@ -123,11 +123,10 @@ void job_text_free(JobText *text) {
 }
 
 void job_start(Job *job) {
-    pthread_mutex_lock(&job->lock);
+    HOLD(&job->lock);
     job->text.state = JOB_RUNNING;
     job->started_at = clock_seconds();
     expect_record(job);
-    pthread_mutex_unlock(&job->lock);
 }
 
 /* With the lock held. */
@@ -145,14 +144,12 @@ static void append_event(Job *job, const char *line) {
 void job_emit(Job *job, const char *kind, json_t *members) {
     json_t *event = json_pack("{ss}", "event", kind);
     json_object_update(event, members);
-    char *line = document_finish(event);
-    pthread_mutex_lock(&job->lock);
+    FREED char *line = document_finish(event);
+    HOLD(&job->lock);
     if (line)
         append_event(job, line);
     job->precious_bytes = job->event_bytes;
     expect_record(job);
-    pthread_mutex_unlock(&job->lock);
-    free(line);
 }
 
 static json_t *progress_json(const Job *job) {
@@ -161,9 +158,8 @@ static json_t *progress_json(const Job *job) {
 
 /* With the lock held. */
 static void announce_progress(Job *job, double now) {
-    Phrase line = {""};
-    phrase_append(&line, "{\"event\":\"progress\",\"done\":%" PRId64 ",\"total\":%" PRId64 "}",
-                  job->done, job->total);
+    Phrase line = phrase_of("{\"event\":\"progress\",\"done\":%" PRId64 ",\"total\":%" PRId64 "}",
+                            job->done, job->total);
     append_event(job, line.text);
     job->reported_done = job->done;
     job->reported_at = now;
@@ -171,7 +167,7 @@ static void announce_progress(Job *job, double now) {
 
 void job_report_progress(Job *job, int64_t done, int64_t total) {
     double now = clock_seconds();
-    pthread_mutex_lock(&job->lock);
+    HOLD(&job->lock);
     if (done != job->done)
         job->advanced_at = now;
     job->done = done;
@@ -181,7 +177,6 @@ void job_report_progress(Job *job, int64_t done, int64_t total) {
                   now - job->reported_at >= PROGRESS_SECONDS;
     if (is_first || (is_further && (is_due || done == total)))
         announce_progress(job, now);
-    pthread_mutex_unlock(&job->lock);
 }
 
 /* With the lock held. The job's own thread is busy during a slow step, so a follower announces the
@@ -202,17 +197,16 @@ static bool has_sentence(const char *text, const char *sentence) {
 }
 
 void job_warn(Job *job, const char *sentence) {
-    pthread_mutex_lock(&job->lock);
+    HOLD(&job->lock);
     size_t used = strlen(job->warning), room = sizeof job->warning - used;
     if (used == 0 || (strlen(sentence) + 1 < room && !has_sentence(job->warning, sentence)))
         snprintf(job->warning + used, room, "%s%s", used ? " " : "", sentence);
-    pthread_mutex_unlock(&job->lock);
 }
 
 /* With the lock held. The document without a result. Takes the problem, which may be NULL. */
 static char *describe(const Job *job, JobState state, double now, json_t *problem) {
     double started = job->started_at > 0 ? job->started_at : now;
-    char *rest = document_finish(json_pack(
+    FREED char *rest = document_finish(json_pack(
         "{so* ss ss ss ss ss* s{so so} so* sO* so*}", "warning",
         job->warning[0] ? foreign_text_json(job->warning) : NULL, "id", job->id.text, "op", job->op,
         "state", JOB_STATE_NAMES[state], "created", timestamp(job->created).text, "pipeline",
@@ -220,9 +214,7 @@ static char *describe(const Job *job, JobState state, double now, json_t *proble
         measure_json(1e3 * (started - job->queued_at)), "run_ms",
         measure_json(1e3 * (now - started)), "progress", job->total > 0 ? progress_json(job) : NULL,
         "machine", job->machine, "error", problem));
-    char *document = wording_append(rest, "request", job->request);
-    free(rest);
-    return document;
+    return wording_append(rest, "request", job->request);
 }
 
 bool job_seal(Job *job, JobState state, json_t *result, json_t *problem, JobText *ending) {
@@ -258,17 +250,13 @@ void job_publish(Job *job, JobText *ending) {
 }
 
 JobState job_state(Job *job) {
-    pthread_mutex_lock(&job->lock);
-    JobState state = job->text.state;
-    pthread_mutex_unlock(&job->lock);
-    return state;
+    HOLD(&job->lock);
+    return job->text.state;
 }
 
 double job_run_seconds(Job *job) {
-    pthread_mutex_lock(&job->lock);
-    double seconds = job->started_at > 0 ? job->ended_at - job->started_at : 0;
-    pthread_mutex_unlock(&job->lock);
-    return seconds;
+    HOLD(&job->lock);
+    return job->started_at > 0 ? job->ended_at - job->started_at : 0;
 }
 
 int64_t job_bytes(const Job *job) {
@@ -294,19 +282,14 @@ static void await_record(Job *job) {
 }
 
 static char *current_text(Job *job, bool abridged) {
-    pthread_mutex_lock(&job->lock);
+    HOLD(&job->lock);
     await_record(job);
     const char *fixed = abridged && job->text.summary ? job->text.summary : job->text.document;
-    char *text;
     if (job->ended && !history_has_state(job, job->text.state))
-        text = wording_warn(fixed, "The history could not be written yet, so this job may not "
+        return wording_warn(fixed, "The history could not be written yet, so this job may not "
                                    "outlive the service; the log says why.");
-    else if (job->ended || fixed)
-        text = copy_of(fixed);
-    else
-        text = describe(job, job->text.state, clock_seconds(), NULL);
-    pthread_mutex_unlock(&job->lock);
-    return text;
+    return job->ended || fixed ? copy_of(fixed)
+                               : describe(job, job->text.state, clock_seconds(), NULL);
 }
 
 char *job_document(Job *job) {
@@ -316,11 +299,9 @@ char *job_document(Job *job) {
 const char *job_final_document(Job *job) {
     if (!job->ended)
         return NULL;
-    pthread_mutex_lock(&job->lock);
+    HOLD(&job->lock);
     await_record(job);
-    bool is_final = history_has_state(job, job->text.state);
-    pthread_mutex_unlock(&job->lock);
-    return is_final ? job->text.document : NULL;
+    return history_has_state(job, job->text.state) ? job->text.document : NULL;
 }
 
 char *job_listing(Job *job) {
@@ -329,10 +310,9 @@ char *job_listing(Job *job) {
 
 bool job_wait(Job *job, double deadline) {
     spin_until(&job->ended);
-    pthread_mutex_lock(&job->lock);
+    HOLD(&job->lock);
     while (!job->ended && wait_until(&job->changed, &job->lock, deadline))
         continue;
-    pthread_mutex_unlock(&job->lock);
     return job->ended;
 }
 
@@ -343,24 +323,22 @@ static bool may_tell(const Job *job, size_t cursor) {
 }
 
 char *job_next_event(Job *job, size_t *cursor, double deadline, bool *is_last) {
-    char *line = NULL;
-    pthread_mutex_lock(&job->lock);
+    HOLD(&job->lock);
     announce_standstill(job);
     while (!may_tell(job, *cursor) && !(job->ended && *cursor >= job->event_bytes) &&
            wait_until(&job->changed, &job->lock, deadline))
         continue;
     *is_last = *cursor >= job->event_bytes && job->ended;
-    if (may_tell(job, *cursor)) {
-        size_t length = strcspn(job->text.events + *cursor, "\n");
-        line = strndup(job->text.events + *cursor, length);
-        *cursor += line ? length + 1 : 0;
-    }
-    pthread_mutex_unlock(&job->lock);
+    if (!may_tell(job, *cursor))
+        return NULL;
+    size_t length = strcspn(job->text.events + *cursor, "\n");
+    char *line = strndup(job->text.events + *cursor, length);
+    *cursor += line ? length + 1 : 0;
     return line;
 }
 
 pencil_status job_snapshot(Job *job, JobText *text, size_t *first, JobMark *mark) {
-    pthread_mutex_lock(&job->lock);
+    HOLD(&job->lock);
     const JobText *now = &job->text;
     *mark = (JobMark){true, now->state, job->event_bytes};
     *first = job->ended ? 0 : job->recorded.event_bytes;
@@ -371,7 +349,6 @@ pencil_status job_snapshot(Job *job, JobText *text, size_t *first, JobMark *mark
                       copy_of(now->summary), has_events ? copy_of(now->events + *first) : NULL};
     bool is_whole =
         text->document && (text->summary || !now->summary) && (text->events || !has_events);
-    pthread_mutex_unlock(&job->lock);
     return is_whole ? PENCIL_OK : FAIL_ALLOCATION("a job's record");
 }
 
@@ -383,18 +360,14 @@ void job_mark_recorded(Job *job, JobMark mark) {
 }
 
 JobMark job_recorded(Job *job) {
-    pthread_mutex_lock(&job->lock);
-    JobMark mark = job->recorded;
-    pthread_mutex_unlock(&job->lock);
-    return mark;
+    HOLD(&job->lock);
+    return job->recorded;
 }
 
 bool job_is_up_to_date(Job *job) {
-    pthread_mutex_lock(&job->lock);
-    bool is_up_to_date = history_has_state(job, job->text.state) &&
-                         history_has_event(job, job->recorded.event_bytes);
-    pthread_mutex_unlock(&job->lock);
-    return is_up_to_date;
+    HOLD(&job->lock);
+    return history_has_state(job, job->text.state) &&
+           history_has_event(job, job->recorded.event_bytes);
 }
 
 void job_limit_patience(Job *job, double deadline) {

@@ -93,6 +93,11 @@ Job *job_restore(JobId id, const char *op, const char *request, const JobText *t
 Job *job_retain(Job *job);
 void job_release(Job *job); /* accepts NULL */
 
+/* The same for a SCOPED() reference. */
+static inline void job_drop(Job *const *job) {
+    job_release(*job);
+}
+
 void job_start(Job *job);
 
 /* Adds the event {"event": kind, ...members}. */

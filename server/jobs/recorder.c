@@ -160,7 +160,7 @@ void recorder_stop(Recorder *recorder) {
 void recorder_note(Recorder *recorder, Job *job) {
     if (!job->is_durable)
         return;
-    pthread_mutex_lock(&recorder->lock);
+    HOLD(&recorder->lock);
     if (TAILQ_EMPTY(&recorder->pending))
         recorder->behind_since = clock_seconds();
     if (!job->is_pending && (job->question || !job_is_up_to_date(job))) {
@@ -172,25 +172,21 @@ void recorder_note(Recorder *recorder, Job *job) {
     recorder->is_urgent |= !recorded.exists || recorded.state != job_state(job);
     job_limit_patience(job, recorder->behind_since + RECORD_PATIENCE_SECONDS);
     pthread_cond_broadcast(&recorder->changed);
-    pthread_mutex_unlock(&recorder->lock);
 }
 
 bool recorder_give_up(Recorder *recorder, Job *job) {
-    pthread_mutex_lock(&recorder->lock);
-    bool gives_up = job->is_pending && !job->is_being_written && !job_recorded(job).exists;
-    if (gives_up) {
-        log_line("job %s is forgotten before the history could record it", job->id.text);
-        drop(recorder, job);
-    }
-    pthread_mutex_unlock(&recorder->lock);
-    return gives_up;
+    HOLD(&recorder->lock);
+    if (!job->is_pending || job->is_being_written || job_recorded(job).exists)
+        return false;
+    log_line("job %s is forgotten before the history could record it", job->id.text);
+    drop(recorder, job);
+    return true;
 }
 
 void recorder_keep_tuning(Recorder *recorder, Job *job, char *question, char *answer) {
-    pthread_mutex_lock(&recorder->lock);
+    HOLD(&recorder->lock);
     job->question = question;
     job->answer = answer;
-    pthread_mutex_unlock(&recorder->lock);
 }
 
 static const Job *find_pending_tuning(Recorder *recorder, const char *question) {
@@ -219,9 +215,7 @@ static char *ask_thread(Recorder *recorder, const char *question) {
 }
 
 char *recorder_find_tuning(Recorder *recorder, const char *question) {
-    pthread_mutex_lock(&recorder->lock);
+    HOLD(&recorder->lock);
     const Job *pending = find_pending_tuning(recorder, question);
-    char *answer = pending ? strdup(pending->answer) : ask_thread(recorder, question);
-    pthread_mutex_unlock(&recorder->lock);
-    return answer;
+    return pending ? strdup(pending->answer) : ask_thread(recorder, question);
 }

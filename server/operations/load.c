@@ -51,46 +51,40 @@ static pencil_status check_size_known(Dispatcher *dispatcher, const LoadArgument
                   request->field.text, FORMAT_NAMES[format]);
 }
 
-/* What a load holds until it ends. */
-typedef struct {
-    Inspection *inspection;
-    Placement of_file, of_request;
-    Draft draft;
-} Held;
-
 /* The request's coordinates and time come before the file's. */
 static pencil_status place_draft(const LoadArguments *request, const StoredArray *stored,
-                                 Load *load, Held *held) {
+                                 Inspection *inspection, Load *load, Draft *draft) {
     double *coordinates[3] = {0};
-    pencil_status status = inspection_coordinates(held->inspection, stored, load, coordinates);
-    held->of_file = (Placement){.time = stored->time, .has_time = stored->has_time};
+    pencil_status status = inspection_coordinates(inspection, stored, load, coordinates);
+    SCOPED(placement_free) Placement of_file = {.time = stored->time, .has_time = stored->has_time};
     for (int dim = 0; dim < 3; dim++)
-        held->of_file.along[dim] =
+        of_file.along[dim] =
             (Coordinates){.values = coordinates[dim], .count = load->slice.count[dim]};
     TRY(status);
-    TRY(placement_of_keys(&request->placement, &held->of_request));
+    SCOPED(placement_free) Placement of_request = {0};
+    TRY(placement_of_keys(&request->placement, &of_request));
     for (int dim = 0; dim < 3;
          dim++) { /* of those for the file's whole axis, a box takes its part */
-        Coordinates *given = &held->of_request.along[dim];
+        Coordinates *given = &of_request.along[dim];
         if (!given->values || given->count != load->whole.slice.count[dim])
             continue;
         given->count = load->slice.count[dim];
         for (int64_t i = 0; i < given->count; i++)
             given->values[i] = given->values[load->slice.start[dim] + i * load->slice.stride[dim]];
     }
-    draft_forget_time(&held->draft);
-    TRY(draft_place(&held->draft, &held->of_file));
-    return draft_place(&held->draft, &held->of_request);
+    draft_forget_time(draft);
+    TRY(draft_place(draft, &of_file));
+    return draft_place(draft, &of_request);
 }
 
-static pencil_status load_draft(Run *run, const LoadArguments *request, Held *held) {
+static pencil_status load_draft(Run *run, const LoadArguments *request, Draft *draft) {
     Dispatcher *dispatcher = run->dispatcher;
-    Draft *draft = &held->draft;
     StoredArray found, *stored = &found;
     FilePayload payload = {.file = request->file, .stored = stored};
     const pencil_file *file = &payload.file;
     TRY(dispatcher_data_dir(dispatcher, &payload.file.root));
-    TRY(inspection_open(&payload.file, stored, &held->inspection));
+    SCOPED(inspection_close) Inspection *inspection = NULL;
+    TRY(inspection_open(&payload.file, stored, &inspection));
     TRY(check_size_known(dispatcher, request, file->array.format));
 
     int64_t gdims[3];
@@ -109,9 +103,8 @@ static pencil_status load_draft(Run *run, const LoadArguments *request, Held *he
     TRY(load_result(file, stored, &field, &load, &array));
     load.warning = warning;
     memcpy(draft->field.basis, array.basis, sizeof array.basis);
-    TRY(place_draft(request, stored, &load, held));
-    inspection_close(held->inspection);
-    held->inspection = NULL;
+    TRY(place_draft(request, stored, inspection, &load, draft));
+    inspection_close(&inspection);
     TRY(run_file_command(run, &(Command){.kind = COMMAND_LOAD}, &payload, draft));
     if (load.warning.text[0])
         run_warn(run, "%s", load.warning.text);
@@ -119,12 +112,9 @@ static pencil_status load_draft(Run *run, const LoadArguments *request, Held *he
 }
 
 static pencil_status run_load(Run *run, const void *arguments) {
-    Held held = {0};
-    pencil_status status = load_draft(run, arguments, &held);
-    inspection_close(held.inspection);
-    placement_free(&held.of_file);
-    placement_free(&held.of_request);
-    draft_discard(run->dispatcher, &held.draft);
+    Draft draft = {0};
+    pencil_status status = load_draft(run, arguments, &draft);
+    draft_discard(run->dispatcher, &draft);
     return status;
 }
 

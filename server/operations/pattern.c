@@ -63,15 +63,14 @@ static pencil_status refuse_mismatches(Run *run, const Field *field,
                                        const pencil_mismatches *found) {
     json_t *expected = results_json((Results){found->expected, .dtype = field->settings.dtype});
     json_t *actual = results_json((Results){found->actual, .dtype = field->settings.dtype});
-    char *expected_text = document_text(expected), *actual_text = document_text(actual);
+    FREED char *expected_text = document_text(expected);
+    FREED char *actual_text = document_text(actual);
     record_failure((pencil_status)VERIFY_MISMATCH, "",
                    "%" PRId64 " of the %" PRId64 " elements of \"%s\" differ from the pattern; the "
                    "first is at %s, which holds %.80s instead of %.80s",
                    found->count, volume(field->grid.settings.gdims), field->name.text,
                    phrase_triple(found->first).text, actual_text ? actual_text : "?",
                    expected_text ? expected_text : "?");
-    free(expected_text);
-    free(actual_text);
     run->evidence =
         json_pack("{si sI so so so}", "rank", found->rank, "mismatches", (json_int_t)found->count,
                   "first", triple_json(found->first), "expected", expected, "actual", actual);

@@ -62,9 +62,8 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
                       list_length(steps), MAX_PIPELINE_STEPS);
     for (size_t i = 0; i < list_length(steps); i++) {
         const Operation *operation;
-        void *decoded = NULL;
+        FREED void *decoded = NULL;
         pencil_status status = decode_step(list_item(steps, i), cluster, &operation, &decoded);
-        free(decoded);
         if (status != PENCIL_OK)
             return blame(list_item(steps, i), i, status);
     }
@@ -90,7 +89,7 @@ static pencil_status run_step(Run *run, json_t *step, int64_t *values) {
                       "or reduce into fields with out",
                       MAX_RESULT_NUMBERS);
     const Operation *operation;
-    void *arguments;
+    FREED void *arguments = NULL;
     TRY(decode_step(step, run->dispatcher->cluster, &operation, &arguments));
     Run inner = *run;
     inner.is_step = true;
@@ -98,7 +97,6 @@ static pencil_status run_step(Run *run, json_t *step, int64_t *values) {
     pencil_status status = inner.result
                                ? run->run_step(&inner, operation, step_request(step), arguments)
                                : FAIL_ALLOCATION("the result");
-    free(arguments);
     run->evidence = inner.evidence;
     *values += count_values(inner.result);
     if (status == PENCIL_OK)
@@ -111,11 +109,9 @@ static pencil_status proofread_step(Run *run, json_t *step) {
     if (!operation_find(step_name(step))->proofread)
         return PENCIL_OK;
     const Operation *operation;
-    void *arguments;
+    FREED void *arguments = NULL;
     TRY(decode_step(step, run->dispatcher->cluster, &operation, &arguments));
-    pencil_status status = operation->proofread(run, arguments);
-    free(arguments);
-    return status;
+    return operation->proofread(run, arguments);
 }
 
 static pencil_status fail_at(Run *run, json_t *steps, int64_t index, pencil_status status) {

@@ -1,7 +1,7 @@
 #include "operations/save.h"
 #include "operations/file_request.h"
+#include "request/element.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,15 +49,6 @@ static pencil_status parse_fields(json_t *one, json_t *many, SaveArguments *requ
                                       : FAIL_PARAM("fields", "fields is empty; name at least one");
 }
 
-/* Also the words in which a reply gives what JSON has no number for. */
-static bool parse_real(const json_t *value, double *real) {
-    static const char *const WORDS[] = {"nan", "inf", "-inf", NULL};
-    static const double VALUES[] = {NAN, INFINITY, -INFINITY};
-    int word = json_is_string(value) ? name_index(WORDS, json_string_value(value)) : -1;
-    *real = word < 0 ? number_value(value) : VALUES[word];
-    return word >= 0 || is_number(value);
-}
-
 static pencil_status take_reals(Numbers *numbers, const char *key, const json_t *list,
                                 const double **values, int64_t *count) {
     double *reals = numbers->room + numbers->used;
@@ -65,7 +56,7 @@ static pencil_status take_reals(Numbers *numbers, const char *key, const json_t 
     *values = reals;
     numbers->used += *count;
     for (int64_t i = 0; i < *count; i++)
-        if (!parse_real(list_item(list, (size_t)i), &reals[i]))
+        if (!real_value(list_item(list, (size_t)i), &reals[i]))
             return FAIL_PARAM(key, "%s has %s; give a number, or a list of numbers", key,
                               phrase_value(list_item(list, (size_t)i)).text);
     return PENCIL_OK;
@@ -146,7 +137,7 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     TRY(read_file_request(reader, &request->payload.file));
     TRY(parse_fields(field, fields, request));
     request->payload.file.has_time = time;
-    if (time && !parse_real(time, &request->payload.file.time))
+    if (time && !real_value(time, &request->payload.file.time))
         return FAIL_PARAM("time", "time is %s; give a number", phrase_value(time).text);
     Numbers numbers = {0};
     pencil_file checked = request->payload.file;

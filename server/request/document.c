@@ -4,7 +4,6 @@
 #include "base/reserve.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -121,15 +120,6 @@ char *document_finish(json_t *value) {
 }
 
 /* A literal is a string that begins with NUL, which no client's text can: the parser refuses it. */
-json_t *literal_json(const char *format, ...) {
-    char marked[40] = "";
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(marked + 1, sizeof marked - 1, format, arguments);
-    va_end(arguments);
-    return json_stringn_nocheck(marked, 1 + strlen(marked + 1));
-}
-
 json_t *literal_written(size_t room, char *(*write)(char *out, const void *subject),
                         const void *subject) {
     char *marked = watched_malloc(room + 1);
@@ -155,7 +145,9 @@ json_t *real_json(double value) {
 }
 
 json_t *measure_json(double value) {
-    return isfinite(value) ? literal_json("%.9g", value) : real_json(value);
+    char marked[32] = "";
+    int length = 1 + snprintf(marked + 1, sizeof marked - 1, "%.9g", value);
+    return isfinite(value) ? json_stringn_nocheck(marked, (size_t)length) : real_json(value);
 }
 
 json_t *triple_json(const int64_t triple[3]) {

@@ -21,9 +21,6 @@ char *document_text(const json_t *value);
 /* The same, giving up the caller's reference. */
 char *document_finish(json_t *value);
 
-/* A number that document_text() writes exactly as formatted. */
-json_t *literal_json(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
 /* What `write` puts into at most `room` bytes; it gives their end. */
 json_t *literal_written(size_t room, char *(*write)(char *out, const void *subject),
                         const void *subject);

@@ -34,17 +34,19 @@ static void store_real(pencil_scalar scalar, double value, void *bytes) {
         memcpy(bytes, &value, 8);
 }
 
-static bool parse_real(const json_t *value, pencil_scalar scalar, void *bytes) {
+bool real_value(const json_t *value, double *real) {
     static const char *const WORDS[] = {"nan", "inf", "-inf", NULL};
-    const double meanings[] = {NAN, INFINITY, -INFINITY};
-    const char *text = json_string_value(value);
-    int word = text ? name_index(WORDS, text) : -1;
-    if (word >= 0) {
-        store_real(scalar, meanings[word], bytes);
-        return true;
-    }
-    store_real(scalar, number_value(value), bytes);
-    return is_number(value) && isfinite(load_real(scalar, bytes));
+    static const double VALUES[] = {NAN, INFINITY, -INFINITY};
+    int word = json_is_string(value) ? name_index(WORDS, json_string_value(value)) : -1;
+    *real = word < 0 ? number_value(value) : VALUES[word];
+    return word >= 0 || is_number(value);
+}
+
+static bool parse_real(const json_t *value, pencil_scalar scalar, void *bytes) {
+    double real;
+    bool is_real = real_value(value, &real);
+    store_real(scalar, real, bytes);
+    return is_real && (!is_number(value) || isfinite(load_real(scalar, bytes)));
 }
 
 static uint64_t largest_integer(pencil_scalar scalar) {

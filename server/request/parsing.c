@@ -89,8 +89,7 @@ static pencil_status copy_for_jansson(const char *text, const char *end, char **
     for (bool is_quoted = false; text < end;) {
         size_t length = 1 + (is_quoted && *text == '\\' && text + 1 < end);
         if (is_quoted && strncmp(text, "\\u0000", 6) == 0) {
-            Phrase name = {""};
-            phrase_append(&name, "%.*s", (int)strcspn(key, "\""), key);
+            Phrase name = phrase_of("%.*s", (int)strcspn(key, "\""), key);
             return FAIL_PARAM(name.text, "%.64s has the character \\u0000; remove it",
                               name.text[0] ? name.text : "the body");
         }
@@ -134,14 +133,12 @@ pencil_status parse_object(const char *bytes, size_t length, json_t **object) {
         bytes += 3;
         length -= 3;
     }
-    bool is_blank = run_start(bytes, length, " \t\r\n") == 0;
     *object = NULL;
-    pencil_status status = parse_value(is_blank ? "{}" : bytes, is_blank ? 2 : length, object);
-    if (status == PENCIL_OK && !json_is_object(*object))
-        status = FAIL(PENCIL_INVALID, "the body must be a JSON object, as in {\"key\": value}");
-    if (status != PENCIL_OK) {
-        json_decref(*object);
-        *object = NULL;
-    }
-    return status;
+    bool is_blank = run_start(bytes, length, " \t\r\n") == 0;
+    json_auto_t *value = NULL;
+    TRY(parse_value(is_blank ? "{}" : bytes, is_blank ? 2 : length, &value));
+    if (!json_is_object(value))
+        return FAIL(PENCIL_INVALID, "the body must be a JSON object, as in {\"key\": value}");
+    *object = json_incref(value);
+    return PENCIL_OK;
 }

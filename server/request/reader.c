@@ -15,26 +15,19 @@ json_t *read_any(Reader *reader, const char *key) {
 
 /* What a query's text means as JSON: a number, a boolean in any case, or a list of them. */
 static json_t *interpret(const char *text) {
-    Phrase list = {""};
-    phrase_append(&list, "[%s]", text);
+    Phrase list = phrase_of("[%s]", text);
     for (char *c = list.text; *c; c++)
         *c = (char)tolower((unsigned char)*c);
-    json_t *array = json_loads(list.text, 0, NULL);
-    if (json_array_size(array) != 1)
-        return array;
-    json_t *only = json_incref(json_array_get(array, 0));
-    json_decref(array);
-    return only;
+    json_auto_t *array = json_loads(list.text, 0, NULL);
+    return json_incref(json_array_size(array) == 1 ? json_array_get(array, 0) : array);
 }
 
 static pencil_status parse_query_value(const Form *form, const char *key, const json_t *text,
                                        void *out) {
     if (form->rules->parse(form, text, out))
         return PENCIL_OK;
-    json_t *meant = json_string_length(text) > 0 ? interpret(json_string_value(text)) : NULL;
-    pencil_status status = form_parse(form, key, meant ? meant : text, out);
-    json_decref(meant);
-    return status;
+    json_auto_t *meant = json_string_length(text) > 0 ? interpret(json_string_value(text)) : NULL;
+    return form_parse(form, key, meant ? meant : text, out);
 }
 
 bool read_key(Reader *reader, const char *key, const Form *form, void *out) {

@@ -47,16 +47,14 @@ static pencil_status refuse_range(Exchange *exchange, int64_t length) {
     record_failure((pencil_status)RANGE_BEYOND_END, "Range", "the array has only %" PRId64 " bytes",
                    length);
     reply_problem(exchange, pencil_last_error());
-    Phrase whole = {""};
-    phrase_append(&whole, "bytes */%" PRId64, length);
-    reply_header(exchange, "Content-Range", whole.text);
+    reply_header(exchange, "Content-Range", phrase_of("bytes */%" PRId64, length).text);
     return PENCIL_OK;
 }
 
 /* The exchange owns the download once that is its source. */
 static pencil_status reply_download(Exchange *exchange, Download *download) {
     int64_t length = download_length(download);
-    Phrase tag = entity_tag(exchange, download_version(download)), sent = {""};
+    Phrase tag = entity_tag(exchange, download_version(download));
     const char *condition = exchange_header(exchange, "If-Range");
     ByteRange range = {0, length, false};
     bool is_partial = (!condition || strcmp(condition, tag.text) == 0) &&
@@ -71,8 +69,8 @@ static pencil_status reply_download(Exchange *exchange, Download *download) {
                      (BodySource){download, read_download, close_download}));
     reply_header(exchange, "ETag", tag.text);
     reply_header(exchange, "Accept-Ranges", "bytes");
-    phrase_append(&sent, "bytes %" PRId64 "-%" PRId64 "/%" PRId64, range.first, range.end - 1,
-                  length);
+    Phrase sent =
+        phrase_of("bytes %" PRId64 "-%" PRId64 "/%" PRId64, range.first, range.end - 1, length);
     if (is_partial)
         reply_header(exchange, "Content-Range", sent.text);
     return PENCIL_OK;
@@ -90,9 +88,8 @@ pencil_status get_data(Exchange *exchange) {
         return status;
     }
     TRY(status);
-    Phrase disposition = {""};
-    phrase_append(&disposition, "attachment; filename=\"%s.%s\"", request.field.text,
-                  request.options.format == PENCIL_FORMAT_NPY ? "npy" : "raw");
+    Phrase disposition = phrase_of("attachment; filename=\"%s.%s\"", request.field.text,
+                                   request.options.format == PENCIL_FORMAT_NPY ? "npy" : "raw");
     reply_header(exchange, "Content-Disposition", disposition.text);
     return PENCIL_OK;
 }

@@ -11,16 +11,14 @@
 typedef struct {
     Dispatcher *dispatcher;
     Field field;
-    Placement declared;
+    const Placement *declared;
     bool created;
 } FieldCreation;
 
 /* Versions are counted anew at each start, so the tag names the service too. */
 Phrase entity_tag(const Exchange *exchange, uint64_t version) {
-    Phrase tag = {""};
-    phrase_append(&tag, "\"%08" PRIx32 "-%" PRIx64 "\"",
-                  database_service(exchange->service->history), version);
-    return tag;
+    return phrase_of("\"%08" PRIx32 "-%" PRIx64 "\"", database_service(exchange->service->history),
+                     version);
 }
 
 /* With one more member, unless its text is empty. */
@@ -108,7 +106,7 @@ pencil_status get_field(Exchange *exchange) {
 
 static pencil_status create_in_turn(void *argument) {
     FieldCreation *creation = argument;
-    return store_put_field(creation->dispatcher, &creation->field, &creation->declared,
+    return store_put_field(creation->dispatcher, &creation->field, creation->declared,
                            &creation->created);
 }
 
@@ -121,12 +119,11 @@ pencil_status put_field(Exchange *exchange) {
     PlacementKeys keys = {0};
     read_placement_keys(&reader, &keys);
     TRY(reader_finish(&reader));
-    pencil_status status = placement_of_keys(&keys, &creation.declared);
-    if (status == PENCIL_OK)
-        status = inbox_call(&creation.dispatcher->inbox, IN_TURN, create_in_turn, &creation,
-                            exchange->socket);
-    placement_free(&creation.declared);
-    TRY(status);
+    SCOPED(placement_free) Placement declared = {0};
+    TRY(placement_of_keys(&keys, &declared));
+    creation.declared = &declared;
+    TRY(inbox_call(&creation.dispatcher->inbox, IN_TURN, create_in_turn, &creation,
+                   exchange->socket));
     return reply_field(exchange, &creation.field, creation.created, "");
 }
 

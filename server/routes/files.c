@@ -30,7 +30,7 @@ static json_t *values_json(const ListedArray *array) {
 
 static void add_dimensions(json_t *item, const Dimensions *dimensions) {
     bool has_names = false;
-    json_t *names = json_array();
+    json_auto_t *names = json_array();
     for (int i = 0; i < dimensions->count; i++) {
         const char *name = dimensions->at[i].name;
         json_array_append_new(names, name[0] ? foreign_text_json(name) : json_null());
@@ -38,7 +38,6 @@ static void add_dimensions(json_t *item, const Dimensions *dimensions) {
     }
     if (has_names)
         json_object_set(item, "dimensions", names);
-    json_decref(names);
     int time = time_dimension(dimensions);
     if (time >= 0)
         json_object_set_new(item, "steps", json_integer(max64(dimensions->shape[time], 0)));
@@ -87,11 +86,8 @@ pencil_status get_files(Exchange *exchange) {
     TRY(reader_finish(&reader));
     const char *root;
     TRY(dispatcher_data_dir(&exchange->service->dispatcher, &root));
-    page.items = json_array();
+    json_auto_t *items = page.items = json_array();
     Listing listing;
-    pencil_status status = list_path(root, exchange->arguments[0], &lister, &listing);
-    if (status == PENCIL_OK)
-        return reply_json(exchange, 200, listing_json(&listing, &lister, page.items));
-    json_decref(page.items);
-    return status;
+    TRY(list_path(root, exchange->arguments[0], &lister, &listing));
+    return reply_json(exchange, 200, listing_json(&listing, &lister, json_incref(items)));
 }

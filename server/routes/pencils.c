@@ -6,18 +6,16 @@
 #include "request/settings.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define TRIPLE_FORMAT "[%" PRId64 ",%" PRId64 ",%" PRId64 "]"
 #define TRIPLE(values) (values)[0], (values)[1], (values)[2]
 
 pencil_status print_before_pencils(FILE *out, json_t *members) {
-    char *object = document_finish(members);
+    FREED char *object = document_finish(members);
     if (!object)
         return FAIL_ALLOCATION("the reply");
     fprintf(out, "%.*s,\"pencils\":[", (int)strlen(object) - 1, object);
-    free(object);
     return PENCIL_OK;
 }
 

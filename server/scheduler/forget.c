@@ -41,18 +41,17 @@ static void forget_oldest(Scheduler *scheduler) {
 void retire_entry(Entry *entry) {
     Scheduler *scheduler = entry->scheduler;
     int64_t bytes = (int64_t)sizeof *entry + job_bytes(entry->job);
-    pthread_mutex_lock(&scheduler->lock);
+    HOLD(&scheduler->lock);
     entry->bytes = bytes;
     scheduler->ended++;
     scheduler->ended_bytes += bytes;
     forget_oldest(scheduler);
-    pthread_mutex_unlock(&scheduler->lock);
 }
 
 pencil_status scheduler_delete(Scheduler *scheduler, const JobFilter *filter, int64_t *deleted) {
     /* Even after a failure, since the ring can do without any job that has been recorded. */
     pencil_status status = history_delete(scheduler->history, filter, deleted);
-    pthread_mutex_lock(&scheduler->lock);
+    HOLD(&scheduler->lock);
     for (Entry *entry = TAILQ_FIRST(&scheduler->entries), *next; entry; entry = next) {
         next = TAILQ_NEXT(entry, link);
         Job *job = entry->job;
@@ -62,6 +61,5 @@ pencil_status scheduler_delete(Scheduler *scheduler, const JobFilter *filter, in
             forget(scheduler, entry);
         }
     }
-    pthread_mutex_unlock(&scheduler->lock);
     return status;
 }

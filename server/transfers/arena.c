@@ -39,8 +39,7 @@ pencil_status arena_lease(Arena *arena, int64_t wanted, Lease *lease) {
 
 void arena_return(Arena *arena, Lease lease) {
     int blocks = (int)(lease.bytes / ARENA_BLOCK_BYTES);
-    pthread_mutex_lock(&arena->lock);
+    HOLD(&arena->lock);
     memset(arena->taken + lease.offset / ARENA_BLOCK_BYTES, false, (size_t)blocks);
     arena->taken_count -= blocks;
-    pthread_mutex_unlock(&arena->lock);
 }

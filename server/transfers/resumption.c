@@ -1,6 +1,7 @@
 #include "transfers/resumption.h"
 
 #include "base/integers.h"
+#include "base/scope.h"
 
 #include <stddef.h>
 
@@ -24,7 +25,7 @@ static SentArray *least_needed(Resumptions *resumptions) {
 }
 
 void resumptions_note_start(Resumptions *resumptions, uint64_t array, uint64_t version) {
-    pthread_mutex_lock(&resumptions->lock);
+    HOLD(&resumptions->lock);
     SentArray *sent = find(resumptions, array);
     if (!sent) {
         sent = least_needed(resumptions);
@@ -34,26 +35,22 @@ void resumptions_note_start(Resumptions *resumptions, uint64_t array, uint64_t v
         *sent = (SentArray){array, version, .stale_up_to = max64(sent->stale_up_to, sent->cut_at),
                             .has_changed = sent->array != 0};
     sent->used = ++resumptions->clock;
-    pthread_mutex_unlock(&resumptions->lock);
 }
 
 void resumptions_note_cut(Resumptions *resumptions, uint64_t array, uint64_t version,
                           int64_t position) {
-    pthread_mutex_lock(&resumptions->lock);
+    HOLD(&resumptions->lock);
     SentArray *sent = find(resumptions, array);
     if (sent) {
         int64_t *farthest = sent->version == version ? &sent->cut_at : &sent->stale_up_to;
         *farthest = max64(*farthest, position);
     }
-    pthread_mutex_unlock(&resumptions->lock);
 }
 
 bool resumption_is_safe(Resumptions *resumptions, uint64_t array, uint64_t version,
                         int64_t position) {
-    pthread_mutex_lock(&resumptions->lock);
+    HOLD(&resumptions->lock);
     const SentArray *sent = find(resumptions, array);
-    bool is_safe = sent && sent->version == version && position > sent->stale_up_to &&
-                   (!sent->has_changed || position <= sent->cut_at);
-    pthread_mutex_unlock(&resumptions->lock);
-    return is_safe;
+    return sent && sent->version == version && position > sent->stale_up_to &&
+           (!sent->has_changed || position <= sent->cut_at);
 }

@@ -1,4 +1,5 @@
 /* What rank 0 knows about the other ranks. */
+#include "base/scope.h"
 #include "expression.h"
 #include "files/hdf5_link.h"
 #include "fourier.h"
@@ -41,38 +42,33 @@ static void list_backends(const pencil_context *context, ClusterFacts *cluster) 
     }
 }
 
-static void probe_fft(Worker *worker) {
-    const FourierOps *fourier = worker->context->device->fourier;
-    char version[32];
-    worker->cluster.fft_library = fourier->library;
-    if (team_vote(&worker->context->team, fourier->load(version), NULL) == PENCIL_OK) {
-        add_library(&worker->cluster, fourier->library, version);
-        return;
-    }
-    snprintf(worker->fft_unavailable, sizeof worker->fft_unavailable, "%s",
-             pencil_last_error()->message);
-    worker->cluster.fft_unavailable = worker->fft_unavailable;
+static const char *keep_reason(char reason[REASON_BYTES]) {
+    snprintf(reason, REASON_BYTES, "%s", pencil_last_error()->message);
+    return reason;
 }
 
-static void probe_hdf5(Worker *worker) {
-    if (worker->context->team.rank != 0 || hdf5_find_program((char[PATH_MAX]){0}) == PENCIL_OK)
-        return;
-    snprintf(worker->hdf5_unavailable, sizeof worker->hdf5_unavailable, "%s",
-             pencil_last_error()->message);
-    worker->cluster.hdf5_unavailable = worker->hdf5_unavailable;
+/* Gives NULL if the library has loaded on all ranks, and otherwise why not. */
+static const char *probe_library(Worker *worker, const char *name,
+                                 pencil_status (*load)(char version[32]),
+                                 char reason[REASON_BYTES]) {
+    char version[32];
+    if (team_vote(&worker->context->team, load(version), NULL) != PENCIL_OK)
+        return keep_reason(reason);
+    add_library(&worker->cluster, name, version);
+    return NULL;
 }
 
-static void probe_expressions(Worker *worker) {
-    const ExpressionOps *expressions = worker->context->device->expressions;
-    char version[32];
-    worker->cluster.expression_library = expressions->library;
-    if (team_vote(&worker->context->team, expressions->load(version), NULL) == PENCIL_OK) {
-        add_library(&worker->cluster, expressions->library, version);
-        return;
-    }
-    snprintf(worker->expressions_unavailable, sizeof worker->expressions_unavailable, "%s",
-             pencil_last_error()->message);
-    worker->cluster.expressions_unavailable = worker->expressions_unavailable;
+static void probe_optional_parts(Worker *worker) {
+    ClusterFacts *cluster = &worker->cluster;
+    const Device *device = worker->context->device;
+    if (worker->context->team.rank == 0 && hdf5_find_program((char[PATH_MAX]){0}) != PENCIL_OK)
+        cluster->hdf5_unavailable = keep_reason(worker->hdf5_reason);
+    cluster->fft_library = device->fourier->library;
+    cluster->fft_unavailable =
+        probe_library(worker, cluster->fft_library, device->fourier->load, worker->fft_reason);
+    cluster->expression_library = device->expressions->library;
+    cluster->expressions_unavailable = probe_library(
+        worker, cluster->expression_library, device->expressions->load, worker->expressions_reason);
 }
 
 static void list_links(const pencil_context *context, RankFacts *facts) {
@@ -114,9 +110,7 @@ pencil_status survey_cluster(Worker *worker) {
                                      .max_message_bytes = info.max_message_bytes,
                                      .workers = worker->facts};
     list_backends(worker->context, &worker->cluster);
-    probe_hdf5(worker);
-    probe_fft(worker);
-    probe_expressions(worker);
+    probe_optional_parts(worker);
     return list_libraries(worker->context, &worker->cluster);
 }
 
@@ -133,9 +127,8 @@ pencil_status report_memory(Worker *worker) {
                  0, team->all, &request));
     TRY(team_wait(team, 1, &request));
     if (team->rank == 0) {
-        pthread_mutex_lock(&worker->memory_lock);
+        HOLD(&worker->memory_lock);
         memcpy(worker->memory, worker->gathered, team->size * sizeof mine);
-        pthread_mutex_unlock(&worker->memory_lock);
     }
     return PENCIL_OK;
 }
@@ -145,11 +138,8 @@ const ClusterFacts *worker_cluster(const Worker *worker) {
 }
 
 RankMemory worker_memory(const Worker *worker, int rank) {
-    pthread_mutex_t *lock = (pthread_mutex_t *)&worker->memory_lock;
-    pthread_mutex_lock(lock);
-    RankMemory memory = worker->memory[rank];
-    pthread_mutex_unlock(lock);
-    return memory;
+    HOLD((pthread_mutex_t *)&worker->memory_lock);
+    return worker->memory[rank];
 }
 
 WorkerCounters worker_counters(const Worker *worker) {

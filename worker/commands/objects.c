@@ -1,4 +1,5 @@
 /* Fields by the ids that rank 0 gave them. */
+#include "base/scope.h"
 #include "objects/field.h"
 #include "state.h"
 
@@ -17,19 +18,16 @@ pencil_field *find_field(Worker *worker, ObjectId id) {
 }
 
 void note_write(Worker *worker, ObjectId id) {
-    pthread_mutex_lock(&worker->objects_lock);
+    HOLD(&worker->objects_lock);
     Object *object = *find_link(worker, id);
     if (object)
         object->version = ++worker->writes;
-    pthread_mutex_unlock(&worker->objects_lock);
 }
 
 uint64_t worker_field_version(Worker *worker, ObjectId id) {
-    pthread_mutex_lock(&worker->objects_lock);
+    HOLD(&worker->objects_lock);
     const Object *object = *find_link(worker, id);
-    uint64_t version = object ? object->version : 0;
-    pthread_mutex_unlock(&worker->objects_lock);
-    return version;
+    return object ? object->version : 0;
 }
 
 pencil_status add_object(Worker *worker, ObjectId id, Object **object) {
@@ -37,9 +35,8 @@ pencil_status add_object(Worker *worker, ObjectId id, Object **object) {
     if (!*object)
         return FAIL_NO_MEMORY("a field", sizeof **object, -1);
     (*object)->id = id;
-    pthread_mutex_lock(&worker->objects_lock);
+    HOLD(&worker->objects_lock);
     *find_link(worker, id) = *object;
-    pthread_mutex_unlock(&worker->objects_lock);
     return PENCIL_OK;
 }
 

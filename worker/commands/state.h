@@ -15,7 +15,7 @@ typedef struct Object {
     struct Object *next;
 } Object;
 
-enum { OBJECT_BUCKETS = 256 };
+enum { OBJECT_BUCKETS = 256, REASON_BYTES = 400 };
 
 struct Worker {
     pencil_context *context;
@@ -32,9 +32,7 @@ struct Worker {
 
     /* Read by the server's threads. */
     ClusterFacts cluster;
-    char hdf5_unavailable[400];
-    char fft_unavailable[400];
-    char expressions_unavailable[400];
+    char hdf5_reason[REASON_BYTES], fft_reason[REASON_BYTES], expressions_reason[REASON_BYTES];
     RankFacts *facts;
     pthread_mutex_t memory_lock;
     RankMemory *memory, *gathered;

@@ -24,9 +24,7 @@ const char *data_file_name(const DataFile *file) {
 }
 
 Phrase data_file_phrase(const DataFile *file) {
-    Phrase phrase = {""};
-    phrase_append(&phrase, "%s%.200s", file->root ? "" : "/", file->is.path);
-    return phrase;
+    return phrase_of("%s%.200s", file->root ? "" : "/", file->is.path);
 }
 
 static pencil_status refuse_full(const DataFile *file, const char *why, int64_t bytes_free) {
@@ -116,7 +114,7 @@ static pencil_status check_plain(const DataFile *file, const struct stat *facts)
                       S_ISDIR(facts->st_mode) ? "a folder" : "a special file");
 }
 
-static uint64_t version_of(const struct stat *facts) {
+uint64_t data_file_version(const struct stat *facts) {
     int64_t marks[] = {(int64_t)facts->st_ino, facts->st_size, facts->st_mtim.tv_sec,
                        facts->st_mtim.tv_nsec};
     return fingerprint(0, marks, sizeof marks);
@@ -128,7 +126,7 @@ static pencil_status open_plain(DataFile *file, const char *name, int flags, str
         openat(file->folder, name, flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
     if (file->descriptor < 0 || fstat(file->descriptor, facts) != 0)
         return data_file_fail(file, flags == O_RDONLY ? "read" : "write");
-    file->version = version_of(facts);
+    file->version = data_file_version(facts);
     return check_plain(file, facts);
 }
 
@@ -158,7 +156,7 @@ pencil_status data_file_check_unchanged(const DataFile *file, uint64_t version) 
     struct stat facts;
     if (fstat(file->descriptor, &facts) != 0)
         return data_file_fail(file, "read");
-    return version_of(&facts) == version ? PENCIL_OK : refuse_changed(file);
+    return data_file_version(&facts) == version ? PENCIL_OK : refuse_changed(file);
 }
 
 pencil_status data_file_read(const DataFile *file, void *to, int64_t count, int64_t position) {

@@ -5,7 +5,10 @@
 #define PENCIL_DATA_FILE_H
 
 #include "base/failure.h"
+#include "base/scope.h"
 #include "operations/files.h"
+
+#include <sys/stat.h>
 
 #include <stdatomic.h>
 
@@ -20,10 +23,9 @@ typedef struct {
 typedef struct {
     const char *root; /* NULL: the whole file system */
     FileIdentity is;
-    uint64_t
-        version;    /* when it was opened: a fingerprint of its inode, length and time of change */
-    bool is_linked; /* the path's own last name was a link */
-    bool replaces;  /* another file has its name until it is committed */
+    uint64_t version;       /* when it was opened; or 0 */
+    bool is_linked;         /* the path's own last name was a link */
+    bool replaces;          /* another file has its name until it is committed */
     int folder, descriptor; /* -1 where not open */
     bool owns_temporary;
     _Atomic int64_t *progress; /* to raise during long work, or NULL */
@@ -49,6 +51,9 @@ pencil_status data_file_share(DataFile *file);
 /* On another rank, with `is` as rank 0 has it: opens what that has opened or created. Other nodes
    may have their own copy, or number the files differently. */
 pencil_status data_file_join(DataFile *file, bool is_on_rank_0s_node);
+
+/* A fingerprint of a file's inode, length and time of change. */
+uint64_t data_file_version(const struct stat *facts);
 
 /* Refuses an open file that is not, or no longer, that version. */
 pencil_status data_file_check_unchanged(const DataFile *file, uint64_t version);

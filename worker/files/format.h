@@ -35,7 +35,8 @@ typedef struct {
 } Contents;
 
 typedef struct {
-    /* Of a file that is open for reading: the array that is asked for, or all of them. */
+    /* Of a file that is open for reading: the array that is asked for, or all of them. HDF5 has
+       hdf5_describe() in place of the first. */
     pencil_status (*describe)(DataFile *file, const pencil_file *request, StoredArray *stored);
     pencil_status (*list)(DataFile *file, const Lister *lister);
 
@@ -43,12 +44,11 @@ typedef struct {
 
     /* Creates the temporary file, whole but for the arrays' elements, by replacing.h's rule. */
     pencil_status (*lay_out)(Replacement *replacement, const Contents *contents);
-    pencil_status (*write_box)(const OpenArray *array, const FileBox *box);
 } Format;
 
 extern const Format NPY_FORMAT, RAW_FORMAT, HDF5_FORMAT, FORTRAN_FORMAT;
 
-/* For arrays whose elements lie in the file as they are. */
+/* For arrays whose elements lie in the file as they are, as in every file that is saved. */
 pencil_status read_plain_box(OpenArray *array, const FileBox *box);
 pencil_status write_plain_box(const OpenArray *array, const FileBox *box);
 

@@ -160,4 +160,4 @@ static pencil_status lay_out(Replacement *replacement, const Contents *contents)
     return PENCIL_OK;
 }
 
-const Format FORTRAN_FORMAT = {describe, list, read_plain_box, lay_out, write_plain_box};
+const Format FORTRAN_FORMAT = {describe, list, read_plain_box, lay_out};

@@ -56,29 +56,24 @@ static pencil_status write_small_values(const DataFile *file, const Hdf5Plan *pl
     return PENCIL_OK;
 }
 
-static pencil_status add_items(Hdf5Link *link, Hdf5Plan *plan) {
-    /* A field refers to its scales, so they come first. */
-    for (int i = 0; i < plan->count; i++)
-        if (!is_requested(&plan->items[i]))
-            TRY(ask_start(link, HDF5_ADD, &plan->items[i]));
-    for (int i = 0; i < plan->count && is_requested(&plan->items[i]); i++)
-        TRY(ask_start(link, HDF5_ADD, &plan->items[i]));
-    return hdf5_ask(link, &(Hdf5Request){.verb = HDF5_FINISH}, &(Hdf5Reply){0});
-}
-
 static pencil_status make_fresh(DataFile *file, Hdf5Plan *plan) {
     int64_t least = 0;
     for (int i = 0; i < plan->count; i++)
         least += item_bytes(&plan->items[i].item);
     TRY(data_file_create(file, least));
-    Hdf5Link link;
+    SCOPED(hdf5_close) Hdf5Link link = {0};
     TRY(hdf5_open(file, &link));
-    pencil_status status = add_items(&link, plan);
-    hdf5_close(&link);
+    /* A field refers to its scales, so they come first. */
+    for (int i = 0; i < plan->count; i++)
+        if (!is_requested(&plan->items[i]))
+            TRY(ask_start(&link, HDF5_ADD, &plan->items[i]));
+    for (int i = 0; i < plan->count && is_requested(&plan->items[i]); i++)
+        TRY(ask_start(&link, HDF5_ADD, &plan->items[i]));
+    TRY(hdf5_ask(&link, &(Hdf5Request){.verb = HDF5_FINISH}, &(Hdf5Reply){0}));
     struct stat facts;
-    if (status == PENCIL_OK && fstat(file->descriptor, &facts) == 0)
+    if (fstat(file->descriptor, &facts) == 0)
         file->is.bytes = facts.st_size;
-    return status;
+    return PENCIL_OK;
 }
 
 /* The old file already has the fields' coordinates and time, so those leave the plan. */
@@ -110,10 +105,9 @@ static pencil_status compare_with_old(const Replacement *replacement, Hdf5Plan *
         return resembles_hdf5_or_netcdf(&replacement->old)
                    ? refuse_loss(replacement, "data in NetCDF's classic format")
                    : refuse_other_format(replacement);
-    Hdf5Link link;
+    SCOPED(hdf5_close) Hdf5Link link = {0};
     TRY(hdf5_open(&replacement->old, &link));
     pencil_status status = match_items(&link, plan, other);
-    hdf5_close(&link);
     return status == PENCIL_UNREADABLE_FILE ? refuse_loss(replacement, "data that cannot be read")
                                             : status;
 }
@@ -139,4 +133,4 @@ static pencil_status lay_out(Replacement *replacement, const Contents *contents)
     return status;
 }
 
-const Format HDF5_FORMAT = {hdf5_describe, hdf5_list, hdf5_read_box, lay_out, write_plain_box};
+const Format HDF5_FORMAT = {NULL, hdf5_list, hdf5_read_box, lay_out};

@@ -172,8 +172,8 @@ pencil_status hdf5_read_positions(Hdf5Link *link, const StoredArray *stored, int
     return hdf5_take_data(link, &reply, positions, *is_found * taken[2] * (int64_t)sizeof(double));
 }
 
-pencil_status hdf5_describe_through(Hdf5Link *link, DataFile *file, const pencil_file *request,
-                                    StoredArray *stored) {
+pencil_status hdf5_describe(Hdf5Link *link, DataFile *file, const pencil_file *request,
+                            StoredArray *stored) {
     Hdf5Reply reply;
     TRY(open_to_read(file, link));
     TRY(choose_dataset(link, request, &reply));
@@ -187,24 +187,15 @@ pencil_status hdf5_describe_through(Hdf5Link *link, DataFile *file, const pencil
     return PENCIL_OK;
 }
 
-pencil_status hdf5_describe(DataFile *file, const pencil_file *request, StoredArray *stored) {
-    Hdf5Link link = {0};
-    pencil_status status = hdf5_describe_through(&link, file, request, stored);
-    hdf5_close(&link);
-    return status;
-}
-
 pencil_status hdf5_check_linked_unchanged(DataFile *file, const StoredArray *stored) {
     if (stored->linked_version == 0)
         return PENCIL_OK;
-    Hdf5Link link;
+    SCOPED(hdf5_close) Hdf5Link link = {0};
     Hdf5Reply reply;
     Hdf5Request request = request_about(HDF5_DESCRIBE, stored);
     request.as_stored = true;
     TRY(hdf5_open(file, &link));
-    pencil_status status = hdf5_ask(&link, &request, &reply);
-    hdf5_close(&link);
-    TRY(status);
+    TRY(hdf5_ask(&link, &request, &reply));
     if (reply.linked_version == stored->linked_version)
         return PENCIL_OK;
     return FAIL_PARAM("path",
@@ -228,9 +219,11 @@ static pencil_status take_listed_values(Hdf5Link *link, const Hdf5Reply *reply, 
     return PENCIL_OK;
 }
 
-static pencil_status list_datasets(Hdf5Link *link, const Lister *lister) {
+pencil_status hdf5_list(DataFile *file, const Lister *lister) {
+    SCOPED(hdf5_close) Hdf5Link link = {0};
+    TRY(open_to_read(file, &link));
     Hdf5Reply reply;
-    TRY(hdf5_ask(link, &(Hdf5Request){.verb = HDF5_LIST, .wants_values = true}, &reply));
+    TRY(hdf5_ask(&link, &(Hdf5Request){.verb = HDF5_LIST, .wants_values = true}, &reply));
     for (int count = 0; reply.dataset[0] && count <= MAX_LISTED_ARRAYS; count++) {
         ListedArray listed = {.name = reply.dataset,
                               .dimensions = reply.dimensions.count,
@@ -242,21 +235,13 @@ static pencil_status list_datasets(Hdf5Link *link, const Lister *lister) {
                                   reply.error.status == PENCIL_OK ? NULL : reply.error.message};
         double values[2 * MAX_LISTED_VALUES];
         if (reply.data_bytes > 0) {
-            TRY(take_listed_values(link, &reply, values));
+            TRY(take_listed_values(&link, &reply, values));
             listed.values = values;
         }
         lister->on_array(lister->user, &listed);
-        TRY(hdf5_next(link, &reply));
+        TRY(hdf5_next(&link, &reply));
     }
     return PENCIL_OK;
-}
-
-pencil_status hdf5_list(DataFile *file, const Lister *lister) {
-    Hdf5Link link;
-    TRY(open_to_read(file, &link));
-    pencil_status status = list_datasets(&link, lister);
-    hdf5_close(&link);
-    return status;
 }
 
 static pencil_status ask_for_box(OpenArray *array, const FileBox *box, int64_t bytes) {

@@ -4,13 +4,12 @@
 
 #include "format.h"
 
-pencil_status hdf5_describe(DataFile *file, const pencil_file *request, StoredArray *stored);
 pencil_status hdf5_list(DataFile *file, const Lister *lister);
 pencil_status hdf5_read_box(OpenArray *array, const FileBox *box);
 
-/* hdf5_describe(), which leaves the link open, also after a failure. */
-pencil_status hdf5_describe_through(Hdf5Link *link, DataFile *file, const pencil_file *request,
-                                    StoredArray *stored);
+/* As Format.describe. It leaves the link open, also after a failure. */
+pencil_status hdf5_describe(Hdf5Link *link, DataFile *file, const pencil_file *request,
+                            StoredArray *stored);
 
 /* After that: the positions along the dataset's dimension, at the points of `taken`, which is a
    start, a stride and a count. */

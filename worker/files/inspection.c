@@ -40,7 +40,7 @@ pencil_status inspection_open(pencil_file *request, StoredArray *stored, Inspect
     *stored = (StoredArray){
         .format = format, .file_bytes = own->file.is.bytes, .version = own->file.version};
     pencil_status status = format == PENCIL_FORMAT_HDF5
-                               ? hdf5_describe_through(&own->link, &own->file, request, stored)
+                               ? hdf5_describe(&own->link, &own->file, request, stored)
                                : format_row(format)->describe(&own->file, request, stored);
     if (status != PENCIL_OK) /* what seems damaged may only be half written */
         TRY(data_file_check_unchanged(&own->file, own->file.version));
@@ -83,17 +83,11 @@ pencil_status inspection_coordinates(Inspection *inspection, const StoredArray *
     return PENCIL_OK;
 }
 
-void inspection_close(Inspection *inspection) {
-    if (!inspection)
+void inspection_close(Inspection **inspection) {
+    if (!*inspection)
         return;
-    hdf5_close(&inspection->link);
-    data_file_close(&inspection->file);
-    free(inspection);
-}
-
-pencil_status inspect_file(pencil_file *request, StoredArray *stored) {
-    Inspection *inspection;
-    pencil_status status = inspection_open(request, stored, &inspection);
-    inspection_close(inspection);
-    return status;
+    hdf5_close(&(*inspection)->link);
+    data_file_close(&(*inspection)->file);
+    free(*inspection);
+    *inspection = NULL;
 }

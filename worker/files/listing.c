@@ -59,14 +59,10 @@ static pencil_status list_file(DataFile *file, const char *path, const Lister *l
 
 pencil_status list_path(const char *root, const char *path, const Lister *lister,
                         Listing *listing) {
-    DataFile file = data_file_closed(root, NULL);
-    pencil_status status = data_file_reach(&file, path);
-    if (status == PENCIL_OK) {
-        const char *name = file.is.path[0] ? data_file_name(&file) : ".";
-        file.descriptor = openat(file.folder, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        status = file.descriptor >= 0 ? list_folder(&file, lister, listing)
-                                      : list_file(&file, path, lister, listing);
-    }
-    data_file_close(&file);
-    return status;
+    SCOPED(data_file_close) DataFile file = data_file_closed(root, NULL);
+    TRY(data_file_reach(&file, path));
+    const char *name = file.is.path[0] ? data_file_name(&file) : ".";
+    file.descriptor = openat(file.folder, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return file.descriptor >= 0 ? list_folder(&file, lister, listing)
+                                : list_file(&file, path, lister, listing);
 }

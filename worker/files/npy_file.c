@@ -79,4 +79,4 @@ static pencil_status lay_out(Replacement *replacement, const Contents *contents)
     return data_file_write(file, header, sizeof header, 0);
 }
 
-const Format NPY_FORMAT = {describe, list, read_plain_box, lay_out, write_plain_box};
+const Format NPY_FORMAT = {describe, list, read_plain_box, lay_out};

@@ -75,4 +75,4 @@ static pencil_status lay_out(Replacement *replacement, const Contents *contents)
                                       : PENCIL_OK;
 }
 
-const Format RAW_FORMAT = {describe, list, read_plain_box, lay_out, write_plain_box};
+const Format RAW_FORMAT = {describe, list, read_plain_box, lay_out};

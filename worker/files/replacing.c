@@ -89,14 +89,10 @@ pencil_status replacement_keep_around(const Replacement *replacement, ByteRange 
 }
 
 static bool has_changed(const Replacement *replacement) {
-    const struct stat *before = &replacement->old_facts;
+    const DataFile *file = &replacement->file;
     struct stat now;
-    if (fstatat(replacement->file.folder, data_file_name(&replacement->file), &now,
-                AT_SYMLINK_NOFOLLOW) != 0)
-        return false;
-    return now.st_ino != before->st_ino || now.st_size != before->st_size ||
-           now.st_mtim.tv_sec != before->st_mtim.tv_sec ||
-           now.st_mtim.tv_nsec != before->st_mtim.tv_nsec;
+    return fstatat(file->folder, data_file_name(file), &now, AT_SYMLINK_NOFOLLOW) == 0 &&
+           data_file_version(&now) != replacement->old.version;
 }
 
 /* Users' own, and the access list. The others are the system's to set. */

@@ -6,8 +6,6 @@
 
 #include "data_file.h"
 
-#include <sys/stat.h>
-
 typedef struct {
     DataFile file, old; /* old.descriptor is -1 where there is none */
     struct stat old_facts;

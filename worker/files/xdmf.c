@@ -175,14 +175,6 @@ static const char *end_of_stem(const char *name) {
     return suffix && !is_number ? suffix : name + strlen(name);
 }
 
-static pencil_status write_text(Replacement *xdmf, const char *text, size_t length) {
-    if (replacement_is_guarded(xdmf))
-        TRY(xdmf_check_nothing_lost(xdmf, text));
-    TRY(data_file_create(&xdmf->file, (int64_t)length));
-    TRY(data_file_write(&xdmf->file, text, (int64_t)length, 0));
-    return data_file_sync(&xdmf->file);
-}
-
 pencil_status xdmf_write(const DataFile *data, const Contents *contents, Replacement *xdmf,
                          Phrase *warning) {
     if (contents->stored->subrecord_bytes > 0)
@@ -201,11 +193,12 @@ pencil_status xdmf_write(const DataFile *data, const Contents *contents, Replace
         if (!find_coordinates(contents, dim, &(const SavedArray *){0}))
             phrase_append(warning, "The fields' coordinates along %s differ, so XDMF has indices. ",
                           AXIS_NAMES[dim]);
-    char *text = NULL;
+    FREED char *text = NULL;
     size_t length = 0;
-    pencil_status status = compose(data, contents, &text, &length);
-    if (status == PENCIL_OK)
-        status = write_text(xdmf, text, length);
-    free(text);
-    return status;
+    TRY(compose(data, contents, &text, &length));
+    if (replacement_is_guarded(xdmf))
+        TRY(xdmf_check_nothing_lost(xdmf, text));
+    TRY(data_file_create(&xdmf->file, (int64_t)length));
+    TRY(data_file_write(&xdmf->file, text, (int64_t)length, 0));
+    return data_file_sync(&xdmf->file);
 }

@@ -61,7 +61,7 @@ static pencil_status list_values(Dataset *dataset, void **values) {
 
 static void tell_dataset(const List *list, const char *name) {
     allow_seconds(SECONDS_TO_DESCRIBE);
-    Dataset dataset;
+    SCOPED(dataset_close) Dataset dataset = {0};
     void *values = NULL;
     pencil_status status = dataset_open(list->source, name, &dataset);
     if (status == PENCIL_OK)
@@ -70,7 +70,6 @@ static void tell_dataset(const List *list, const char *name) {
         status = list_values(&dataset, &values);
     if (status != PENCIL_INVALID)
         reply(status, dataset.facts, values);
-    dataset_close(&dataset);
 }
 
 static herr_t tell_link(hid_t file, const char *link, const H5L_info_t *facts, void *list) {

@@ -45,17 +45,14 @@ static Phrase phrase_type(hid_t type) {
                                                     [H5T_ARRAY] = "arrays of several dimensions",
                                                     [H5T_BITFIELD] = "bit fields",
                                                     [H5T_OPAQUE] = "opaque bytes"};
-    Phrase phrase = {""};
     H5T_class_t kind = H5Tget_class(type);
     size_t bytes = H5Tget_size(type);
     if (kind == H5T_FLOAT && bytes > sizeof(double))
-        phrase_append(&phrase, "long doubles of %zu bytes", bytes);
-    else if (kind == H5T_FLOAT || kind == H5T_INTEGER)
-        phrase_append(&phrase, "%s of %zu bits in %zu bytes, in an uncommon form",
-                      kind == H5T_FLOAT ? "reals" : "integers", H5Tget_precision(type), bytes);
-    else
-        phrase_append(&phrase, "%s", kind >= 0 && KINDS[kind] ? KINDS[kind] : "another type");
-    return phrase;
+        return phrase_of("long doubles of %zu bytes", bytes);
+    if (kind == H5T_FLOAT || kind == H5T_INTEGER)
+        return phrase_of("%s of %zu bits in %zu bytes, in an uncommon form",
+                         kind == H5T_FLOAT ? "reals" : "integers", H5Tget_precision(type), bytes);
+    return phrase_of("%s", kind >= 0 && KINDS[kind] ? KINDS[kind] : "another type");
 }
 
 static pencil_status read_shape_and_type(Dataset *dataset) {

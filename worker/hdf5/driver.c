@@ -100,7 +100,7 @@ static pencil_status open_inside(DataFile *file, const char *name) {
 static int open_linked(const char *name) {
     if (name[0] != '/')
         return -1;
-    DataFile file = data_file_closed(root_folder, NULL);
+    SCOPED(data_file_close) DataFile file = data_file_closed(root_folder, NULL);
     bool is_open = open_inside(&file, name) == PENCIL_OK;
     int descriptor = is_open ? file.descriptor : -1;
     if (is_open)
@@ -109,7 +109,6 @@ static int open_linked(const char *name) {
         trouble.missed = *pencil_last_error();
     if (is_open || trouble.refusal.status == PENCIL_OK)
         trouble.refusal = is_open ? (pencil_error){0} : *pencil_last_error();
-    data_file_close(&file);
     return descriptor;
 }
 

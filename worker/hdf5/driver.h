@@ -3,12 +3,13 @@
 #ifndef PENCIL_HDF5_DRIVER_H
 #define PENCIL_HDF5_DRIVER_H
 
+#include "base/scope.h"
 #include "files/hdf5_messages.h"
 
 #include <hdf5.h>
 
 /* An id that is released at the end of its block. */
-#define OWNED __attribute__((cleanup(release_id))) hid_t
+#define OWNED SCOPED(release_id) hid_t
 void release_id(const hid_t *id);
 
 /* The properties with which to open `path`, which is HDF5_DESCRIPTOR, and files that it leads to.

@@ -78,18 +78,16 @@ static bool basis_matches(hid_t dataset, const Hdf5Item *field) {
 /* As a load would understand the dataset. */
 static bool field_matches(hid_t file, const Hdf5Item *field) {
     Source source = {.id = file};
-    Dataset old;
+    SCOPED(dataset_close) Dataset old = {0};
     bool matches = dataset_open(&source, field->name, &old) == PENCIL_OK &&
                    dataset_interpret(&old, true) == PENCIL_OK &&
                    basis_matches(old.object.id, field);
     for (int i = 0; matches && i < field->header.dimensions; i++)
         matches = dimension_matches(&old, field, i);
-    if (matches && field->has_time) {
-        dataset_find_time(&old);
-        matches = old.facts.has_time && old.facts.time == field->time;
-    }
-    dataset_close(&old);
-    return matches;
+    if (!matches || !field->has_time)
+        return matches;
+    dataset_find_time(&old);
+    return old.facts.has_time && old.facts.time == field->time;
 }
 
 int64_t matching_start(hid_t file, const Hdf5Item *item) {

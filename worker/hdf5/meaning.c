@@ -147,7 +147,7 @@ pencil_status dataset_positions(const Dataset *dataset, int dim, const Hdf5Box *
     const Dimension *dimension = &dataset->facts.dimensions.at[dim];
     if (!dimension->has_positions)
         return FAIL_PARAM("dataset", "the dimension has no positions");
-    Dataset scale;
+    SCOPED(dataset_close) Dataset scale = {0};
     pencil_status status =
         dataset->object.id < 0
             ? dataset_open(dataset->source, dimension->name, &scale)
@@ -160,11 +160,9 @@ pencil_status dataset_positions(const Dataset *dataset, int dim, const Hdf5Box *
             : dataset->facts.dimensions.shape[dim];
     if (status == PENCIL_ARRAY_MISMATCH ||
         (status == PENCIL_OK && (own->count != 1 || own->shape[0] != needed)))
-        status = FAIL_PARAM("dataset", "the scale is no number for each point");
-    if (status == PENCIL_OK)
-        status = read_doubles(&scale, box, positions);
-    dataset_close(&scale);
-    return status;
+        return FAIL_PARAM("dataset", "the scale is no number for each point");
+    TRY(status);
+    return read_doubles(&scale, box, positions);
 }
 
 static bool take_time_attribute(Object object, Hdf5Reply *facts) {
@@ -175,14 +173,13 @@ static bool take_time_attribute(Object object, Hdf5Reply *facts) {
 }
 
 static bool take_time_dataset(const Source *source, const char *name, Hdf5Reply *facts) {
-    Dataset time;
+    SCOPED(dataset_close) Dataset time = {0};
     const Dimensions *own = &time.facts.dimensions;
     Hdf5Box first = {.stride = {1}, .count = {1}};
     facts->has_time = dataset_open(source, name, &time) == PENCIL_OK &&
                       (own->count == 0 || (own->count == 1 && own->shape[0] == 1)) &&
                       read_doubles(&time, &first, &facts->time) == PENCIL_OK &&
                       isfinite(facts->time);
-    dataset_close(&time);
     return facts->has_time;
 }
 

@@ -18,10 +18,7 @@ pencil_status inspection_open(pencil_file *request, StoredArray *stored, Inspect
 pencil_status inspection_coordinates(Inspection *inspection, const StoredArray *stored, Load *load,
                                      double *coordinates[3]);
 
-/* Accepts NULL. */
-void inspection_close(Inspection *inspection);
-
-/* Opens and closes one. */
-pencil_status inspect_file(pencil_file *request, StoredArray *stored);
+/* Accepts NULL, and leaves it. */
+void inspection_close(Inspection **inspection);
 
 #endif

@@ -21,11 +21,13 @@ typedef struct {
     pencil_file_report report;
 } Loading;
 
-static pencil_status take_facts(const pencil_file *file, bool wants_coordinates,
-                                Inspection **inspection, pencil_file_facts *facts) {
+static pencil_status find_facts(const pencil_file *file, bool wants_coordinates,
+                                pencil_file_facts *facts) {
+    *facts = (pencil_file_facts){0};
+    SCOPED(inspection_close) Inspection *inspection = NULL;
     pencil_file request = *file;
     StoredArray stored;
-    TRY(inspection_open(&request, &stored, inspection));
+    TRY(inspection_open(&request, &stored, &inspection));
     if (!format_states_shape(request.array.format))
         return FAIL_PARAM("format", "%.200s states neither its shape nor its type", request.path);
     Load load;
@@ -36,19 +38,8 @@ static pencil_status take_facts(const pencil_file *file, bool wants_coordinates,
                                  .time = stored.time};
     memcpy(facts->gdims, load.slice.count, sizeof facts->gdims);
     return wants_coordinates
-               ? inspection_coordinates(*inspection, &stored, &load, facts->coordinates)
+               ? inspection_coordinates(inspection, &stored, &load, facts->coordinates)
                : PENCIL_OK;
-}
-
-static pencil_status find_facts(const pencil_file *file, bool wants_coordinates,
-                                pencil_file_facts *facts) {
-    Inspection *inspection;
-    *facts = (pencil_file_facts){0};
-    pencil_status status = take_facts(file, wants_coordinates, &inspection, facts);
-    inspection_close(inspection);
-    if (status != PENCIL_OK)
-        pencil_file_facts_free(facts);
-    return status;
 }
 
 pencil_status pencil_file_describe(const pencil_file *file, int64_t gdims[3], pencil_dtype *dtype) {
@@ -65,7 +56,10 @@ pencil_status pencil_file_describe(const pencil_file *file, int64_t gdims[3], pe
 pencil_status pencil_file_inspect(const pencil_file *file, pencil_file_facts *facts) {
     REQUIRE(file);
     REQUIRE(facts);
-    return find_facts(file, true, facts);
+    pencil_status status = find_facts(file, true, facts);
+    if (status != PENCIL_OK)
+        pencil_file_facts_free(facts);
+    return status;
 }
 
 void pencil_file_facts_free(pencil_file_facts *facts) {
@@ -76,10 +70,11 @@ void pencil_file_facts_free(pencil_file_facts *facts) {
 }
 
 static pencil_status open_on_rank_0(Loading *loading, const StoredArray *inspected) {
+    SCOPED(inspection_close) Inspection *inspection = NULL;
     if (inspected)
         loading->stored = *inspected;
     else
-        TRY(inspect_file(&loading->request, &loading->stored));
+        TRY(inspection_open(&loading->request, &loading->stored, &inspection));
     TRY(data_file_find(&loading->file, loading->request.path));
     TRY(data_file_open(&loading->file));
     return data_file_check_unchanged(&loading->file, loading->stored.version);
@@ -147,7 +142,6 @@ static pencil_status run_load(Loading *loading, const StoredArray *inspected,
     TRY(agree_on_array(loading, inspected));
     TRY(team_vote(&field->context->team, read_trailer_values(loading), NULL));
     TRY(field_make_writable(field));
-    const Format *format = format_row(loading->request.array.format);
     OpenArray open = {.file = &loading->file,
                       .stored = &loading->stored,
                       .whole = &load->whole,
@@ -157,7 +151,7 @@ static pencil_status run_load(Loading *loading, const StoredArray *inspected,
     FileProgress progress = {.observer = observer,
                              .total = volume(load->slice.count) * array_planes(&load->whole) *
                                       array_cell_bytes(&load->whole)};
-    pencil_status status = load_stretches(field, format, &open, load, &progress);
+    pencil_status status = load_stretches(field, &open, load, &progress);
     hdf5_close(&open.decoder);
     TRY(check_unchanged(loading, status));
     (void)report_progress(&progress); /* it is too late to cancel */

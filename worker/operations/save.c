@@ -99,8 +99,7 @@ static pencil_status run_save(Saving *saving, const char *const names[],
         whole.slice = slice_of_all(whole.slice.count);
         OpenArray open = {
             .file = &saving->data.file, .stored = &saving->stored[i], .whole = &whole};
-        TRY(save_stretches(saving->fields[i], format_row(saving->request.array.format), &open,
-                           &saving->arrays[i].array, &progress));
+        TRY(save_stretches(saving->fields[i], &open, &saving->arrays[i].array, &progress));
     }
     TRY(team_vote(team, data_file_sync(&saving->data.file), NULL));
     TRY(team_vote(team, team->rank == 0 ? commit(saving) : PENCIL_OK, NULL));

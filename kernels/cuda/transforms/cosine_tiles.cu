@@ -10,7 +10,6 @@
    rounding errors and NaNs. What differs between the kinds is in tables, which a small kernel
    writes to the work area first. */
 #include "cosine_tiles.cuh"
-#include "operations/load.h"
 
 namespace {
 

@@ -28,13 +28,12 @@ static pencil_status print_page(FILE *out, const void *subject) {
     const char *separator = "";
     fputs("{\"jobs\":[", out);
     for (int i = page->offset; i < min64(end, page->found.count); i++) {
-        char *job;
+        FREED char *job = NULL;
         TRY(scheduler_listing(page->scheduler, page->found.ids[i].text, &job));
         if (job) {
             fprintf(out, "%s%s", separator, job);
             separator = ",";
         }
-        free(job);
     }
     if (page->found.count > end)
         fprintf(out, "],\"next\":\"%s\"}\n", page->found.ids[end - 1].text);

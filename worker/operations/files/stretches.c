@@ -20,7 +20,6 @@ enum {
 typedef struct {
     pencil_context *context;
     const pencil_field *field;
-    const Format *format;
     OpenArray *open;
     FileProgress *progress;
     bool loads;
@@ -152,6 +151,10 @@ pencil_status report_progress(const FileProgress *progress) {
     return stops ? FAIL(PENCIL_CANCELLED, "the job was cancelled") : PENCIL_OK;
 }
 
+static pencil_status read_file_box(OpenArray *open, const FileBox *box) {
+    return format_row(open->stored->format)->read_box(open, box);
+}
+
 static pencil_status run_round(Transfer *transfer) {
     Team *team = &transfer->context->team;
     TRY(team_vote(team, report_progress(transfer->progress), NULL));
@@ -168,16 +171,15 @@ static pencil_status run_round(Transfer *transfer) {
     FileBox box = {slice_within(&transfer->in_file, mine.owned), transfer->round.first_plane,
                    held.on_host};
     if (transfer->loads) {
-        TRY(team_vote(team,
-                      mine.bytes > 0 ? transfer->format->read_box(transfer->open, &box) : PENCIL_OK,
+        TRY(team_vote(team, mine.bytes > 0 ? read_file_box(transfer->open, &box) : PENCIL_OK,
                       NULL));
         array_swap_bytes(array_of(transfer), box.bytes, mine.bytes);
         return piece_write(transfer->field, &held);
     }
     TRY(piece_read(transfer->field, &held));
     array_swap_bytes(array_of(transfer), box.bytes, mine.bytes);
-    return team_vote(
-        team, mine.bytes > 0 ? transfer->format->write_box(transfer->open, &box) : PENCIL_OK, NULL);
+    return team_vote(team, mine.bytes > 0 ? write_plain_box(transfer->open, &box) : PENCIL_OK,
+                     NULL);
 }
 
 /* A slice that begins inside a grain has a short first round, which ends with that grain. */
@@ -232,7 +234,7 @@ static pencil_status run_large_grains(Transfer *transfer, int first_plane) {
             corner.count[0] = corner.count[1] = corner.count[2] = 1;
             FileBox box = {slice_within(&transfer->in_file, corner), first_plane,
                            transfer->on_host->allocation.data};
-            status = transfer->format->read_box(transfer->open, &box);
+            status = read_file_box(transfer->open, &box);
         }
         TRY(team_vote(team, status, NULL));
         for (int rank = 0; rank < team->size && first + rank < grains; rank++) {
@@ -273,10 +275,9 @@ static pencil_status run_transfer(Transfer *transfer) {
     return overdraft_close(transfer->context, status);
 }
 
-pencil_status load_stretches(const pencil_field *field, const Format *format, OpenArray *open,
-                             const Load *load, FileProgress *progress) {
+pencil_status load_stretches(const pencil_field *field, OpenArray *open, const Load *load,
+                             FileProgress *progress) {
     Transfer transfer = {.field = field,
-                         .format = format,
                          .open = open,
                          .progress = progress,
                          .loads = true,
@@ -293,10 +294,9 @@ pencil_status load_stretches(const pencil_field *field, const Format *format, Op
     return run_transfer(&transfer);
 }
 
-pencil_status save_stretches(const pencil_field *field, const Format *format, OpenArray *open,
-                             const Array *array, FileProgress *progress) {
+pencil_status save_stretches(const pencil_field *field, OpenArray *open, const Array *array,
+                             FileProgress *progress) {
     Transfer transfer = {.field = field,
-                         .format = format,
                          .open = open,
                          .progress = progress,
                          .in_file = open->whole->slice,

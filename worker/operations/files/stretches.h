@@ -17,12 +17,12 @@ typedef struct {
 /* The other ranks open what rank 0 has opened or created, unless that failed. */
 pencil_status share_file(Team *team, DataFile *file, pencil_status on_rank_0);
 
-pencil_status load_stretches(const pencil_field *field, const Format *format, OpenArray *open,
-                             const Load *load, FileProgress *progress);
+pencil_status load_stretches(const pencil_field *field, OpenArray *open, const Load *load,
+                             FileProgress *progress);
 
 /* `array` is the field's slice, and open->whole the same in the file. */
-pencil_status save_stretches(const pencil_field *field, const Format *format, OpenArray *open,
-                             const Array *array, FileProgress *progress);
+pencil_status save_stretches(const pencil_field *field, OpenArray *open, const Array *array,
+                             FileProgress *progress);
 
 /* Local. Tells the observer how far it has come. PENCIL_CANCELLED if that asks to stop. */
 pencil_status report_progress(const FileProgress *progress);
