@@ -88,6 +88,13 @@ double histogram_counts(const pencil_histogram_options *options, const int64_t p
     return counts;
 }
 
+pencil_status histogram_check_counts(double counts) {
+    if (counts > 0x1p56)
+        return FAIL_PARAM("axes",
+                          "the result would have more than 2^56 counts; count over more axes");
+    return PENCIL_OK;
+}
+
 static double rounded(pencil_scalar precision, double value) {
     if (precision == PENCIL_F16)
         return half_to_double(half_from_double(value));

@@ -16,6 +16,9 @@ pencil_status histogram_resolve(pencil_histogram_options *options);
 /* The counts of the whole result, as a double, since they may be any number. */
 double histogram_counts(const pencil_histogram_options *options, const int64_t points[3]);
 
+/* Refuses more counts than have addresses. */
+pencil_status histogram_check_counts(double counts);
+
 /* Writes the edges of resolved bins. `least` and `greatest` are the finite values' own, or are
    infinite without any, and matter only without a range. As in np.histogram, the edges of a
    range are rounded to the values' `precision`, so that an f32 0.7 lies in a range from 0.7. */

@@ -162,11 +162,33 @@ bool refill_points(Dispatcher *dispatcher, const Name *name, const Name *grid, i
     return true;
 }
 
+static bool is_read_by(const Command *command, ObjectId id) {
+    for (int i = 0; i < MAX_COMMAND_INPUTS; i++)
+        if (command->inputs[i] == id)
+            return true;
+    return false;
+}
+
+/* Puts the remedy that fits in place of the shortage's general one. */
+static pencil_status advise_deleting(const Name *name) {
+    pencil_error error = *pencil_last_error();
+    size_t cause = strcspn(error.message, ";");
+    snprintf(error.message + cause, sizeof error.message - cause,
+             "; the field \"%s\" keeps its old values until the new ones are whole, which takes "
+             "room for both, so delete it first",
+             name->text);
+    return restore_failure(&error);
+}
+
 pencil_status draft_run(Dispatcher *dispatcher, Draft *draft, Command *command,
                         CommandResult *result) {
     command->out = draft->field.id;
     command->description = describe(&draft->field);
-    TRY(dispatch(dispatcher, command, result));
+    pencil_status status = dispatch(dispatcher, command, result);
+    if (status == PENCIL_NO_MEMORY && draft->replaces && draft->field.id != draft->replaces &&
+        !is_read_by(command, draft->replaces))
+        return advise_deleting(&draft->field.name);
+    TRY(status);
     draft->is_held = draft->field.id != draft->replaces;
     return PENCIL_OK;
 }

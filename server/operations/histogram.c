@@ -1,5 +1,6 @@
 #include "operations/histogram.h"
 #include "elements/dtype.h"
+#include "operations/delivery.h"
 #include "operations/histogram_request.h"
 #include "operations/results.h"
 #include "request/document.h"
@@ -13,37 +14,66 @@ static pencil_status proofread(Run *run, const void *arguments) {
                                 histogram_texts(histogram->text, &histogram->options, texts));
 }
 
-static void report(Run *run, const pencil_histogram_options *options, const int64_t points[3],
-                   const pencil_histogram_result *result) {
+static void report_counts(Run *run, const pencil_histogram_options *options,
+                          const int64_t points[3], const double *values) {
     const int64_t rows = options->bins[0].count, columns = options->bins[1].count,
                   size = sizeof(double);
-    const pencil_dtype f64 = {PENCIL_F64, 1};
-    Results counts = {result->counts, f64, .is_whole = !options->weights && !options->density};
+    Results counts = {values, {PENCIL_F64, 1}, .is_whole = !options->weights && !options->density};
     results_nest_axes(&counts, options->keep, points, rows * columns * size);
     results_nest(&counts, rows, columns * size);
-    json_t *edges = rows_json((Results){result->edges[0], .dtype = f64}, rows + 1, size);
-    if (options->second) {
+    if (options->second)
         results_nest(&counts, columns, size);
-        edges = json_pack("[oo]", edges,
-                          rows_json((Results){result->edges[1], .dtype = f64}, columns + 1, size));
-    }
-    run_report(run, json_pack("{so so so sI sI}", "edges", edges, "counts", results_json(counts),
-                              "kept", axes_json(options->keep), "outside",
-                              (json_int_t)result->outside, "nan", (json_int_t)result->nan));
+    json_object_set_new(run->result, "counts", results_json(counts));
 }
 
-static pencil_status count(Expression *expression, const pencil_histogram_options *options) {
+static json_t *edges_json(const pencil_bins *bins, const double *edges) {
+    return rows_json((Results){edges, .dtype = {PENCIL_F64, 1}}, bins->count + 1, sizeof *edges);
+}
+
+static void report(Run *run, const pencil_histogram_options *options,
+                   const pencil_histogram_result *result, double ms) {
+    json_t *edges = edges_json(&options->bins[0], result->edges[0]);
+    if (options->second)
+        edges = json_pack("[oo]", edges, edges_json(&options->bins[1], result->edges[1]));
+    run_report(run, json_pack("{so so sI sI so}", "edges", edges, "kept", axes_json(options->keep),
+                              "outside", (json_int_t)result->outside, "nan",
+                              (json_int_t)result->nan, "ms", measure_json(ms)));
+}
+
+static pencil_status check_size(const pencil_histogram_options *options, double counts,
+                                bool has_out) {
+    if (!has_out && counts > MAX_RESULT_NUMBERS)
+        return REFUSE(LIMIT_EXCEEDED, "bins",
+                      "the result has %.15g counts, and JSON takes at most %d; name a field for it "
+                      "with out, or use fewer bins",
+                      counts, MAX_RESULT_NUMBERS);
+    if (max64(options->bins[0].count, options->bins[1].count) > MAX_RESULT_NUMBERS)
+        return REFUSE(LIMIT_EXCEEDED, "bins",
+                      "the reply has the edges, and JSON takes at most %d; use fewer bins",
+                      MAX_RESULT_NUMBERS);
+    return histogram_check_counts(counts);
+}
+
+static pencil_status open_out(Expression *expression, const Name *out,
+                              const pencil_description *values, Delivery *delivery) {
+    const pencil_histogram_options *options = &expression->payload.histogram;
+    Consignment consignment = {*out, values, options->keep, expression->fields,
+                               expression->field_count, {{"the bins", options->bins[0].count, -1}}, 1};
+    if (options->second)
+        consignment.further[consignment.further_count++] =
+            (FurtherIndex){"the second value's bins", options->bins[1].count, -2};
+    return delivery_open(expression->run, &consignment, delivery);
+}
+
+static pencil_status count(Expression *expression, const Name *out, Delivery *delivery) {
     Run *run = expression->run;
+    const pencil_histogram_options *options = &expression->payload.histogram;
     const pencil_bins *bins = options->bins;
     pencil_description values;
     TRY(expression_describe(expression, &values));
     double counts = histogram_counts(options, values.grid.gdims);
-    if (counts > MAX_RESULT_NUMBERS)
-        return REFUSE(LIMIT_EXCEEDED, "bins",
-                      "the result has %.15g counts, and JSON takes at most %d; use fewer bins, or "
-                      "count over more axes",
-                      counts, MAX_RESULT_NUMBERS);
-    expression->payload.histogram = *options;
+    TRY(check_size(options, counts, out->text[0]));
+    TRY(out->text[0] ? open_out(expression, out, &values, delivery) : PENCIL_OK);
     Command command = expression_command(expression, COMMAND_HISTOGRAM);
     double *room =
         calloc((size_t)(bins[0].count + bins[1].count + 2) + (size_t)counts, sizeof *room);
@@ -53,10 +83,12 @@ static pencil_status count(Expression *expression, const pencil_histogram_option
                                       .counts = room + bins[0].count + bins[1].count + 2};
     CommandResult done = {.values = &result};
     pencil_status status = dispatch(run->dispatcher, &command, &done);
-    if (status == PENCIL_OK) {
-        report(run, options, values.grid.gdims, &result);
-        json_object_set_new(run->result, "ms", measure_json(done.report.ms));
-    }
+    if (status == PENCIL_OK && out->text[0])
+        status = delivery_finish(run, delivery, result.counts);
+    else if (status == PENCIL_OK)
+        report_counts(run, options, values.grid.gdims, result.counts);
+    if (status == PENCIL_OK)
+        report(run, options, &result, done.report.ms);
     free(room);
     return status;
 }
@@ -81,14 +113,15 @@ static pencil_status run_histogram(Run *run, const void *arguments) {
     FormulaText texts[MAX_FORMULA_TEXTS];
     int text_count = histogram_texts(histogram->text, &histogram->options, texts);
     Expression expression;
-    pencil_histogram_options options;
+    Delivery delivery = {0};
     double *edges = NULL;
     pencil_status status =
         expression_open(run, &histogram->keys, texts, text_count, true, &expression);
     if (status == PENCIL_OK)
-        status = histogram_options(histogram, &options, &edges);
+        status = histogram_options(histogram, &expression.payload.histogram, &edges);
     if (status == PENCIL_OK)
-        status = count(&expression, &options);
+        status = count(&expression, &histogram->out, &delivery);
+    draft_discard(run->dispatcher, &delivery.draft);
     free(edges);
     expression_close(&expression);
     return status;

@@ -77,6 +77,7 @@ pencil_status histogram_decode(Reader *reader, const ClusterFacts *cluster, void
     const json_t *bins = read_any(reader, "bins"), *range = read_any(reader, "range");
     read_key(reader, "weights", EXPRESSION_TEXT, &histogram->options.weights);
     read_key(reader, "density", BOOLEAN, &histogram->options.density);
+    read_key(reader, "out", NAME, &histogram->out);
     read_key(reader, "axes", AXES, axes);
     read_expression_keys(reader, &histogram->keys);
     TRY(reader_finish(reader));

@@ -7,6 +7,7 @@
 typedef struct {
     const char *text;
     ExpressionKeys keys;
+    Name out;
     pencil_histogram_options options; /* with no edges yet */
     const json_t *edges[2];
     int dimensions;

@@ -9,6 +9,7 @@
 #include "jobs/recorder.h"
 #include "operations/table.h"
 #include "request/reader.h"
+#include "transfers/arena.h"
 
 typedef struct Operation Operation;
 typedef struct Run Run;
@@ -16,6 +17,7 @@ typedef struct Run Run;
 /* What a running operation may use, and where it leaves its outcome. */
 struct Run {
     Dispatcher *dispatcher;
+    Arena *arena;
     Recorder *recorder;
     int64_t memory_limit; /* as the command line gave it, or 0 */
     Job *job;             /* for events, and to see that it was cancelled */

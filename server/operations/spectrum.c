@@ -1,6 +1,7 @@
 #include "operations/spectrum.h"
 #include "geometry/basis_kinds.h"
 #include "geometry/description.h"
+#include "operations/delivery.h"
 #include "operations/domain.h"
 #include "operations/operation.h"
 #include "operations/results.h"
@@ -14,7 +15,7 @@
 enum { MAX_SPECTRUM_FIELDS = 64 };
 
 typedef struct {
-    Name fields[MAX_SPECTRUM_FIELDS];
+    Name fields[MAX_SPECTRUM_FIELDS], out;
     int count;
     bool has_width;
     pencil_spectrum_options options;
@@ -22,7 +23,7 @@ typedef struct {
 
 /* What the fields of a request have in common. */
 typedef struct {
-    ObjectId ids[MAX_SPECTRUM_FIELDS];
+    Field fields[MAX_SPECTRUM_FIELDS];
     pencil_description first;
     int64_t points[3], shells, spectra;
 } Inputs;
@@ -48,6 +49,7 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     options->shell_width = 1;
     read_lengths(reader, options->lengths);
     spectrum->has_width = read_key(reader, "shell_width", LENGTH, &options->shell_width);
+    read_key(reader, "out", NAME, &spectrum->out);
     bool has_axes = read_key(reader, "axes", AXES, axes);
     TRY(reader_finish(reader));
     TRY(read_fields(fields, spectrum));
@@ -90,13 +92,14 @@ static pencil_status check_alike(const Spectrum *spectrum, const Inputs *inputs,
 
 static pencil_status check_size(const Spectrum *spectrum, SpectrumSize size) {
     /* Each shell has its energies, its k and its modes. */
-    double most = floor(MAX_RESULT_NUMBERS / ((double)size.spectra + 2));
+    double listed = spectrum->out.text[0] ? 0 : (double)size.spectra;
+    double most = floor(MAX_RESULT_NUMBERS / (listed + 2));
     if (size.shells <= most)
         return PENCIL_OK;
-    if (size.spectra > 1)
+    if (listed > 1)
         return REFUSE(LIMIT_EXCEEDED, "keep",
                       "the result has %" PRId64 " spectra of %.15g shells, and JSON takes at most "
-                      "%d numbers; keep fewer axes, or give a larger shell_width",
+                      "%d numbers; name a field for it with out, or keep fewer axes",
                       size.spectra, size.shells, MAX_RESULT_NUMBERS);
     return REFUSE(LIMIT_EXCEEDED, spectrum->has_width ? "shell_width" : "lengths",
                   "these lengths and points make %.15g shells, and a result holds %d; give a "
@@ -117,7 +120,7 @@ static pencil_status find_inputs(Dispatcher *dispatcher, const Spectrum *spectru
             description_points(&description, inputs->points);
         }
         TRY(check_alike(spectrum, inputs, i, &description));
-        inputs->ids[i] = field.id;
+        inputs->fields[i] = field;
     }
     TRY(check_size(spectrum, size));
     inputs->shells = (int64_t)size.shells;
@@ -145,27 +148,27 @@ static void warn_of_default_width(Run *run, const Spectrum *spectrum, const Inpu
                  closest);
 }
 
-/* `wavenumbers` is room for one of each shell. */
-static void report(Run *run, const Spectrum *spectrum, const Inputs *inputs,
-                   const pencil_shell *sums, double *wavenumbers) {
+/* `shells` are any one field's, and `wavenumbers` is room for one of each. */
+static void report(Run *run, const Spectrum *spectrum, const Inputs *inputs, const double *energies,
+                   const pencil_shell *shells, double *wavenumbers) {
     const pencil_spectrum_options *options = &spectrum->options;
     double width = options->shell_width, total = 0;
-    int64_t shells = inputs->shells;
-    for (int64_t shell = 0; shell < shells; shell++)
+    int64_t count = inputs->shells;
+    for (int64_t shell = 0; shell < count; shell++)
         wavenumbers[shell] = (double)shell * width;
-    for (int64_t i = 0; i < shells * inputs->spectra; i++)
-        total += sums[i].energy;
+    for (int64_t i = 0; i < count * inputs->spectra; i++)
+        total += energies[i];
     bool axes[3];
     for (int dim = 0; dim < 3; dim++)
         axes[dim] = !options->keep[dim] && !options->skip[dim];
     Results k = {wavenumbers, {PENCIL_F64, 1}, .is_whole = width == 1};
-    Results energy = {&sums->energy, .dtype = {PENCIL_F64, 1}};
-    Results modes = {&sums->modes, {PENCIL_F64, 1}, .is_whole = true};
-    results_nest_axes(&energy, options->keep, inputs->points, shells * (int64_t)sizeof *sums);
+    Results energy = {energies, .dtype = {PENCIL_F64, 1}};
+    Results modes = {&shells->modes, {PENCIL_F64, 1}, .is_whole = true};
+    results_nest_axes(&energy, options->keep, inputs->points, count * (int64_t)sizeof(double));
+    if (!spectrum->out.text[0])
+        json_object_set_new(run->result, "energy", rows_json(energy, count, sizeof(double)));
     run_report(run,
-               json_pack("{so so so so so so so so ss}", "k", rows_json(k, shells, sizeof(double)),
-                         "energy", rows_json(energy, shells, sizeof *sums), "modes",
-                         rows_json(modes, shells, sizeof *sums), "total",
+json_pack("{so so so so so so so ss}", "k", rows_json(k, count, sizeof(double)), "modes", rows_json(modes, count, sizeof *shells), "total",
                          real_json(total / (double)inputs->spectra), "lengths",
                          lengths_json(options->lengths), "shell_width", real_json(width), "axes",
                          axes_json(axes), "keep", axes_json(options->keep), "convention",
@@ -173,23 +176,27 @@ static void report(Run *run, const Spectrum *spectrum, const Inputs *inputs,
                          "and the modes m whose |2 pi m / lengths| is nearest to its k"));
 }
 
-/* `shells` has room for one field's, and then for their sums over all fields. */
+/* `shells` has room for one field's, and then for the summed energies and the wavenumbers. */
 static pencil_status measure(Run *run, const Spectrum *spectrum, const Inputs *inputs,
-                             pencil_shell *shells) {
+                             pencil_shell *shells, Delivery *delivery) {
     int64_t count = inputs->shells * inputs->spectra;
-    pencil_shell *sums = shells + count;
-    double ms = 0;
+    double *energies = (double *)(shells + count), ms = 0;
+    const Consignment consignment = {spectrum->out, &inputs->first, spectrum->options.keep,
+                                     inputs->fields, spectrum->count,
+                                     {{"the shells", inputs->shells, -1}}, 1};
+    TRY(spectrum->out.text[0] ? delivery_open(run, &consignment, delivery) : PENCIL_OK);
     for (int i = 0; i < spectrum->count; i++) {
         Command command = {.kind = COMMAND_SPECTRUM,
-                           .inputs = {inputs->ids[i]},
+                           .inputs = {inputs->fields[i].id},
                            .payload = PAYLOAD(spectrum->options)};
         CommandResult done = {.values = shells};
         TRY(dispatch(run->dispatcher, &command, &done));
         ms += done.report.ms;
         for (int64_t at = 0; at < count; at++)
-            sums[at] = (pencil_shell){sums[at].energy + shells[at].energy, shells[at].modes};
+            energies[at] = (i > 0 ? energies[at] : 0) + shells[at].energy;
     }
-    report(run, spectrum, inputs, sums, (double *)shells);
+    TRY(spectrum->out.text[0] ? delivery_finish(run, delivery, energies) : PENCIL_OK);
+    report(run, spectrum, inputs, energies, shells, energies + count);
     json_object_set_new(run->result, "ms", measure_json(ms));
     if (!spectrum->has_width)
         warn_of_default_width(run, spectrum, inputs);
@@ -200,10 +207,13 @@ static pencil_status run_spectrum(Run *run, const void *arguments) {
     const Spectrum *spectrum = arguments;
     Inputs inputs = {0};
     TRY(find_inputs(run->dispatcher, spectrum, &inputs));
-    pencil_shell *shells = calloc(2 * (size_t)(inputs.shells * inputs.spectra), sizeof *shells);
+    pencil_shell *shells =
+        reallocarray(NULL, 2 * (size_t)(inputs.shells * inputs.spectra), sizeof *shells);
     if (!shells)
         return FAIL_ALLOCATION("the result");
-    pencil_status status = measure(run, spectrum, &inputs, shells);
+    Delivery delivery = {0};
+    pencil_status status = measure(run, spectrum, &inputs, shells, &delivery);
+    draft_discard(run->dispatcher, &delivery.draft);
     free(shells);
     return status;
 }

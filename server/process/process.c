@@ -142,7 +142,7 @@ static int report(pencil_status status) {
 static int serve(Service *service, Worker *worker) {
     Dispatcher *dispatcher = &service->dispatcher;
     dispatcher_init(dispatcher, worker);
-    scheduler_init(&service->scheduler, dispatcher, service->history,
+    scheduler_init(&service->scheduler, dispatcher, &service->arena, service->history,
                    service->options.worker.memory_limit);
     arena_init(&service->arena);
     pthread_mutex_init(&service->resumptions.lock, NULL);

@@ -14,6 +14,7 @@ enum {
 
 typedef struct {
     Dispatcher *dispatcher;
+    Arena *arena;
     Database *history;
     Recorder recorder; /* for the owner to start */
     int64_t memory_limit;
@@ -24,7 +25,7 @@ typedef struct {
     int64_t queued_bytes, ended_bytes, last_created;
 } Scheduler;
 
-void scheduler_init(Scheduler *scheduler, Dispatcher *dispatcher, Database *history,
+void scheduler_init(Scheduler *scheduler, Dispatcher *dispatcher, Arena *arena, Database *history,
                     int64_t memory_limit);
 
 /* Stops the recorder, which first gets some seconds to catch up. */

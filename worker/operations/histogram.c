@@ -139,9 +139,7 @@ static pencil_status write_histogram(Script *script, void *arguments) {
     const Evaluator *evaluator = &histogram->evaluator;
     const pencil_bins *bins = histogram->options.bins;
     double counts = histogram_counts(&histogram->options, evaluator->walked.grid.gdims);
-    if (counts > 0x1p56)
-        return FAIL_PARAM("axes",
-                          "the result would have more than 2^56 counts; count over more axes");
+    TRY(histogram_check_counts(counts));
     Counter *counter;
     TRY(script_keep(script, NULL, sizeof *counter, NULL, &counter));
     counter->dimensions = histogram->options.second ? 2 : 1;

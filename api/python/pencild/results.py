@@ -22,13 +22,14 @@ def result_of(operation: str, request: Document, result: Document) -> Document:
         result["value"] = elements(result["value"], result["dtype"])
     elif operation == "spectrum":
         result["modes"] = np.array(result["modes"])
-        result |= {key: np.array(result[key], float) for key in ("k", "energy")}
+        result |= {key: np.array(result[key], float) for key in result.keys() & {"k", "energy"}}
     elif operation == "histogram":
         edges, is_joint = result["edges"], isinstance(result["edges"][0], list)
         result["edges"] = (
             [np.array(e, float) for e in edges] if is_joint else np.array(edges, float)
         )
-        result["counts"] = np.array(result["counts"])
+        if "counts" in result:
+            result["counts"] = np.array(result["counts"])
     elif operation in ("benchmark", "autotune"):
         for key in result.keys() & {"cases", "skipped"}:
             result[key] = [_record(case) for case in result[key]]

@@ -166,3 +166,26 @@ def test_refusals(api):
         api.post("histogram", **{"expr": "u", **keys}).refused(422, param)
     api.upload("modes", np.ones(SHAPE, "c8"))
     api.post("histogram", field="modes").refused(422, "field", ["abs("])
+
+
+def test_out_takes_the_counts_along_the_axes_that_are_not_kept(api, arrays):
+    u, v = arrays
+    result = api.run("histogram", field="u", bins=5, axes=["y", "z"], out="by_x")
+    expected = [np.histogram(plane, result["edges"])[0] for plane in u]
+    assert np.array_equal(api.download("by_x"), np.array(expected)[:, :, None])
+    assert (result["out"], "counts" in result) == ("by_x", False)
+    joint = {"expr": ["u", "v"], "bins": [5, 3]}
+    result = api.run("histogram", **joint, axes=["x", "z"], out="by_y")
+    expected = [
+        np.histogram2d(u[:, y].ravel(), v[:, y].ravel(), result["edges"])[0] for y in range(12)
+    ]
+    assert np.array_equal(api.download("by_y"), np.stack(expected, 1))
+    api.post("histogram", **joint, axes="x", out="h").refused(422, "out", ["second value"])
+
+
+def test_out_takes_more_counts_than_a_reply(api, arrays):
+    keys = {"field": "u", "bins": 4000, "range": [-5, 5], "axes": "z"}
+    api.post("histogram", **keys).refused(422, "bins", ["out"])
+    api.run("histogram", **keys, out="h")
+    expected = np.apply_along_axis(lambda line: np.histogram(line, 4000, (-5, 5))[0], 2, arrays[0])
+    assert np.array_equal(api.download("h"), expected)

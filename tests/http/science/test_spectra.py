@@ -165,3 +165,24 @@ def test_refusals(api):
         ({"fields": ["u", "modes"]}, "fields", ["dct2"]),
     ]:
         api.post("spectrum", **{"fields": "u", **request}).refused(422, param, mentions)
+
+
+def test_out_takes_the_energies_along_the_first_axis_that_is_not_kept(api, rng):
+    u, v = rng.standard_normal((2, 8, 6, 5))
+    api.create_grid("g", gdims=u.shape)
+    api.create_field("u", grid="g", coordinates={"z": [0, 1, 3, 6, 10]}, time=2)
+    api.upload("u", u)
+    api.upload("v", v)
+    for axes, keep in [([0, 1, 2], []), ([0], [2]), ([2], [0]), ([1], [0, 2]), ([0], [2])]:
+        keys = {"axes": ["xyz"[dim] for dim in axes], "keep": ["xyz"[dim] for dim in keep]}
+        out = "e" + "".join(keys["keep"])
+        result = api.run("spectrum", fields=["u", "v"], out=out, **keys)
+        (energy, modes), (more, _) = (expected_spectra(a, axes, keep) for a in (u, v))
+        free = [dim for dim in range(3) if dim not in keep]
+        stored = api.download(out).transpose(keep + free)
+        assert stored.shape == energy.shape + (1,) * (len(free) - 1)
+        np.testing.assert_allclose(stored.reshape(energy.shape), energy + more, 1e-12)
+        assert (result["out"], result["modes"], "energy" in result) == (out, modes.tolist(), False)
+    facts = api.get("/v1/fields/ez")
+    assert (facts["coordinates"], facts["time"]) == ({"z": [0, 1, 3, 6, 10]}, 2)
+    api.post("spectrum", fields="u", out="v").refused(422, "out")

@@ -140,3 +140,16 @@ def test_a_halo_update_that_runs_out_of_memory_changes_nothing(launch, rng, rank
         assert refusals > 0
         field.update_halos(periodic=True)
         field.assert_held_by(api, "u")
+
+
+def test_a_refill_without_room_for_both_gives_the_remedy(launch, tmp_path):
+    np.save(tmp_path / "next.npy", following := np.full((128, 128, 87), 2.0))  # 68% of the limit
+    with launch(1, "--memory-limit", "16M", "--data-dir", tmp_path).client() as api:
+        api.create_grid("g", gdims=following.shape)
+        api.run("compute", expr="1", grid="g", out="u")
+        for reply in (api.post("load", field="u", path="next.npy"), api.put_array("u", following)):
+            reply.refused(507, mentions=['"u" keeps its old values', "delete it first"])
+        assert api.run("reduce", field="u", op="max")["value"] == 1
+        api.delete("/v1/fields/u")
+        api.run("load", field="u", path="next.npy")
+        assert api.run("reduce", field="u", op="min")["value"] == 2

@@ -1,0 +1,36 @@
+/* A delivery puts an array of f64 that rank 0 holds into the field `out`, in place of the reply.
+   The array has an index for each kept axis, and further ones, such as a spectrum's shells, which
+   run along the other axes in turn. */
+#ifndef PENCILD_OPERATIONS_DELIVERY_H
+#define PENCILD_OPERATIONS_DELIVERY_H
+
+#include "operations/operation.h"
+
+typedef struct {
+    const char *what; /* for a message */
+    int64_t count;
+    int place; /* in memory: below 0 it is faster than the kept axes, of which x is fastest */
+} FurtherIndex;
+
+typedef struct {
+    Name out;
+    const pencil_description *from; /* whose axes are kept */
+    const bool *keep;
+    const Field *inputs;
+    int input_count;
+    FurtherIndex further[3];
+    int further_count;
+} Consignment;
+
+typedef struct {
+    Draft draft;
+    Array array;
+} Delivery;
+
+/* Does all that can be refused. The draft is to be discarded whatever happens. */
+pencil_status delivery_open(Run *run, const Consignment *consignment, Delivery *delivery);
+
+/* Also reports `out`. */
+pencil_status delivery_finish(Run *run, Delivery *delivery, const double *values);
+
+#endif
