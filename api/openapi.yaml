@@ -1240,6 +1240,11 @@ components:
           $ref: "#/components/schemas/AxesInput"
           default: [x, y, z]
           description: Those counted over. Each point of the others has a histogram of its own.
+        out:
+          $ref: "#/components/schemas/Name"
+          description: |
+            An f64 field that takes the counts in place of the reply. The bins run along the first
+            axis that is not kept, and a joint histogram's second along the next.
         let: {$ref: "#/components/schemas/Let"}
         boundary: {$ref: "#/components/schemas/Boundary"}
         boundaries: {$ref: "#/components/schemas/Boundaries"}
@@ -1584,6 +1589,11 @@ components:
           anyOf:
             - $ref: "#/components/schemas/AxesInput"
             - {type: array, maxItems: 0}
+        out:
+          $ref: "#/components/schemas/Name"
+          description: |
+            An f64 field that takes the energies in place of the reply. The shells run along the
+            first axis that is not kept.
     PoissonRequest:
       type: object
       additionalProperties: false
@@ -2092,8 +2102,10 @@ components:
         As CSV, a row for each count: its index on the kept axes, `low`, `high`, in a joint histogram
         `low2` and `high2`, and `count`.
       additionalProperties: false
-      required: [edges, counts, kept, outside, nan, ms]
+      required: [edges, kept, outside, nan, ms]
+      oneOf: [{required: [counts]}, {required: [out]}]
       properties:
+        out: {$ref: "#/components/schemas/Name"}
         edges: {$ref: "#/components/schemas/Values", description: A joint histogram has two arrays.}
         counts:
           type: array
@@ -2282,8 +2294,10 @@ components:
     SpectrumResult:
       type: object
       additionalProperties: false
-      required: [k, energy, modes, total, lengths, shell_width, axes, keep, convention, ms]
+      required: [k, modes, total, lengths, shell_width, axes, keep, convention, ms]
+      oneOf: [{required: [energy]}, {required: [out]}]
       properties:
+        out: {$ref: "#/components/schemas/Name"}
         k: {type: array, items: {type: number}, description: Multiples of `shell_width`.}
         energy:
           type: array

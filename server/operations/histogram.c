@@ -57,8 +57,13 @@ static pencil_status check_size(const pencil_histogram_options *options, double 
 static pencil_status open_out(Expression *expression, const Name *out,
                               const pencil_description *values, Delivery *delivery) {
     const pencil_histogram_options *options = &expression->payload.histogram;
-    Consignment consignment = {*out, values, options->keep, expression->fields,
-                               expression->field_count, {{"the bins", options->bins[0].count, -1}}, 1};
+    Consignment consignment = {*out,
+                               values,
+                               options->keep,
+                               expression->fields,
+                               expression->field_count,
+                               {{"the bins", options->bins[0].count, -1}},
+                               1};
     if (options->second)
         consignment.further[consignment.further_count++] =
             (FurtherIndex){"the second value's bins", options->bins[1].count, -2};

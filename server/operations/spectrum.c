@@ -168,7 +168,8 @@ static void report(Run *run, const Spectrum *spectrum, const Inputs *inputs, con
     if (!spectrum->out.text[0])
         json_object_set_new(run->result, "energy", rows_json(energy, count, sizeof(double)));
     run_report(run,
-json_pack("{so so so so so so so ss}", "k", rows_json(k, count, sizeof(double)), "modes", rows_json(modes, count, sizeof *shells), "total",
+               json_pack("{so so so so so so so ss}", "k", rows_json(k, count, sizeof(double)),
+                         "modes", rows_json(modes, count, sizeof *shells), "total",
                          real_json(total / (double)inputs->spectra), "lengths",
                          lengths_json(options->lengths), "shell_width", real_json(width), "axes",
                          axes_json(axes), "keep", axes_json(options->keep), "convention",
@@ -181,9 +182,13 @@ static pencil_status measure(Run *run, const Spectrum *spectrum, const Inputs *i
                              pencil_shell *shells, Delivery *delivery) {
     int64_t count = inputs->shells * inputs->spectra;
     double *energies = (double *)(shells + count), ms = 0;
-    const Consignment consignment = {spectrum->out, &inputs->first, spectrum->options.keep,
-                                     inputs->fields, spectrum->count,
-                                     {{"the shells", inputs->shells, -1}}, 1};
+    const Consignment consignment = {spectrum->out,
+                                     &inputs->first,
+                                     spectrum->options.keep,
+                                     inputs->fields,
+                                     spectrum->count,
+                                     {{"the shells", inputs->shells, -1}},
+                                     1};
     TRY(spectrum->out.text[0] ? delivery_open(run, &consignment, delivery) : PENCIL_OK);
     for (int i = 0; i < spectrum->count; i++) {
         Command command = {.kind = COMMAND_SPECTRUM,

@@ -11,7 +11,8 @@
 
 void scheduler_init(Scheduler *scheduler, Dispatcher *dispatcher, Arena *arena, Database *history,
                     int64_t memory_limit) {
-    *scheduler = (Scheduler){.dispatcher = dispatcher, .arena = arena,
+    *scheduler = (Scheduler){.dispatcher = dispatcher,
+                             .arena = arena,
                              .history = history,
                              .memory_limit = memory_limit,
                              .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -147,7 +148,8 @@ static pencil_status run_entry(void *argument) {
     leave_queue(entry);
     job_start(entry->job);
     recorder_note(&scheduler->recorder, entry->job);
-    Run run = {.dispatcher = scheduler->dispatcher, .arena = scheduler->arena,
+    Run run = {.dispatcher = scheduler->dispatcher,
+               .arena = scheduler->arena,
                .recorder = &scheduler->recorder,
                .memory_limit = scheduler->memory_limit,
                .job = entry->job,
