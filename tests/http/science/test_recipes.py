@@ -39,10 +39,9 @@ def test_the_page_as_written(files, data, rng):
     velocity = rng.standard_normal((3, 64, 48, 32))
     for name, component in zip("uvw", velocity):
         (data / f"fld_{name}.bin").write_bytes(raw_bytes(component) + bytes(16))
-    blocks = commands(lambda heading: "channel" not in heading)
-    assert len(blocks) == 6
+    blocks = commands(lambda heading: not re.search("channel|cluster", heading))
+    assert len(blocks) == 5
     assert run(files, data, *blocks) == 0
-    assert run(files, data, blocks[0], re.sub(r"least=\S+", "least=1000", blocks[-1])) == 1
 
     assert "dims(1:2) = " in (data / "snippet.nml").read_text()
     single = np.load(data / "u.npy")
@@ -59,6 +58,27 @@ def test_the_page_as_written(files, data, rng):
     for tile in json.loads((data / "tiles.json").read_text())["pencils"]:
         expected = padded[model.box(tile["start"], tile["shape"])]
         assert_same_bits(np.load(data / f"tile{tile['rank']}.npy"), expected)
+
+
+@pytest.mark.ranks(4)
+def test_a_cluster_is_accepted_and_watched(files, data):
+    """Each gate is made to pass and to fail, whatever this machine's speed."""
+    start, links, sweep, accept, watch = commands(lambda heading: "cluster" in heading)
+    status = run(files, data, start, links.replace('"links"', '"links", "trials": 2'))
+    job = json.loads((data / "links.json").read_text())
+    assert status == any(job["result"]["slow"].values())
+    job["result"]["slow"]["links"].append(job["result"]["links"][0])
+    (data / "links.json").write_text(json.dumps(job))
+    assert run(files, data, links.splitlines()[-1]) == 1
+
+    assert run(files, data, start, sweep) == 0
+    assert run(files, data, start, re.sub(r"least=\S+", "least=1000", sweep)) == 1
+
+    lenient = watch.replace("tolerance=0.1", "tolerance=1e6")
+    assert run(files, data, start, accept, lenient) == 0
+    assert run(files, data, start, accept, "echo 7 > baseline.json\n", lenient) != 0
+    slower = """api() { echo '{"result": {"verdict": "slower"}}'; }; nightly=\n"""
+    assert run(files, data, slower, watch) == 1
 
 
 def checkpoint(path, shape):
