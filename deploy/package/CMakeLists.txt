@@ -31,14 +31,20 @@ install_link(libcudecomp.so libcudecomp-pencil.so ${cudecomp_libdir})
 # A compiled module suits one compiler only, so its source is always installed.
 set(pkgconfig_modules pencil pencil-cudecomp)
 install(FILES ${PROJECT_SOURCE_DIR}/api/fortran/cudecomp.F90 DESTINATION ${cudecomp_includedir})
+# gfortran looks for no module in /usr/include, which pkg-config would also leave out.
+set(pencil_moduledir ${CMAKE_INSTALL_INCLUDEDIR}/pencil-fort)
+install(FILES ${PROJECT_SOURCE_DIR}/api/fortran/pencil.F90 DESTINATION ${pencil_moduledir})
 if(PENCIL_HAS_FORTRAN)
-  set_target_properties(cudecomp_fort PROPERTIES INSTALL_RPATH "$ORIGIN"
+  set_target_properties(cudecomp_fort pencil_fort PROPERTIES INSTALL_RPATH "$ORIGIN"
                         INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS cudecomp_fort LIBRARY DESTINATION ${cudecomp_libdir})
   install_link(libcudecomp_fort.so libcudecomp_fort-pencil.so ${cudecomp_libdir})
   install(FILES $<TARGET_PROPERTY:cudecomp_fort,Fortran_MODULE_DIRECTORY>/cudecomp.mod
           DESTINATION ${cudecomp_includedir})
-  list(APPEND pkgconfig_modules pencil-cudecomp-fort)
+  install(TARGETS pencil_fort)
+  install(FILES $<TARGET_PROPERTY:pencil_fort,Fortran_MODULE_DIRECTORY>/pencil.mod
+          DESTINATION ${pencil_moduledir})
+  list(APPEND pkgconfig_modules pencil-cudecomp-fort pencil-fort)
 endif()
 
 # For builds that expect cuDecomp in one folder with include/ and lib/.
@@ -54,7 +60,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/api/python/pencild DESTINATION ${PENCIL_
         PATTERN __pycache__ EXCLUDE)
 
 set(headers ${PROJECT_SOURCE_DIR}/api/include)
-install(FILES ${headers}/pencil.h ${headers}/pencil_types.h TYPE INCLUDE)
+install(FILES ${headers}/pencil.h ${headers}/pencil_types.h ${headers}/pencil_fortran.h TYPE INCLUDE)
 install(DIRECTORY ${headers}/cudecomp/ DESTINATION ${cudecomp_includedir})
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)

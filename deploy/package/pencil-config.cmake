@@ -1,5 +1,5 @@
 # find_package(pencil) gives the targets pencil::pencil and pencil::cudecomp, and, in a project that
-# has enabled Fortran, pencil::cudecomp_fort.
+# has enabled Fortran, pencil::pencil_fort and pencil::cudecomp_fort.
 include(CMakeFindDependencyMacro)
 
 if(CMAKE_C_COMPILER_LOADED)
@@ -25,17 +25,23 @@ if(NOT TARGET pencil::pencil)
 endif()
 
 # A compiled module suits one compiler only, so the project that uses it compiles its own.
-if(CMAKE_Fortran_COMPILER_LOADED AND NOT TARGET pencil_cudecomp_fort)
-  get_target_property(pencil_headers pencil::cudecomp INTERFACE_INCLUDE_DIRECTORIES)
-  set(pencil_modules ${CMAKE_CURRENT_BINARY_DIR}/pencil_modules)
-  add_library(pencil_cudecomp_fort STATIC EXCLUDE_FROM_ALL ${pencil_headers}/cudecomp.F90)
-  set_target_properties(pencil_cudecomp_fort PROPERTIES POSITION_INDEPENDENT_CODE ON
-                        Fortran_MODULE_DIRECTORY ${pencil_modules})
-  target_include_directories(pencil_cudecomp_fort INTERFACE ${pencil_modules})
+function(pencil_add_fortran_module name subfolder)
+  get_target_property(headers pencil::${name} INTERFACE_INCLUDE_DIRECTORIES)
+  set(target pencil_${name}_fort)
+  set(modules ${CMAKE_CURRENT_BINARY_DIR}/pencil_modules)
+  add_library(${target} STATIC EXCLUDE_FROM_ALL ${headers}/${subfolder}${name}.F90)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
+                        Fortran_MODULE_DIRECTORY ${modules})
+  target_include_directories(${target} INTERFACE ${modules})
   # Linked only: the installed folder of headers may hold another compiler's module.
-  target_link_libraries(pencil_cudecomp_fort INTERFACE $<LINK_ONLY:pencil::cudecomp>
+  target_link_libraries(${target} INTERFACE $<LINK_ONLY:pencil::${name}>
                         $<TARGET_NAME_IF_EXISTS:MPI::MPI_Fortran>)
-  target_compile_options(pencil_cudecomp_fort PUBLIC $<$<COMPILE_LANG_AND_ID:Fortran,NVHPC>:-cuda>)
-  target_link_options(pencil_cudecomp_fort INTERFACE $<$<LINK_LANG_AND_ID:Fortran,NVHPC>:-cuda>)
-  add_library(pencil::cudecomp_fort ALIAS pencil_cudecomp_fort)
+  target_compile_options(${target} PUBLIC $<$<COMPILE_LANG_AND_ID:Fortran,NVHPC>:-cuda>)
+  target_link_options(${target} INTERFACE $<$<LINK_LANG_AND_ID:Fortran,NVHPC>:-cuda>)
+  add_library(pencil::${name}_fort ALIAS ${target})
+endfunction()
+
+if(CMAKE_Fortran_COMPILER_LOADED AND NOT TARGET pencil_cudecomp_fort)
+  pencil_add_fortran_module(cudecomp "")
+  pencil_add_fortran_module(pencil pencil-fort/)
 endif()

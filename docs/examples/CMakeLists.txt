@@ -18,4 +18,7 @@ target_link_libraries(with_cudecomp pencil::cudecomp)
 if(CMAKE_Fortran_COMPILER)
   add_executable(with_cudecomp_fortran with_cudecomp.f90)
   target_link_libraries(with_cudecomp_fortran pencil::cudecomp_fort)
+
+  add_executable(projection projection.f90)
+  target_link_libraries(projection pencil::pencil_fort)
 endif()

@@ -11,16 +11,20 @@ add_library(fortran_test_c_side OBJECT c_side.c)
 target_link_libraries(fortran_test_c_side PRIVATE cudecomp PkgConfig::RECORDED)
 
 add_executable(test_fortran test_fortran.f90 support.f90 pencils.f90 vocabulary.f90 descriptors.f90
-               movements.f90 recorded.f90)
-target_link_libraries(test_fortran fortran_test_c_side library_test_support cudecomp_fort
+               movements.f90 recorded.f90 pencil_module.f90)
+target_link_libraries(test_fortran fortran_test_c_side library_test_support cudecomp_fort pencil_fort
                       MPI::MPI_Fortran)
 set_target_properties(test_fortran PROPERTIES LINKER_LANGUAGE Fortran)
+add_executable(projection ${PROJECT_SOURCE_DIR}/docs/examples/projection.f90)
+target_link_libraries(projection pencil_fort MPI::MPI_Fortran)
 if(PENCIL_SANITIZE MATCHES "address|leak")
   target_sources(test_fortran PRIVATE $<TARGET_OBJECTS:sanitized_mpi>)
+  target_sources(projection PRIVATE $<TARGET_OBJECTS:sanitized_mpi>)
 endif()
 
 foreach(ranks 1 4 6)
   add_mpi_test(fortran_${ranks} fortran ${ranks} test_fortran)
 endforeach()
+add_mpi_test(fortran_projection fortran 4 projection)
 add_mpi_test(fortran_recorded_8 fortran 8 test_fortran recorded_cases_match)
 add_mpi_test(fortran_cuda gpu 4 test_fortran --cuda)

@@ -5,6 +5,7 @@ program test_fortran
   use movements, only: moves_floats, moves_doubles, moves_complex_floats, moves_complex_doubles, &
       optional_arguments_may_be_absent, arrays_pass_as_bare_addresses, &
       one_ranks_mistake_fails_on_all
+  use pencil_module
   use recorded, only: recorded_cases_match
   implicit none
 
@@ -37,6 +38,10 @@ program test_fortran
       test(c_string("constants_and_names_are_cudecomps"), &
            c_funloc(constants_and_names_are_cudecomps)), &
       test(c_string("types_mirror_the_structs"), c_funloc(types_mirror_the_structs)), &
+      test(c_string("pencil_fields_move"), c_funloc(pencil_fields_move)), &
+      test(c_string("pencil_fields_transform"), c_funloc(pencil_fields_transform)), &
+      test(c_string("pencil_fields_are_solved"), c_funloc(pencil_fields_are_solved)), &
+      test(c_string("pencil_mistakes_are_refused"), c_funloc(pencil_mistakes_are_refused)), &
       test(c_string("defaults_are_cudecomps"), c_funloc(defaults_are_cudecomps)), &
       test(c_string("takes_an_integer_communicator"), c_funloc(takes_an_integer_communicator)), &
       test(c_string("takes_an_mpi_f08_communicator"), c_funloc(takes_an_mpi_f08_communicator)), &

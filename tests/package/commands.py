@@ -13,8 +13,12 @@ def run(*command, **how):
     return done.stdout
 
 
-def check_fortran_example(machine, program, **variables):
+def run_example(machine, program, **variables):
     programs = dataclasses.replace(machine, build_dir=program.parent)
     environment = programs.environment(CUDA_VISIBLE_DEVICES="", **variables)
-    output = run(*programs.command(2, [], program=program.name), env=environment)
+    return run(*programs.command(2, [], program=program.name), env=environment)
+
+
+def check_fortran_example(machine, program, **variables):
+    output = run_example(machine, program, **variables)
     assert re.fullmatch(rf"sum {sum(range(1, 65))} on (1 x 2|2 x 1) with [A-Z].*\n", output)

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from commands import check_fortran_example, run
+from commands import check_fortran_example, run, run_example
 
 LIBRARIES = ["-lcudecomp", "-lcudecomp_fort"]
 STRICT = ["-std=f2018", "-pedantic", "-Wall", "-Wextra", "-Werror"]
@@ -21,6 +21,13 @@ def example(examples):
 def compiled_module(machine):
     if not (machine.build_dir / "libcudecomp_fort-pencil.so").exists():
         pytest.skip("this build has no Fortran")
+
+
+def check_projection(machine, program):
+    output = run_example(machine, program)
+    before, after = re.fullmatch(r"largest divergence (\S+), then (\S+)\n", output).groups()
+    assert float(before) > 100
+    assert float(after) < 1e-10
 
 
 def check_hard_coded_prefix(machine, example, folder):
@@ -51,19 +58,25 @@ def test_find_package_works_in_a_project_of_fortran_alone(
         find_package(pencil REQUIRED)
         find_package(pencil REQUIRED)
         add_executable(solver {example})
-        target_link_libraries(solver pencil::cudecomp_fort)""")
+        target_link_libraries(solver pencil::cudecomp_fort)
+        add_executable(projection {example.with_name("projection.f90")})
+        target_link_libraries(projection pencil::pencil_fort)""")
     build = tmp_path / "build"
     run("cmake", "-G", generator, "-S", tmp_path, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", build)
     check_fortran_example(machine, build / "solver")
+    check_projection(machine, build / "projection")
 
 
-def test_the_example_builds_with_pkg_config(machine, prefix, compiled_module, example, tmp_path):
+def test_the_examples_build_with_pkg_config(machine, prefix, compiled_module, example, tmp_path):
     (folder,) = prefix.glob("lib*/**/pkgconfig")
     environment = machine.environment(PKG_CONFIG_PATH=folder)
     flags = run("pkg-config", "--cflags", "--libs", "pencil-cudecomp-fort", env=environment)
     run("mpifort", *STRICT, example, "-o", tmp_path / "solver", *shlex.split(flags))
     check_fortran_example(machine, tmp_path / "solver")
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "pencil-fort", env=environment))
+    run("mpifort", *STRICT, example.with_name("projection.f90"), "-o", tmp_path / "other", *flags)
+    check_projection(machine, tmp_path / "other")
 
 
 def test_one_link_serves_a_hard_coded_prefix(machine, prefix, compiled_module, example, tmp_path):
