@@ -4,19 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool parse_length(const Form *form, const json_t *value, void *out) {
-    (void)form;
+static bool parse_length(const json_t *value, void *out) {
     double length = *(double *)out = number_value(value);
     return length >= 1e-100 && length <= 1e100;
 }
 
-static void describe_length(const Form *form, Phrase *phrase) {
-    (void)form;
-    phrase_append(phrase, "a positive number, from 1e-100 to 1e100");
-}
-
-const Form *const LENGTH = &(const Form){.rules = &(const FormRules){parse_length, describe_length},
-                                         .size = sizeof(double)};
+const Form *const LENGTH = FORM(double, parse_length, "a positive number, from 1e-100 to 1e100");
 
 void read_lengths(Reader *reader, double lengths[3]) {
     lengths[0] = lengths[1] = lengths[2] = 2 * M_PI;
@@ -27,31 +20,23 @@ json_t *lengths_json(const double lengths[3]) {
     return json_pack("[fff]", lengths[0], lengths[1], lengths[2]);
 }
 
-static bool parse_axis_lists(const Form *form, const json_t *value, void *out) {
-    (void)form;
+static bool parse_axis_lists(const json_t *value, void *out) {
     AxisLists *lists = out;
     const char *key;
     json_t *list;
     json_object_foreach((json_t *)value, key, list) {
         int dim = name_index(AXIS_NAMES, key);
-        if (dim < 0 || lists->lists[dim] || (list_length(list) == 0 && !json_is_null(list)))
+        if (dim < 0 || lists->lists[dim] || !(is_list_of_numbers(list) || json_is_null(list)))
             return false;
         lists->lists[dim] = list;
         lists->count[dim] = (int64_t)list_length(list);
-        for (size_t i = 0; i < list_length(list); i++)
-            if (!is_number(list_item(list, i)))
-                return false;
     }
     return json_is_object(value);
 }
 
-static void describe_axis_lists(const Form *form, Phrase *phrase) {
-    (void)form;
-    phrase_append(phrase, "an array of numbers under an axis's name, as in {\"z\": [0, 0.4, 1]}");
-}
-
-const Form *const AXIS_LISTS = &(const Form){
-    .rules = &(const FormRules){parse_axis_lists, describe_axis_lists}, .size = sizeof(AxisLists)};
+const Form *const AXIS_LISTS =
+    FORM(AxisLists, parse_axis_lists,
+         "an array of numbers under an axis's name, as in {\"z\": [0, 0.4, 1]}");
 
 pencil_status list_numbers(const json_t *list, double **numbers) {
     size_t count = list_length(list);

@@ -7,19 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool parse_text(const Form *form, const json_t *value, void *out) {
-    (void)form;
+static bool parse_text(const json_t *value, void *out) {
     *(const char **)out = json_string_value(value);
     return json_is_string(value);
 }
 
-static void describe_text(const Form *form, Phrase *phrase) {
-    (void)form;
-    phrase_append(phrase, "an expression as a string, such as \"u * w\"");
-}
-
 const Form *const EXPRESSION_TEXT =
-    &(const Form){.rules = &(const FormRules){parse_text, describe_text}, .size = sizeof(char *)};
+    FORM(char *, parse_text, "an expression as a string, such as \"u * w\"");
 
 void read_expression_keys(Reader *reader, ExpressionKeys *keys) {
     keys->let = read_any(reader, "let");
@@ -34,14 +28,8 @@ static bool is_identifier(const char *name) {
 }
 
 static bool is_array_along_axis(const json_t *value, int *axis) {
-    const json_t *values = json_object_get(value, "values");
-    if (json_object_size(value) != 2 || list_length(values) == 0 ||
-        !AXIS->rules->parse(AXIS, json_object_get(value, "axis"), axis))
-        return false;
-    for (size_t i = 0; i < list_length(values); i++)
-        if (!is_number(list_item(values, i)))
-            return false;
-    return true;
+    return json_object_size(value) == 2 && is_list_of_numbers(json_object_get(value, "values")) &&
+           form_takes(AXIS, json_object_get(value, "axis"), axis);
 }
 
 static pencil_status check_let(const char *name, const json_t *value) {
@@ -50,7 +38,7 @@ static pencil_status check_let(const char *name, const json_t *value) {
                           "let has the name \"%.64s\"; use up to %d letters, digits and '_', not "
                           "beginning with a digit",
                           name, LONGEST_VARIABLE);
-    if (is_number(value) || json_is_null(value) || NAME->rules->parse(NAME, value, &(Name){0}) ||
+    if (is_number(value) || json_is_null(value) || form_takes(NAME, value, &(Name){0}) ||
         is_array_along_axis(value, &(int){0}))
         return PENCIL_OK;
     return FAIL_PARAM("let",
@@ -152,7 +140,7 @@ static pencil_boundary find_boundary(Expression *expression, const char *name, c
     if (!given && alias && (given = json_object_get(keys->boundaries, alias)))
         json_object_set_new(expression->used, alias, json_null());
     if (given)
-        BOUNDARY->rules->parse(BOUNDARY, given, &own);
+        form_takes(BOUNDARY, given, &own);
     for (int dim = 0; dim < 3; dim++)
         for (int side = 0; side < 2; side++)
             if (own.rules[dim][side].kind != PENCIL_BEYOND_UNSET)
@@ -259,9 +247,8 @@ static pencil_status check_boundary_names(const Expression *expression) {
             json_object_get(expression->keys->let, name) ||
             catalog_find(&expression->run->dispatcher->fields, name, &(Field){0}))
             continue;
-        Phrase slip = {""};
-        phrase_append(&slip,
-                      "boundaries has rules for \"%s\", which is no field and is not in let; "
+        Phrase slip =
+            phrase_of("boundaries has rules for \"%s\", which is no field and is not in let; "
                       "correct the name",
                       name);
         if (shifts_by_the_common_rule(expression))

@@ -1,21 +1,13 @@
 #include "operations/placement_keys.h"
 
-static bool parse_time(const Form *form, const json_t *value, void *out) {
-    (void)form;
+static bool parse_time(const json_t *value, void *out) {
     *(double *)out = number_value(value);
     return is_number(value);
 }
 
-static void describe_time(const Form *form, Phrase *phrase) {
-    (void)form;
-    phrase_append(phrase, "a number");
-}
-
 void read_placement_keys(Reader *reader, PlacementKeys *keys) {
-    static const FormRules TIME_RULES = {parse_time, describe_time};
-    static const Form TIME = {.rules = &TIME_RULES, .size = sizeof(double)};
     read_key(reader, "coordinates", AXIS_LISTS, &keys->coordinates);
-    keys->has_time = read_key(reader, "time", &TIME, &keys->time);
+    keys->has_time = read_key(reader, "time", FORM(double, parse_time, "a number"), &keys->time);
 }
 
 pencil_status placement_of_keys(const PlacementKeys *keys, Placement *placement) {

@@ -17,35 +17,25 @@ typedef struct {
     pencil_poisson_options options;
 } Poisson;
 
-static bool parse_walls(const Form *form, const json_t *value, void *out) {
-    (void)form;
+static bool parse_walls(const json_t *value, void *out) {
     const Form *triple = TUPLE(3, TUPLE(2, CHOICE(WALL_NAMES)));
     /* A bare pair would not say which axis it is for. */
-    return json_array_size(value) != 2 && triple->rules->parse(triple, value, out);
+    return json_array_size(value) != 2 && form_takes(triple, value, out);
 }
 
-static void describe_walls(const Form *form, Phrase *phrase) {
-    (void)form;
-    phrase_append(phrase, "periodic, neumann or dirichlet; or an array of 3 for x, y and z, each "
-                          "one of those or a [low, high] pair");
-}
-
-static bool parse_shift(const Form *form, const json_t *value, void *out) {
-    (void)form;
+static bool parse_shift(const json_t *value, void *out) {
     *(double *)out = number_value(value);
     return is_number(value) && *(double *)out >= 0;
 }
 
-static void describe_shift(const Form *form, Phrase *phrase) {
-    (void)form;
-    phrase_append(phrase, "a number of at least 0, the s of Laplacian(u) - s u = f");
-}
+static const Form *const WALLS =
+    FORM(pencil_wall[3][2], parse_walls,
+         "periodic, neumann or dirichlet; or an array of 3 for x, y and z, each "
+         "one of those or a [low, high] pair");
+static const Form *const SHIFT =
+    FORM(double, parse_shift, "a number of at least 0, the s of Laplacian(u) - s u = f");
 
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
-    static const FormRules WALL_RULES = {parse_walls, describe_walls};
-    static const Form WALLS = {.rules = &WALL_RULES, .size = sizeof(pencil_wall[3][2])};
-    static const FormRules SHIFT_RULES = {parse_shift, describe_shift};
-    static const Form SHIFT = {.rules = &SHIFT_RULES, .size = sizeof(double)};
     Poisson *poisson = arguments;
     pencil_poisson_options *options = &poisson->options;
     require_key(reader, "field", NAME, &poisson->field);
@@ -53,9 +43,9 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
         poisson->out = poisson->field;
     read_lengths(reader, options->lengths);
     bool has_operator = read_key(reader, "operator", CHOICE(LAPLACIAN_NAMES), &options->laplacian);
-    read_key(reader, "boundary", &WALLS, options->walls);
+    read_key(reader, "boundary", WALLS, options->walls);
     read_key(reader, "faces", AXIS_LISTS, &poisson->faces);
-    read_key(reader, "shift", &SHIFT, &options->shift);
+    read_key(reader, "shift", SHIFT, &options->shift);
     TRY(reader_finish(reader));
     const int64_t *faces = poisson->faces.count;
     if (faces[0] + faces[1] + faces[2] > 0 && has_operator &&

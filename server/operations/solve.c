@@ -17,32 +17,20 @@ typedef struct {
     pencil_solve_options options;
 } Solve;
 
-static bool is_band(const json_t *band) {
-    for (size_t i = 0; i < list_length(band); i++)
-        if (!is_number(list_item(band, i)))
-            return false;
-    return list_length(band) > 0;
-}
-
-static bool parse_bands(const Form *form, const json_t *value, void *out) {
-    (void)form;
+static bool parse_bands(const json_t *value, void *out) {
     *(const json_t **)out = value;
     for (size_t i = 0; i < json_array_size(value); i++)
-        if (!is_band(json_array_get(value, i)))
+        if (!is_list_of_numbers(json_array_get(value, i)))
             return false;
     return json_array_size(value) == 3 || json_array_size(value) == PENCIL_MAX_BANDS;
 }
 
-static void describe_bands(const Form *form, Phrase *phrase) {
-    (void)form;
-    phrase_append(phrase,
-                  "an array of 3 or 5 bands, lowest first, each a number or an array with a "
-                  "number for each point of the axis");
-}
+static const Form *const BANDS =
+    FORM(const json_t *, parse_bands,
+         "an array of 3 or 5 bands, lowest first, each a number or an array with a "
+         "number for each point of the axis");
 
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
-    static const FormRules BAND_RULES = {parse_bands, describe_bands};
-    static const Form BANDS = {.rules = &BAND_RULES, .size = sizeof(const json_t *)};
     Solve *solve = arguments;
     ExpressionKeys *keys = &solve->keys;
     solve->text = (FormulaText){.param = "expr", .label = "expr"};
@@ -51,7 +39,7 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     if (!read_key(reader, "out", NAME, &solve->out))
         solve->out = keys->field;
     require_key(reader, "axis", AXIS, &solve->options.axis);
-    require_key(reader, "bands", &BANDS, &solve->bands);
+    require_key(reader, "bands", BANDS, &solve->bands);
     read_key(reader, "periodic", BOOLEAN, &solve->options.periodic);
     read_expression_keys(reader, keys);
     TRY(reader_finish(reader));

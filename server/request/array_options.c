@@ -1,5 +1,7 @@
 #include "request/array_options.h"
 
+#include "arrays/indexing.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -8,31 +10,24 @@ static const char *const LANE_LAYOUT_NAMES[] = {"packed", "padded", "planar", NU
 static const char *const BYTE_ORDER_NAMES[] = {"little", "big", NULL};
 
 /* Which letters they may be is the library's to check. */
-static bool parse_letters(const Form *form, const json_t *value, void *out) {
+static bool parse_letters(const json_t *value, void *out) {
     size_t length = json_string_length(value);
-    if (length == 0 || length >= form->size)
+    if (length == 0 || length >= sizeof(Indexing))
         return false;
     for (size_t i = 0; i <= length; i++)
         ((char *)out)[i] = (char)tolower((unsigned char)json_string_value(value)[i]);
     return true;
 }
 
-static void describe_letters(const Form *form, Phrase *phrase) {
-    phrase_append(phrase, "%s", form->description);
-}
-
 static void read_layout(Reader *reader, const char *const formats[],
                         pencil_array_options *options) {
-    static const FormRules LETTERS = {parse_letters, describe_letters};
-    static const Form INDEX_ORDER = {
-        .rules = &LETTERS,
-        .size = sizeof options->index_order,
-        .description =
-            "the letters x, y and z, and c for a vector's lanes, as in \"zyx\" or \"cxyz\""};
+    const Form *letters =
+        FORM(Indexing, parse_letters,
+             "the letters x, y and z, and c for a vector's lanes, as in \"zyx\" or \"cxyz\"");
     int format, order[3];
     if (read_key(reader, "format", CHOICE(formats), &format))
         options->format = PENCIL_FORMAT_NPY + format;
-    read_key(reader, "index_order", &INDEX_ORDER, options->index_order);
+    read_key(reader, "index_order", letters, options->index_order);
     if (read_key(reader, "order", ORDER, order))
         for (int i = 0; i < 3; i++)
             options->order[i] = (char)('x' + order[i]);

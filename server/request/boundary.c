@@ -19,8 +19,7 @@ static const json_t *item_or_all(const json_t *value, size_t length, int index) 
     return json_array_size(value) == length ? json_array_get(value, (size_t)index) : value;
 }
 
-static bool parse_boundary(const Form *form, const json_t *value, void *out) {
-    (void)form;
+static bool parse_boundary(const json_t *value, void *out) {
     pencil_boundary *boundary = out;
     bool is_valid = json_array_size(value) != 2;
     for (int dim = 0; dim < 3; dim++)
@@ -30,12 +29,7 @@ static bool parse_boundary(const Form *form, const json_t *value, void *out) {
     return is_valid;
 }
 
-static void describe_boundary(const Form *form, Phrase *phrase) {
-    (void)form;
-    phrase_append(phrase, "periodic, symmetric, reflect, edge, a number or {\"wall\": number}; or "
-                          "an array of 3 for x, y and z, each one of those or a [low, high] pair");
-}
-
 const Form *const BOUNDARY =
-    &(const Form){.rules = &(const FormRules){parse_boundary, describe_boundary},
-                  .size = sizeof(pencil_boundary)};
+    FORM(pencil_boundary, parse_boundary,
+         "periodic, symmetric, reflect, edge, a number or {\"wall\": number}; or "
+         "an array of 3 for x, y and z, each one of those or a [low, high] pair");

@@ -12,39 +12,35 @@ typedef struct {
     char text[MAX_NAME_LENGTH + 1];
 } Name;
 
-typedef struct Form Form;
-
-typedef struct {
-    bool (*parse)(const Form *form, const json_t *value, void *out);
-    void (*describe)(const Form *form, Phrase *phrase);
-} FormRules;
-
-struct Form {
-    const FormRules *rules;
+/* The macros below make them. */
+typedef struct Form {
+    enum { OWN_FORM, INTEGER_FORM, NUMBER_FORM, CHOICE_FORM, TUPLE_FORM } kind;
     size_t size; /* of what it writes */
-    int64_t min, max;
-    const char *const *words;
+    bool (*parse)(const json_t *value, void *out);
     const char *description;
     const char *(*advise)(const json_t *value); /* optional: what to give for this very value */
-    const Form *item;
+    int64_t min, max;
+    const char *const *words;
+    const struct Form *item;
     int count;
-};
+} Form;
 
-extern const FormRules INTEGER_RULES, NUMBER_RULES, CHOICE_RULES, TUPLE_RULES;
+/* One with a parser of its own. Its description comes last, followed by any other members. */
+#define FORM(type, parser, ...)                                                                    \
+    (&(const Form){.size = sizeof(type), .parse = (parser), .description = __VA_ARGS__})
 
 /* `type` is int or int64_t. */
 #define INTEGER(type, low, high)                                                                   \
-    (&(const Form){.rules = &INTEGER_RULES, .size = sizeof(type), .min = (low), .max = (high)})
+    (&(const Form){.kind = INTEGER_FORM, .size = sizeof(type), .min = (low), .max = (high)})
 
 /* A double from 0 to `high`. */
-#define NUMBER(high) (&(const Form){.rules = &NUMBER_RULES, .size = sizeof(double), .max = (high)})
+#define NUMBER(high) (&(const Form){.kind = NUMBER_FORM, .size = sizeof(double), .max = (high)})
 
 /* An int or an enumeration: the position in `list`. */
-#define CHOICE(list) (&(const Form){.rules = &CHOICE_RULES, .size = sizeof(int), .words = (list)})
+#define CHOICE(list) (&(const Form){.kind = CHOICE_FORM, .size = sizeof(int), .words = (list)})
 
 /* An array of `length` values of a form, or one value for them all. */
-#define TUPLE(length, form)                                                                        \
-    (&(const Form){.rules = &TUPLE_RULES, .item = (form), .count = (length)})
+#define TUPLE(length, form) (&(const Form){.kind = TUPLE_FORM, .item = (form), .count = (length)})
 
 extern const Form *const BOOLEAN;      /* bool */
 extern const Form *const SEED;         /* uint64_t */
@@ -60,6 +56,9 @@ extern const Form *const WIDTHS;       /* int64_t[3], of halos or padding */
 extern const Form *const STRIDES;      /* int64_t[3] */
 extern const Form *const INDICES;      /* int64_t[3], a position or a count of points */
 
+bool form_takes(const Form *form, const json_t *value, void *out);
+Phrase form_describe(const Form *form);
+
 /* Refuses a value that does not have the form, naming `key` and what would work. */
 pencil_status form_parse(const Form *form, const char *key, const json_t *value, void *out);
 
@@ -70,7 +69,8 @@ json_t *list_item(const json_t *list, size_t index);
 
 /* In place of jansson's own, which do not know a request's integers from 2^63 to 2^64 - 1. */
 bool is_number(const json_t *value);
-double number_value(const json_t *value); /* 0 for anything else */
+double number_value(const json_t *value);    /* 0 for anything else */
+bool is_list_of_numbers(const json_t *list); /* an empty one is not */
 
 /* An integer, also where it is written 64.0. */
 bool whole_number(const json_t *value, int64_t *number);

@@ -24,7 +24,7 @@ static json_t *interpret(const char *text) {
 
 static pencil_status parse_query_value(const Form *form, const char *key, const json_t *text,
                                        void *out) {
-    if (form->rules->parse(form, text, out))
+    if (form_takes(form, text, out))
         return PENCIL_OK;
     json_auto_t *meant = json_string_length(text) > 0 ? interpret(json_string_value(text)) : NULL;
     return form_parse(form, key, meant ? meant : text, out);
@@ -40,11 +40,9 @@ bool read_key(Reader *reader, const char *key, const Form *form, void *out) {
 }
 
 void require_key(Reader *reader, const char *key, const Form *form, void *out) {
-    if (read_key(reader, key, form, out) || reader->status != PENCIL_OK)
-        return;
-    Phrase expected = {""};
-    form->rules->describe(form, &expected);
-    reader->status = REFUSE(MISSING_KEY, key, "%s is missing; give %s", key, expected.text);
+    if (!read_key(reader, key, form, out) && reader->status == PENCIL_OK)
+        reader->status =
+            REFUSE(MISSING_KEY, key, "%s is missing; give %s", key, form_describe(form).text);
 }
 
 static bool is_known(const Reader *reader, const char *key) {

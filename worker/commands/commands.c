@@ -1,5 +1,5 @@
-/* The command table. A row says how a new `out` is made, and runs the command through pencil.h,
-   whose calls succeed or fail on all ranks together. Rolling back is removing the new `out`. */
+/* Runs each kind of command through pencil.h, whose calls succeed or fail on all ranks together.
+   Rolling back is removing a new `out`. */
 #include "movement/movement.h"
 #include "objects/field.h"
 #include "operations/copying.h"
@@ -20,73 +20,22 @@ typedef struct {
     pencil_field *inputs[MAX_COMMAND_INPUTS], *out;
 } Task;
 
-typedef struct {
-    pencil_status (*run)(const Task *task); /* may be NULL */
-    /* Fills in an `out` that is new. NULL leaves it an outline, which the operation gives memory.
-     */
-    pencil_status (*make_out)(const Task *task);
-    bool can_stop; /* when it is cancelled, unless it writes a field that existed */
-} CommandRow;
-
 /* For functions that insist on room for their result on every rank. */
 #define VALUES(task, type) ((task)->values ? (type *)(task)->values : &(type){0})
-
-static pencil_status make_with(const Task *task,
-                               pencil_status (*zero)(const pencil_field *field, Stream stream)) {
-    TRY(field_allocate(task->out));
-    return complete(task->context, zero(task->out, task->context->queue.stream));
-}
-
-static pencil_status make_result(const Task *task) {
-    return make_with(task, field_zero_margins);
-}
-
-static pencil_status make_zeroed(const Task *task) {
-    return make_with(task, field_zero);
-}
 
 static pencil_status make_snapshot(const Task *task) {
     TRY(team_vote(&task->context->team, PENCIL_OK, NULL)); /* whether all have their object */
     *VALUES(task, uint64_t) = worker_field_version(task->worker, task->command->inputs[0]);
-    *task->out = *task->inputs[0];
+    *task->out = *find_field(task->worker, task->command->inputs[0]);
     task->out->buffer->references++;
     return PENCIL_OK;
-}
-
-static pencil_status delete_field(const Task *task) {
-    remove_object(task->worker, task->command->inputs[0]);
-    return PENCIL_OK;
-}
-
-static pencil_status trim(const Task *task) {
-    return pencil_trim(task->context);
-}
-
-static pencil_status write_from_arena(const Task *task) {
-    return write_piece(task->worker, task->inputs[0], task->payload);
-}
-
-static pencil_status read_into_arena(const Task *task) {
-    return read_piece(task->worker, task->inputs[0], task->payload);
 }
 
 static pencil_status adopt(const Task *task) {
     TRY(adopt_upload(task->out, task->inputs[0], *(const int *)task->payload));
     TRY(pencil_field_set_basis(task->out, task->command->description.basis));
-    return delete_field(task);
-}
-
-static pencil_status fill(const Task *task) {
-    return pencil_fill(task->out, task->payload);
-}
-
-static pencil_status verify(const Task *task) {
-    return pencil_verify(task->inputs[0], task->payload, VALUES(task, pencil_mismatches));
-}
-
-static pencil_status transpose(const Task *task) {
-    return pencil_transpose_as(task->inputs[0], task->out, &task->command->description.settings,
-                               *(const pencil_transpose_backend *)task->payload);
+    remove_object(task->worker, task->command->inputs[0]);
+    return PENCIL_OK;
 }
 
 static pencil_status update_halos(const Task *task) {
@@ -95,15 +44,6 @@ static pencil_status update_halos(const Task *task) {
     Movement movement = halo_movement(field_spread(task->inputs[0]), task->payload);
     *VALUES(task, int64_t) = halo_bytes(&movement);
     return PENCIL_OK;
-}
-
-static pencil_status copy(const Task *task) {
-    return field_copy(task->inputs[0], task->out, *(const Copy *)task->payload, PENCIL_BLOCKING);
-}
-
-static pencil_status reduce(const Task *task) {
-    return task->out ? pencil_reduce_into(task->inputs[0], task->payload, task->out)
-                     : pencil_reduce(task->inputs[0], task->payload, task->values);
 }
 
 static pencil_status evaluate(const Task *task) {
@@ -127,102 +67,93 @@ static pencil_status evaluate(const Task *task) {
                                                 task->values);
 }
 
-static pencil_status barrier(const Task *task) {
-    return pencil_barrier(task->context, task->values);
-}
-
-static pencil_status benchmark(const Task *task) {
-    return pencil_benchmark(task->context, task->payload, task->observer,
-                            VALUES(task, pencil_case));
-}
-
 static pencil_status measure_links(const Task *task) {
     MeasuredLinks *measured = VALUES(task, MeasuredLinks);
     return pencil_measure_links(task->context, task->payload, task->observer, measured->links,
                                 &measured->count);
 }
 
-static pencil_status autotune(const Task *task) {
-    return autotune_with_interludes(task->worker, task->payload, task->observer,
-                                    VALUES(task, pencil_grid_settings));
+static pencil_status run_task(const Task *task) {
+    pencil_context *context = task->context;
+    pencil_field *in = task->inputs[0], *out = task->out;
+    const void *payload = task->payload;
+    const FilePayload *file = payload;
+    switch (task->command->kind) {
+    case COMMAND_DELETE_FIELD:
+        remove_object(task->worker, task->command->inputs[0]);
+        break;
+    case COMMAND_TRIM_POOL:
+        return pencil_trim(context);
+    case COMMAND_WRITE_PIECE:
+        return write_piece(task->worker, in, payload);
+    case COMMAND_READ_PIECE:
+        return read_piece(task->worker, in, payload);
+    case COMMAND_ADOPT:
+        return adopt(task);
+    case COMMAND_FILL:
+        return pencil_fill(out, payload);
+    case COMMAND_VERIFY:
+        return pencil_verify(in, payload, VALUES(task, pencil_mismatches));
+    case COMMAND_TRANSPOSE:
+        return pencil_transpose_as(in, out, &task->command->description.settings,
+                                   *(const pencil_transpose_backend *)payload);
+    case COMMAND_HALO:
+        return update_halos(task);
+    case COMMAND_COPY:
+        return field_copy(in, out, *(const Copy *)payload, PENCIL_BLOCKING);
+    case COMMAND_REDUCE:
+        return out ? pencil_reduce_into(in, payload, out)
+                   : pencil_reduce(in, payload, task->values);
+    case COMMAND_COMPUTE:
+    case COMMAND_REDUCE_EXPR:
+    case COMMAND_HISTOGRAM:
+    case COMMAND_SOLVE_EXPR:
+        return evaluate(task);
+    case COMMAND_BARRIER:
+        return pencil_barrier(context, task->values);
+    case COMMAND_BENCHMARK:
+        return pencil_benchmark(context, payload, task->observer, VALUES(task, pencil_case));
+    case COMMAND_LINKS:
+        return measure_links(task);
+    case COMMAND_AUTOTUNE:
+        return autotune_with_interludes(task->worker, payload, task->observer,
+                                        VALUES(task, pencil_grid_settings));
+    case COMMAND_FFT:
+        return pencil_fft(in, out, payload, PENCIL_BLOCKING);
+    case COMMAND_POISSON:
+        return pencil_poisson(in, out, &((const PoissonPayload *)payload)->options, task->values);
+    case COMMAND_SOLVE:
+        return pencil_solve(in, out, &((const SolvePayload *)payload)->options, PENCIL_BLOCKING);
+    case COMMAND_SPECTRUM:
+        return pencil_spectrum(in, payload, task->values);
+    case COMMAND_RESAMPLE:
+        return pencil_resample(in, out, &((const ResamplePayload *)payload)->options);
+    case COMMAND_LOAD:
+        return load_inspected(out, &file->file, file->stored, task->observer, task->values);
+    case COMMAND_SAVE:
+        return pencil_save_many((const pencil_field *const *)task->inputs, file->names, file->count,
+                                &file->file, task->observer, task->values);
+    case COMMAND_CREATE_FIELD:
+    case COMMAND_SNAPSHOT: /* find_fields() has made `out` */
+    case COMMAND_STOP:
+        break;
+    }
+    return PENCIL_OK;
 }
 
-static pencil_status fft(const Task *task) {
-    return pencil_fft(task->inputs[0], task->out, task->payload, PENCIL_BLOCKING);
-}
+/* Those that stop when they are cancelled, unless they write a field that existed. */
+static const bool CAN_STOP[COMMAND_STOP + 1] = {
+    [COMMAND_REDUCE] = true,    [COMMAND_COMPUTE] = true,    [COMMAND_REDUCE_EXPR] = true,
+    [COMMAND_HISTOGRAM] = true, [COMMAND_FFT] = true,        [COMMAND_POISSON] = true,
+    [COMMAND_SOLVE] = true,     [COMMAND_SOLVE_EXPR] = true, [COMMAND_SPECTRUM] = true,
+    [COMMAND_RESAMPLE] = true};
 
-static pencil_status poisson(const Task *task) {
-    const PoissonPayload *payload = task->payload;
-    return pencil_poisson(task->inputs[0], task->out, &payload->options, task->values);
-}
-
-static pencil_status solve(const Task *task) {
-    const SolvePayload *payload = task->payload;
-    return pencil_solve(task->inputs[0], task->out, &payload->options, PENCIL_BLOCKING);
-}
-
-static pencil_status resample(const Task *task) {
-    const ResamplePayload *payload = task->payload;
-    return pencil_resample(task->inputs[0], task->out, &payload->options);
-}
-
-static pencil_status spectrum(const Task *task) {
-    return pencil_spectrum(task->inputs[0], task->payload, task->values);
-}
-
-static pencil_status load(const Task *task) {
-    const FilePayload *arguments = task->payload;
-    return load_inspected(task->out, &arguments->file, arguments->stored, task->observer,
-                          task->values);
-}
-
-static pencil_status save(const Task *task) {
-    const FilePayload *arguments = task->payload;
-    return pencil_save_many((const pencil_field *const *)task->inputs, arguments->names,
-                            arguments->count, &arguments->file, task->observer, task->values);
-}
-
-static const CommandRow COMMANDS[COMMAND_KIND_COUNT] = {
-    [COMMAND_CREATE_FIELD] = {.make_out = make_zeroed},
-    [COMMAND_DELETE_FIELD] = {.run = delete_field},
-    [COMMAND_TRIM_POOL] = {.run = trim},
-    [COMMAND_SNAPSHOT] = {.make_out = make_snapshot},
-    [COMMAND_WRITE_PIECE] = {.run = write_from_arena},
-    [COMMAND_READ_PIECE] = {.run = read_into_arena},
-    [COMMAND_ADOPT] = {.run = adopt},
-    [COMMAND_FILL] = {.run = fill},
-    [COMMAND_VERIFY] = {.run = verify},
-    [COMMAND_TRANSPOSE] = {.run = transpose},
-    [COMMAND_HALO] = {.run = update_halos},
-    [COMMAND_COPY] = {.run = copy},
-    [COMMAND_REDUCE] = {.run = reduce, .can_stop = true},
-    [COMMAND_COMPUTE] = {.run = evaluate, .can_stop = true},
-    [COMMAND_REDUCE_EXPR] = {.run = evaluate, .can_stop = true},
-    [COMMAND_HISTOGRAM] = {.run = evaluate, .can_stop = true},
-    [COMMAND_BARRIER] = {.run = barrier},
-    [COMMAND_BENCHMARK] = {.run = benchmark},
-    [COMMAND_LINKS] = {.run = measure_links},
-    [COMMAND_AUTOTUNE] = {.run = autotune},
-    [COMMAND_FFT] = {.run = fft, .can_stop = true},
-    [COMMAND_POISSON] = {.run = poisson, .can_stop = true},
-    [COMMAND_SOLVE] = {.run = solve, .can_stop = true},
-    [COMMAND_SOLVE_EXPR] = {.run = evaluate, .can_stop = true},
-    [COMMAND_SPECTRUM] = {.run = spectrum, .can_stop = true},
-    [COMMAND_RESAMPLE] = {.run = resample, .can_stop = true},
-    [COMMAND_LOAD] = {.run = load, .make_out = make_result},
-    [COMMAND_SAVE] = {.run = save},
-    [COMMAND_STOP] = {0},
-};
-
-static pencil_status refuse_unknown(ObjectId id) {
-    return FAIL(PENCIL_SYSTEM_ERROR, "the ranks have no field %" PRIu64, id);
-}
-
-static pencil_status find_fields(Task *task, const CommandRow *row, Object **added) {
+static pencil_status find_fields(Task *task, Object **added) {
     const Command *command = task->command;
     for (int i = 0; i < MAX_COMMAND_INPUTS && command->inputs[i] != 0; i++)
         if (!(task->inputs[i] = find_field(task->worker, command->inputs[i])))
-            return refuse_unknown(command->inputs[i]);
+            return FAIL(PENCIL_SYSTEM_ERROR, "the ranks have no field %" PRIu64,
+                        command->inputs[i]);
     task->out = find_field(task->worker, command->out);
     if (task->out || command->out == 0)
         return PENCIL_OK;
@@ -230,15 +161,16 @@ static pencil_status find_fields(Task *task, const CommandRow *row, Object **add
     /* A failure here takes the place of the vote with which the other ranks go on. */
     TRY(team_object(&task->context->team, add_object(task->worker, command->out, added)));
     task->out = &(*added)->field;
-    if (command->kind != COMMAND_SNAPSHOT) {
-        *task->out = field_outline(task->context, &description->grid, &description->settings);
-        field_take_basis(task->out, description);
-    }
-    return row->make_out ? row->make_out(task) : PENCIL_OK;
+    if (command->kind == COMMAND_SNAPSHOT)
+        return make_snapshot(task);
+    *task->out = field_outline(task->context, &description->grid, &description->settings);
+    field_take_basis(task->out, description);
+    if (command->kind != COMMAND_CREATE_FIELD && command->kind != COMMAND_LOAD)
+        return PENCIL_OK; /* the operation gives the outline memory */
+    return field_allocate_zeroed(task->out, command->kind == COMMAND_LOAD);
 }
 
 pencil_status run_command(Worker *worker, const Command *command, CommandResult *result) {
-    const CommandRow *row = &COMMANDS[command->kind];
     Task task = {.worker = worker,
                  .context = worker->context,
                  .command = command,
@@ -248,11 +180,11 @@ pencil_status run_command(Worker *worker, const Command *command, CommandResult 
     Object *added = NULL;
     Pulse *pulse = worker->context->team.pulse;
     bool is_harmless = !find_field(worker, command->out);
-    pulse_begin_command(pulse, row->can_stop && is_harmless, result->is_cancelled);
-    pencil_status status = find_fields(&task, row, &added);
+    pulse_begin_command(pulse, CAN_STOP[command->kind] && is_harmless, result->is_cancelled);
+    pencil_status status = find_fields(&task, &added);
     note_write(worker, command->out);
-    if (status == PENCIL_OK && row->run)
-        status = row->run(&task);
+    if (status == PENCIL_OK)
+        status = run_task(&task);
     if (status != PENCIL_OK && added)
         remove_object(worker, added->id);
     pulse_end_command(pulse);

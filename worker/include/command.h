@@ -47,7 +47,6 @@ typedef enum {
     COMMAND_LOAD,         /* out; FilePayload; pencil_file_report */
     COMMAND_SAVE,         /* inputs; FilePayload; pencil_file_report */
     COMMAND_STOP,         /* worker_serve() returns on the other ranks */
-    COMMAND_KIND_COUNT
 } CommandKind;
 
 enum { MAX_COMMAND_INPUTS = 32 };

@@ -51,6 +51,13 @@ pencil_status field_allocate(pencil_field *field) {
     return PENCIL_OK;
 }
 
+pencil_status field_allocate_zeroed(pencil_field *field, bool only_margins) {
+    TRY(field_allocate(field));
+    Stream stream = field->context->queue.stream;
+    return complete(field->context,
+                    (only_margins ? field_zero_margins : field_zero)(field, stream));
+}
+
 void field_release(pencil_field *field) {
     pool_release(&field->context->pool, field->buffer);
     field_take_buffer(field, NULL);

@@ -10,6 +10,8 @@ pencil_field field_outline(pencil_context *context, const pencil_grid_settings *
 
 /* Collective. Gives an outline a buffer, with undefined contents. */
 pencil_status field_allocate(pencil_field *field);
+/* The same with zeros, or with zeros only in its halos and padding. */
+pencil_status field_allocate_zeroed(pencil_field *field, bool only_margins);
 
 /* Collective. Accepts an outline. */
 void field_release(pencil_field *field);

@@ -14,9 +14,7 @@ static pencil_status check_new_field(const pencil_grid *grid, const pencil_field
     return field_check(&grid->settings, settings);
 }
 
-static pencil_status create(pencil_field outline,
-                            pencil_status (*zero)(const pencil_field *field, Stream stream),
-                            pencil_field **field) {
+static pencil_status create(pencil_field outline, bool only_margins, pencil_field **field) {
     pencil_context *context = outline.context;
     const int kind[] = {outline.settings.dtype.scalar, outline.settings.dtype.lanes,
                         outline.settings.memory};
@@ -28,9 +26,7 @@ static pencil_status create(pencil_field outline,
     if (!created)
         return status;
     *created = outline;
-    status = field_allocate(created);
-    if (status == PENCIL_OK)
-        status = complete(context, zero(created, context->queue.stream));
+    status = field_allocate_zeroed(created, only_margins);
     if (status == PENCIL_OK)
         *field = created;
     else
@@ -42,7 +38,7 @@ pencil_status pencil_field_create(pencil_grid *grid, const pencil_field_settings
                                   pencil_field **field) {
     REQUIRE(grid);
     TRY(team_object(&grid->context->team, check_new_field(grid, settings, field)));
-    return create(field_outline(grid->context, &grid->settings, settings), field_zero, field);
+    return create(field_outline(grid->context, &grid->settings, settings), false, field);
 }
 
 pencil_status pencil_field_allocate(pencil_context *context, const pencil_description *description,
@@ -55,7 +51,7 @@ pencil_status pencil_field_allocate(pencil_context *context, const pencil_descri
     TRY(grid_agree(context, &resolved.grid));
     pencil_field outline = field_outline(context, &resolved.grid, &resolved.settings);
     field_take_basis(&outline, &resolved);
-    return create(outline, field_zero_margins, field);
+    return create(outline, true, field);
 }
 
 pencil_status pencil_field_wrap(pencil_grid *grid, const pencil_field_settings *settings,
@@ -82,13 +78,14 @@ pencil_status pencil_field_wrap(pencil_grid *grid, const pencil_field_settings *
 pencil_status pencil_field_snapshot(const pencil_field *field, pencil_field **snapshot) {
     REQUIRE(field);
     REQUIRE_ON_ALL(field->context, snapshot);
-    pencil_status status =
-        field->buffer
-            ? PENCIL_OK
-            : FAIL_PARAM("field", "a wrapped field has no snapshots; copy it into a created one");
-    TRY(team_vote_alike(&field->context->team, status, field->buffer ? field->buffer->id : 0,
-                        "the field"));
-    *snapshot = team_calloc(&field->context->team, 1, sizeof *field, &status);
+    Team *team = &field->context->team;
+    if (!field->buffer)
+        return team_object(
+            team,
+            FAIL_PARAM("field", "a wrapped field has no snapshots; copy it into a created one"));
+    TRY(team_vote_alike(team, PENCIL_OK, field->buffer->id, "the field"));
+    pencil_status status;
+    *snapshot = team_calloc(team, 1, sizeof *field, &status);
     if (*snapshot) {
         **snapshot = *field;
         field->buffer->references++;
