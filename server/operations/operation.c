@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const Operation SOLVE;
 const Operation *const OPERATIONS[] = {&TRANSPOSE, &HALO,   &FILL,      &VERIFY,   &COPY,
                                        &COMPUTE,   &REDUCE, &HISTOGRAM, &BARRIER,  &BENCHMARK,
                                        &AUTOTUNE,  &LOAD,   &SAVE,      &FFT,      &SPECTRUM,

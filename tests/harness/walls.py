@@ -78,7 +78,7 @@ def second_derivative(faces, wall):
     return (waves * -(k**2) @ np.linalg.inv(waves)).real
 
 
-def dense_poisson(right_side, faces, boundary, operator):
+def dense_poisson(right_side, faces, boundary, operator, shift=0):
     """The solution, and the mean that is removed. `faces` has an array for each axis."""
     matrix_of = second_difference if operator == "fd2" else second_derivative
     ones = [np.eye(points) for points in right_side.shape]
@@ -87,7 +87,8 @@ def dense_poisson(right_side, faces, boundary, operator):
         for dim, wall in enumerate(boundary)
     )
     values = widened(right_side).ravel()
-    if any("dirichlet" in ends(wall) for wall in boundary):
+    if shift or any("dirichlet" in ends(wall) for wall in boundary):
+        matrix -= shift * np.eye(len(values))
         return np.linalg.solve(matrix, values).reshape(right_side.shape), 0
     # One more unknown, the mean, and one more equation: the solution has none.
     volumes = functools.reduce(np.kron, map(np.diff, faces))

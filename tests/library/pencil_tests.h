@@ -31,6 +31,9 @@ void wrapped_fields_transform_on_a_stream(void);
 void created_fields_give_spectra_and_potentials(void);
 void wrapped_fields_take_cosines_and_walls(void);
 void a_stretched_channel_is_solved_and_has_a_spectrum_in_each_plane(void);
+void a_solver_repeats_poisson_on_its_stream_with_any_shift(void);
+void little_of_a_channel_leaves_its_slab(void);
+void wrapped_fields_are_solved_along_each_axis(void);
 void wrapped_fields_are_resampled(void);
 void one_ranks_bad_transform_is_refused_on_all(void);
 

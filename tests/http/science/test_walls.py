@@ -20,7 +20,7 @@ def solve_and_compare(api, f, out, request, context):
         for name, length, points in zip("xyz", request["lengths"], f.shape)
     ]
     operator = request.get("operator", "fd2")
-    expected, mean = dense_poisson(f, faces, request["boundary"], operator)
+    expected, mean = dense_poisson(f, faces, request["boundary"], operator, request.get("shift", 0))
     result = api.run("poisson", field="f", out=out, **request)
     context, error = (context, request), 20 * tolerance(f)
     assert np.abs(api.download(out) - expected).max() <= error * max(1, abs(expected).max()), (
@@ -64,10 +64,28 @@ def test_random_layouts_sizes_and_types(api, rng):
             request["faces"] = {"xyz"[dim]: stretched(rng, shape[dim])}
         else:
             request["operator"] = model.pick(rng, ["spectral", "fd2"])
+        request["shift"] = model.pick(rng, [0, 0, 0.3, 40])
         before, out = api.get("/v1/fields/f"), model.pick(rng, "fu")
         solve_and_compare(api, f, out, request, settings)
         assert api.get(f"/v1/fields/{out}") == {**before, "name": out}
         api.clear()
+
+
+@pytest.mark.ranks(4)
+@pytest.mark.parametrize("shared", [2, 5, 130])
+def test_walls_on_slabs_that_are_empty_or_uneven(api, rng, shared):
+    api.create_grid("g", gdims=[2, 2, 130], gdims_dist=[2, 2, shared], pdims=[1, 4])
+    for wall in [*WALLS[1:], "neumann", "neumann"]:
+        f = noise(rng, [2, 2, 130], model.pick(rng, ["f64", "c128"])) + 1
+        api.upload("f", f, grid="g")
+        boundary = [model.pick(rng, WALLS[:2]), "periodic", wall]
+        request = {
+            "boundary": boundary,
+            "lengths": [30, 20, 1],
+            "faces": {"z": stretched(rng, 130) / 20},
+        }
+        solve_and_compare(api, f, "f", request, shared)
+        api.delete("/v1/fields/f")
 
 
 @pytest.mark.prefers_ranks(1, 4)
@@ -149,6 +167,8 @@ def test_refusals_change_nothing(api):
         ({"faces": [0, 1, 2], **walls}, "faces", ["axis"]),
         ({"faces": {"z": [0, 1, 2], "x": [0, 1, 2, 3, 4]}, **walls}, "faces", ["one axis"]),
         ({"faces": {"z": [0, 1, 2]}, "operator": "spectral", **walls}, "operator", ["fd2"]),
+        ({"shift": -1}, "shift", ["at least 0"]),
+        ({"shift": "1"}, "shift", ["number"]),
         ({"field": "modes"}, "boundary", ["dct2", "fourier"]),
         ({"field": "modes", "faces": {"z": [0, 1, 2]}, **walls}, "faces", ["inverse"]),
     ]:
