@@ -7,7 +7,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #define MISMATCH(param, ...) FAIL_AS(PENCIL_ARRAY_MISMATCH, param, __VA_ARGS__)
 

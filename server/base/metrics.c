@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <string.h>
 
 static const double BUCKET_SECONDS[] = {1e-4, 1e-3, 1e-2, 0.1, 1, 10, 100, 1000};

@@ -3,10 +3,7 @@
 #include "dispatch/product.h"
 #include "geometry/decomposition.h"
 #include "geometry/layout.h"
-#include "request/document.h"
 #include "request/settings.h"
-
-#include <string.h>
 
 /* The first setting in which two objects differ, in words. Takes both references. */
 static Phrase difference(json_t *existing, json_t *wanted) {

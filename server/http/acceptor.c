@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <microhttpd.h>
 #include <poll.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { TICK_MS = 250 };

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "request/document.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

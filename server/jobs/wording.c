@@ -1,6 +1,5 @@
 #include "jobs/wording.h"
 
-#include "base/failure.h"
 #include "base/reserve.h"
 #include "base/text.h"
 

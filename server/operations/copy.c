@@ -2,8 +2,6 @@
 #include "elements/dtype.h"
 #include "operations/operation.h"
 
-#include <string.h>
-
 typedef struct {
     Name field, out;
     Copy taken;

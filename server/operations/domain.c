@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static bool parse_length(const json_t *value, void *out) {
     double length = *(double *)out = number_value(value);

@@ -6,7 +6,6 @@
 #include "request/element.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 typedef struct {
     Name field;

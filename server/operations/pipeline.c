@@ -2,8 +2,6 @@
 #include "operations/operation.h"
 #include "request/document.h"
 
-#include <stdlib.h>
-
 typedef struct {
     json_t *steps;
 } Pipeline;

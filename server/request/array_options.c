@@ -3,7 +3,6 @@
 #include "arrays/indexing.h"
 
 #include <ctype.h>
-#include <string.h>
 
 static const char *const BODY_FORMAT_NAMES[] = {"npy", "raw", NULL};
 static const char *const LANE_LAYOUT_NAMES[] = {"packed", "padded", "planar", NULL};

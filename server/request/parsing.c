@@ -1,7 +1,6 @@
 #include "request/parsing.h"
 
 #include "base/integers.h"
-#include "base/names.h"
 #include "base/phrase.h"
 #include "request/document.h"
 

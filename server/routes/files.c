@@ -2,7 +2,6 @@
 #include "elements/dtype.h"
 #include "listing.h"
 #include "operations/results.h"
-#include "request/document.h"
 #include "routes/handlers.h"
 
 enum { DEFAULT_PAGE = 1000, LARGEST_PAGE = 10000 };

@@ -16,11 +16,9 @@ Entry *find_entry(Scheduler *scheduler, const char *id, const char *idempotency_
 }
 
 Job *find_remembered(Scheduler *scheduler, const char *id, const char *idempotency_key) {
-    pthread_mutex_lock(&scheduler->lock);
+    HOLD(&scheduler->lock);
     Entry *entry = find_entry(scheduler, id, idempotency_key);
-    Job *job = entry ? job_retain(entry->job) : NULL;
-    pthread_mutex_unlock(&scheduler->lock);
-    return job;
+    return entry ? job_retain(entry->job) : NULL;
 }
 
 pencil_status scheduler_find(Scheduler *scheduler, const char *id, Job **job) {
@@ -69,10 +67,9 @@ pencil_status scheduler_list(Scheduler *scheduler, const JobFilter *filter, int 
 }
 
 pencil_status scheduler_listing(Scheduler *scheduler, const char *id, char **text) {
-    Job *job = find_remembered(scheduler, id, NULL);
+    SCOPED(job_drop) Job *job = find_remembered(scheduler, id, NULL);
     if (!job)
         return history_listing(scheduler->history, id, text);
     *text = job_listing(job);
-    job_release(job);
     return PENCIL_OK;
 }

@@ -29,11 +29,10 @@ void scheduler_free(Scheduler *scheduler) {
 }
 
 static void leave_queue(Entry *entry) {
-    pthread_mutex_lock(&entry->scheduler->lock);
+    HOLD(&entry->scheduler->lock);
     entry->scheduler->queued -= entry->queued_bytes > 0;
     entry->scheduler->queued_bytes -= entry->queued_bytes;
     entry->queued_bytes = 0;
-    pthread_mutex_unlock(&entry->scheduler->lock);
 }
 
 /* Takes the references. `problem` is NULL on success. */
@@ -80,11 +79,11 @@ static pencil_status create_entry(Scheduler *scheduler, const Operation *operati
     int64_t now = max64(calendar_microseconds(), scheduler->last_created + 1);
     scheduler->last_created = now;
     JobId id = job_id(now, database_service(scheduler->history));
-    json_t *machine = operation->durable ? dispatcher_machine_json(scheduler->dispatcher) : NULL;
+    json_auto_t *machine =
+        operation->durable ? dispatcher_machine_json(scheduler->dispatcher) : NULL;
     Job *job = machine || !operation->durable
                    ? job_create(id, now, operation->name, idempotency_key, request, machine)
                    : NULL;
-    json_decref(machine);
     *created = job ? malloc(sizeof **created) : NULL;
     if (!*created) {
         job_release(job);
@@ -98,17 +97,13 @@ static pencil_status create_entry(Scheduler *scheduler, const Operation *operati
 static pencil_status enter_step(Run *step, const Operation *operation, json_t *request,
                                 Entry **entry) {
     Scheduler *scheduler = step->scheduler;
-    char *text = document_text(request);
-    pthread_mutex_lock(&scheduler->lock);
-    pencil_status status = create_entry(scheduler, operation, text, NULL, entry);
-    if (status == PENCIL_OK) {
-        (*entry)->job->pipeline = step->job->id;
-        job_start((*entry)->job);
-        TAILQ_INSERT_TAIL(&scheduler->entries, *entry, link);
-    }
-    pthread_mutex_unlock(&scheduler->lock);
-    free(text);
-    return status;
+    FREED char *text = document_text(request);
+    HOLD(&scheduler->lock);
+    TRY(create_entry(scheduler, operation, text, NULL, entry));
+    (*entry)->job->pipeline = step->job->id;
+    job_start((*entry)->job);
+    TAILQ_INSERT_TAIL(&scheduler->entries, *entry, link);
+    return PENCIL_OK;
 }
 
 static pencil_status run_step(Run *step, const Operation *operation, json_t *request,
@@ -128,17 +123,13 @@ static pencil_status run_step(Run *step, const Operation *operation, json_t *req
 }
 
 static pencil_status parse_and_run(const Entry *entry, Run *run) {
-    json_t *request;
+    json_auto_t *request = NULL;
+    FREED void *arguments = NULL;
     TRY(parse_object(entry->job->request, strlen(entry->job->request), &request));
-    void *arguments;
-    pencil_status status =
-        operation_decode(entry->operation, request, run->dispatcher->cluster, &arguments);
+    TRY(operation_decode(entry->operation, request, run->dispatcher->cluster, &arguments));
     run->dispatcher->is_cancelled = &run->job->cancel_requested;
-    if (status == PENCIL_OK)
-        status = entry->operation->run(run, arguments);
+    pencil_status status = entry->operation->run(run, arguments);
     run->dispatcher->is_cancelled = NULL;
-    free(arguments);
-    json_decref(request);
     return status;
 }
 
@@ -202,7 +193,7 @@ static pencil_status submit_anew(Scheduler *scheduler, const Operation *operatio
     void *arguments;
     TRY(operation_decode(operation, request, scheduler->dispatcher->cluster, &arguments));
     free(arguments);
-    char *text = document_text(request);
+    FREED char *text = document_text(request);
     if (!text)
         return FAIL_ALLOCATION("a job");
     pthread_mutex_lock(&scheduler->lock);
@@ -211,7 +202,6 @@ static pencil_status submit_anew(Scheduler *scheduler, const Operation *operatio
         entry ? PENCIL_OK : enqueue(scheduler, operation, text, idempotency_key, &entry);
     *job = entry ? job_retain(entry->job) : NULL;
     pthread_mutex_unlock(&scheduler->lock);
-    free(text);
     if (*job && !(*job)->ended)
         recorder_note(&scheduler->recorder, *job);
     return status;
@@ -219,11 +209,9 @@ static pencil_status submit_anew(Scheduler *scheduler, const Operation *operatio
 
 static pencil_status check_same_request(const Job *job, const Operation *operation,
                                         const json_t *request) {
-    json_t *earlier;
+    json_auto_t *earlier = NULL;
     TRY(parse_object(job->request, strlen(job->request), &earlier));
-    bool is_same = strcmp(job->op, operation->name) == 0 && json_equal(earlier, request);
-    json_decref(earlier);
-    if (is_same)
+    if (strcmp(job->op, operation->name) == 0 && json_equal(earlier, request))
         return PENCIL_OK;
     return REFUSE(IDEMPOTENCY_KEY_REUSED, "Idempotency-Key",
                   "this Idempotency-Key began the %s job %s, which had another request; use a new "
@@ -238,13 +226,7 @@ pencil_status scheduler_submit(Scheduler *scheduler, const Operation *operation,
         TRY(history_find_keyed(scheduler->history, idempotency_key, job));
     if (!*job)
         TRY(submit_anew(scheduler, operation, request, idempotency_key, job));
-    pencil_status status =
-        *job && idempotency_key ? check_same_request(*job, operation, request) : PENCIL_OK;
-    if (status != PENCIL_OK) {
-        job_release(*job);
-        *job = NULL;
-    }
-    return status;
+    return *job && idempotency_key ? check_same_request(*job, operation, request) : PENCIL_OK;
 }
 
 /* With the lock held. True if the caller now has to conclude it. */
@@ -274,13 +256,12 @@ bool scheduler_cancel(Scheduler *scheduler, Job *job) {
 
 /* The oldest entry that `claim` gives to the caller, or NULL. */
 static Entry *claim_next(Scheduler *scheduler, bool (*claim)(Entry *entry)) {
+    HOLD(&scheduler->lock);
     Entry *entry;
-    pthread_mutex_lock(&scheduler->lock);
     TAILQ_FOREACH(entry, &scheduler->entries, link) {
         if (!entry->job->sealed && claim(entry))
             break;
     }
-    pthread_mutex_unlock(&scheduler->lock);
     return entry;
 }
 
@@ -305,8 +286,6 @@ void scheduler_fail_all(Scheduler *scheduler, const pencil_error *why) {
 }
 
 int scheduler_queue_depth(Scheduler *scheduler) {
-    pthread_mutex_lock(&scheduler->lock);
-    int queued = scheduler->queued;
-    pthread_mutex_unlock(&scheduler->lock);
-    return queued;
+    HOLD(&scheduler->lock);
+    return scheduler->queued;
 }

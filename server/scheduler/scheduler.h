@@ -32,7 +32,7 @@ void scheduler_init(Scheduler *scheduler, Dispatcher *dispatcher, Arena *arena, 
 void scheduler_free(Scheduler *scheduler);
 
 /* Checks the request and queues it, or finds the job that `idempotency_key` began; the key may be
-   NULL. Gives a new reference. */
+   NULL. The job is for the caller to release, also after a failure. */
 pencil_status scheduler_submit(Scheduler *scheduler, const Operation *operation, json_t *request,
                                const char *idempotency_key, Job **job);
 

@@ -1,5 +1,4 @@
 /* Bare elements, between `offset` bytes and a trailer. */
-#include "elements/dtype.h"
 #include "format.h"
 
 #include <inttypes.h>

@@ -1,6 +1,5 @@
 /* pencil-hdf5: answers one rank's questions about one HDF5 file. See files/hdf5_messages.h. */
 #include "answers.h"
-#include "base/failure.h"
 #include "losses.h"
 #include "matching.h"
 #include "writing.h"

@@ -1,5 +1,4 @@
 #include "operations/load.h"
-#include "elements/dtype.h"
 #include "files/hdf5_reading.h"
 #include "files/inspected.h"
 #include "files/stretches.h"

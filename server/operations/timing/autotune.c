@@ -57,13 +57,12 @@ static void observe_case(void *search, const pencil_case *timed) {
 
 static void observe_skip(void *search, const pencil_workload *candidate, const char *reason) {
     Run *run = ((Search *)search)->run;
-    json_t *settings = workload_json(candidate);
+    json_auto_t *settings = workload_json(candidate);
     report_entry(run, "skipped", "skipped",
                  json_pack("{sO sO sO so}", "workload", json_object_get(settings, "workload"),
                            "pdims", json_object_get(settings, "pdims"), "backend",
                            json_object_get(settings, "backend"), "reason",
                            foreign_text_json(reason)));
-    json_decref(settings);
     make_way(run);
 }
 
@@ -90,20 +89,17 @@ static void replay(Run *run, const json_t *answer, const char *list, const char 
 }
 
 static bool recall(Run *run, const char *question, pencil_grid_settings *best) {
-    char *text = recorder_find_tuning(run->recorder, question);
-    json_t *answer = text ? json_loads(text, 0, NULL) : NULL;
-    free(text);
+    FREED char *text = recorder_find_tuning(run->recorder, question);
+    json_auto_t *answer = text ? json_loads(text, 0, NULL) : NULL;
     Reader reader = {.object = json_object_get(answer, "best")};
     read_grid_settings(&reader, best);
-    bool known = reader.status == PENCIL_OK &&
-                 grid_resolve(best, run->dispatcher->cluster->ranks) == PENCIL_OK;
-    if (known) {
-        replay(run, answer, "cases", "case");
-        replay(run, answer, "skipped", "skipped");
-        run_report(run, json_pack("{sO*}", "measured_by", json_object_get(answer, "measured_by")));
-    }
-    json_decref(answer);
-    return known;
+    if (reader.status != PENCIL_OK ||
+        grid_resolve(best, run->dispatcher->cluster->ranks) != PENCIL_OK)
+        return false;
+    replay(run, answer, "cases", "case");
+    replay(run, answer, "skipped", "skipped");
+    run_report(run, json_pack("{sO*}", "measured_by", json_object_get(answer, "measured_by")));
+    return true;
 }
 
 static void remember(Run *run, const char *question) {
@@ -196,13 +192,11 @@ static pencil_status run_autotune(Run *run, const void *arguments) {
     const Autotune *autotune = arguments;
     TRY(check_name_is_usable(run->dispatcher, autotune));
     run->lets_pass = !run->is_step && !autotune->save_as.text[0];
-    char *question = question_for(run, autotune);
+    FREED char *question = question_for(run, autotune);
     if (!question)
         return FAIL_ALLOCATION("the request");
     Grid best = {.name = autotune->save_as};
-    pencil_status status = find_best(run, autotune, question, &best.settings);
-    free(question);
-    TRY(status);
+    TRY(find_best(run, autotune, question, &best.settings));
     return best.name.text[0] ? save_winner(run, &best) : PENCIL_OK;
 }
 

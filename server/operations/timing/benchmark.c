@@ -5,10 +5,8 @@
 #include "operations/timing/comparison.h"
 #include "operations/timing/links.h"
 #include "operations/timing/workload.h"
-#include "request/document.h"
 #include "request/settings.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -67,24 +65,24 @@ static pencil_status count_cases(json_t *sweep, int *cases) {
 
 /* One value for each key of the sweep. The last key changes fastest. */
 static json_t *sweep_point(const Benchmark *benchmark, int index) {
-    json_t *point = json_object(), *values;
+    json_auto_t *point = json_object();
+    json_t *values;
     size_t run_length = (size_t)benchmark->cases;
     const char *key;
     json_object_foreach(benchmark->sweep, key, values) {
         size_t choices = count_choices(key, values);
         run_length /= choices;
         if (json_object_set(point, key,
-                            choice_at(key, values, (size_t)index / run_length % choices)) != 0) {
-            json_decref(point);
+                            choice_at(key, values, (size_t)index / run_length % choices)) != 0)
             return NULL;
-        }
     }
-    return point;
+    return json_incref(point);
 }
 
 static pencil_status decode_case(const Benchmark *benchmark, int index, const ClusterFacts *cluster,
                                  pencil_workload *workload) {
-    Reader reader = {.object = benchmark->request, .overrides = sweep_point(benchmark, index)};
+    json_auto_t *point = sweep_point(benchmark, index);
+    Reader reader = {.object = benchmark->request, .overrides = point};
     if (!reader.overrides)
         return FAIL_ALLOCATION("the sweep");
     *workload = default_workload();
@@ -92,9 +90,7 @@ static pencil_status decode_case(const Benchmark *benchmark, int index, const Cl
     read_workload_backend(&reader, cluster, workload);
     for (const char *const *key = RUN_KEYS; *key; key++)
         read_any(&reader, *key);
-    pencil_status status = reader_finish(&reader);
-    json_decref(reader.overrides);
-    TRY(status);
+    TRY(reader_finish(&reader));
     TRY(check_grid_backends(cluster, &workload->grid));
     return resolve_workload(workload, cluster->ranks);
 }
@@ -190,38 +186,22 @@ static pencil_status measure(Run *run, const Benchmark *benchmark) {
 
 static pencil_status compare(const Benchmark *benchmark, const json_t *baseline, json_t *result,
                              json_t **comparison) {
-    json_t *run = json_pack("{ss sO}", "op", BENCHMARK.name, "result", result);
-    pencil_status status = run ? compare_runs(baseline, run, benchmark->tolerance, comparison)
-                               : FAIL_ALLOCATION("the comparison");
-    json_decref(run);
-    return status;
+    json_auto_t *run = json_pack("{ss sO}", "op", BENCHMARK.name, "result", result);
+    return run ? compare_runs(baseline, run, benchmark->tolerance, comparison)
+               : FAIL_ALLOCATION("the comparison");
 }
 
 /* Before anything is timed. Which backend `auto` is shows only afterwards. */
 static pencil_status check_comparable(const Run *run, const Benchmark *benchmark,
                                       const json_t *baseline) {
-    json_t *planned = json_pack("{s[]}", benchmark->measures_links ? "ranks" : "cases");
-    pencil_status status = PENCIL_OK;
-    for (int i = 0; i < benchmark->cases && status == PENCIL_OK; i++) {
+    json_auto_t *planned = json_pack("{s[]}", benchmark->measures_links ? "ranks" : "cases");
+    for (int i = 0; i < benchmark->cases; i++) {
         pencil_workload workload;
-        status = decode_case(benchmark, i, run->dispatcher->cluster, &workload);
-        if (status == PENCIL_OK)
-            json_array_append_new(json_object_get(planned, "cases"), workload_json(&workload));
+        TRY(decode_case(benchmark, i, run->dispatcher->cluster, &workload));
+        json_array_append_new(json_object_get(planned, "cases"), workload_json(&workload));
     }
-    json_t *comparison = NULL;
-    if (status == PENCIL_OK)
-        status = compare(benchmark, baseline, planned, &comparison);
-    json_decref(comparison);
-    json_decref(planned);
-    return status;
-}
-
-static pencil_status report_verdict(Run *run, const Benchmark *benchmark, const json_t *baseline) {
-    json_t *comparison;
-    TRY(compare(benchmark, baseline, run->result, &comparison));
-    pencil_status status = add_verdicts(run->result, comparison);
-    json_decref(comparison);
-    return status;
+    json_auto_t *comparison = NULL;
+    return compare(benchmark, baseline, planned, &comparison);
 }
 
 static pencil_status find_recorded(void *recorder, const char *id, Job **job) {
@@ -234,15 +214,13 @@ static pencil_status run_benchmark(Run *run, const void *arguments) {
     const Benchmark *benchmark = arguments;
     if (!benchmark->baseline.text[0])
         return measure(run, benchmark);
-    json_t *baseline;
+    json_auto_t *baseline = NULL;
     TRY(find_run(find_recorded, run->recorder, "baseline", benchmark->baseline.text, &baseline));
-    pencil_status status = check_comparable(run, benchmark, baseline);
-    if (status == PENCIL_OK)
-        status = measure(run, benchmark);
-    if (status == PENCIL_OK)
-        status = report_verdict(run, benchmark, baseline);
-    json_decref(baseline);
-    return status;
+    TRY(check_comparable(run, benchmark, baseline));
+    TRY(measure(run, benchmark));
+    json_auto_t *comparison = NULL;
+    TRY(compare(benchmark, baseline, run->result, &comparison));
+    return add_verdicts(run->result, comparison);
 }
 
 static void print_csv(FILE *out, const json_t *result) {

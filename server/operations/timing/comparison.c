@@ -65,30 +65,20 @@ static pencil_status run_of_job(Job *job, const char *key, json_t **run) {
                           job->id.text, job->op);
     if (!job->ended)
         return FAIL_PARAM(key, "the job %s has not ended yet", job->id.text);
-    char *text = job_document(job);
-    pencil_status status =
-        text ? parse_object(text, strlen(text), run) : FAIL_ALLOCATION("the earlier job");
-    free(text);
-    TRY(status);
+    FREED char *text = job_document(job);
+    TRY(text ? parse_object(text, strlen(text), run) : FAIL_ALLOCATION("the earlier job"));
     if (json_array_size(list_of(*run, "cases")) > 0 || list_of(*run, "ranks"))
         return PENCIL_OK;
-    json_decref(*run);
-    *run = NULL;
     return FAIL_PARAM(key, "the job %s ended before it had timed anything", job->id.text);
 }
 
 pencil_status find_run(JobFinder find, void *scheduler, const char *key, const char *id,
                        json_t **run) {
     *run = NULL;
-    Job *job;
+    SCOPED(job_drop) Job *job = NULL;
     pencil_status status = find(scheduler, id, &job);
-    if (status != PENCIL_OK) {
-        pencil_error error = *pencil_last_error();
-        return REFUSE(status, key, "%s", error.message);
-    }
-    status = run_of_job(job, key, run);
-    job_release(job);
-    return status;
+    return status == PENCIL_OK ? run_of_job(job, key, run)
+                               : REFUSE(status, key, "%s", pencil_last_error()->message);
 }
 
 /* NULL where a setting has the value that it gets by itself. */
@@ -144,13 +134,12 @@ static pencil_status group(const json_t *entries, Settings settings, json_t *gro
             json_t *value = setting_of(json_array_get(entries, index), SETTINGS[i]);
             json_array_append(values, value && settings >> i & 1 ? value : json_null());
         }
-        char *label = document_finish(values);
+        FREED char *label = document_finish(values);
         if (!label)
             return FAIL_ALLOCATION("the comparison");
         if (!json_object_get(groups, label))
             json_object_set_new(groups, label, json_array());
         json_array_append_new(json_object_get(groups, label), json_integer((json_int_t)index));
-        free(label);
     }
     return PENCIL_OK;
 }
@@ -203,11 +192,12 @@ static json_t *fastest(const Judge *judge, const json_t *entries, const json_t *
 /* Entries with the same settings are paired in their order, or else only the fastest of each. */
 static pencil_status pair_up(Judge *judge, const json_t *const lists[2], Settings settings,
                              bool only_fastest, json_t *pairs) {
-    json_t *earlier = json_object(), *later = json_object(), *theirs;
-    pencil_status status = group(lists[0], settings, earlier);
-    if (status == PENCIL_OK)
-        status = group(lists[1], settings, later);
+    json_auto_t *earlier = json_object();
+    json_auto_t *later = json_object();
+    TRY(group(lists[0], settings, earlier));
+    TRY(group(lists[1], settings, later));
     const char *label;
+    json_t *theirs;
     json_object_foreach(earlier, label, theirs) {
         const json_t *ours = json_object_get(later, label);
         size_t count =
@@ -219,9 +209,7 @@ static pencil_status pair_up(Judge *judge, const json_t *const lists[2], Setting
             json_array_append_new(pairs, judge_pair(judge, lists, indices));
         }
     }
-    json_decref(earlier);
-    json_decref(later);
-    return status;
+    return PENCIL_OK;
 }
 
 static pencil_status compare_links(Judge *judge, const json_t *baseline, const json_t *run,
@@ -283,18 +271,14 @@ pencil_status compare_runs(const json_t *baseline, const json_t *run, double tol
                           "the job %s has no case in common with this one: only one of them "
                           "measures the links",
                           text_at(baseline, "id"));
-    json_t *made =
+    json_auto_t *made =
         json_pack("{ss sf ss s[] s[] s[] s[] s[] s[] s[]}", "baseline", text_at(baseline, "id"),
                   "tolerance", tolerance, "measure", MEASURE_NAMES[judge.measure], "matched",
                   "contests", "changed", "cases", "best", "links", "ranks");
-    pencil_status status = has_links ? compare_links(&judge, baseline, run, made)
-                                     : compare_cases(&judge, baseline, run, made);
+    TRY((has_links ? compare_links : compare_cases)(&judge, baseline, run, made));
     json_object_set_new(made, "verdict", json_string(VERDICT_NAMES[judge.verdict]));
-    if (status == PENCIL_OK)
-        *comparison = made;
-    else
-        json_decref(made);
-    return status;
+    *comparison = json_incref(made);
+    return PENCIL_OK;
 }
 
 pencil_status add_verdicts(json_t *result, const json_t *comparison) {

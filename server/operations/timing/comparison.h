@@ -12,8 +12,8 @@ double read_tolerance(Reader *reader);
 /* Gives a new reference, or fails. */
 typedef pencil_status (*JobFinder)(void *scheduler, const char *id, Job **job);
 
-/* A job's run, as a new reference. Refuses, naming `key`, a job that has not ended or has measured
-   nothing. */
+/* A job's run, for the caller to release also after a failure. Refuses, naming `key`, a job that
+   has not ended or has measured nothing. */
 pencil_status find_run(JobFinder find, void *scheduler, const char *key, const char *id,
                        json_t **run);
 

@@ -35,17 +35,16 @@ static void report_links(Run *run, const pencil_link *links, int count) {
 
 pencil_status run_links(Run *run, const pencil_link_options *options) {
     size_t room = (size_t)run->dispatcher->cluster->ranks * PENCIL_MAX_LINKS_PER_RANK;
-    MeasuredLinks measured = {.links = calloc(room, sizeof *measured.links)};
-    if (!measured.links)
+    FREED pencil_link *links = calloc(room, sizeof *links);
+    MeasuredLinks measured = {.links = links};
+    if (!links)
         return FAIL_ALLOCATION("the result");
     Command command = {.kind = COMMAND_LINKS, .payload = PAYLOAD(*options)};
     CommandResult result = {.observer = {.user = run, .on_progress = observe_progress},
                             .values = &measured};
-    pencil_status status = dispatch(run->dispatcher, &command, &result);
-    if (status == PENCIL_OK)
-        report_links(run, measured.links, measured.count);
-    free(measured.links);
-    return status;
+    TRY(dispatch(run->dispatcher, &command, &result));
+    report_links(run, links, measured.count);
+    return PENCIL_OK;
 }
 
 /* A host's name is not the service's own word, so it is quoted, and kept from being a formula. */

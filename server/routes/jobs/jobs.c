@@ -13,28 +13,23 @@ enum { LONGEST_WAIT = 1000000, LONGEST_IDEMPOTENCY_KEY = 255 };
 
 /* A member of an ended job's document, as a new reference; NULL if it has none. */
 static pencil_status read_member(Job *job, const char *key, json_t **member) {
-    char *text = job_document(job);
+    FREED char *text = job_document(job);
     if (!text)
         return FAIL_ALLOCATION("the job's outcome");
     const char *value = text_member(text, key);
     *member = NULL;
-    pencil_status status = value ? parse_object(value, text_length(value), member) : PENCIL_OK;
-    free(text);
-    return status;
+    return value ? parse_object(value, text_length(value), member) : PENCIL_OK;
 }
 
 /* One at a time, since a parsed result takes twenty times the memory of its text. */
 static pencil_status print_table(FILE *out, const void *subject) {
     static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
     Job *job = (Job *)subject;
-    json_t *result = NULL;
-    pthread_mutex_lock(&turn);
-    pencil_status status = read_member(job, "result", &result);
-    if (status == PENCIL_OK)
-        operation_find(job->op)->print_csv(out, result);
-    json_decref(result);
-    pthread_mutex_unlock(&turn);
-    return status;
+    HOLD(&turn);
+    json_auto_t *result = NULL;
+    TRY(read_member(job, "result", &result));
+    operation_find(job->op)->print_csv(out, result);
+    return PENCIL_OK;
 }
 
 /* As a table where the client wants one and there is one. */
@@ -74,17 +69,14 @@ pencil_status post_operation(Exchange *exchange) {
     if (key && (key[0] == '\0' || strlen(key) > LONGEST_IDEMPOTENCY_KEY))
         return FAIL_PARAM("Idempotency-Key", "Idempotency-Key has %zu characters; give 1 to %d",
                           strlen(key), LONGEST_IDEMPOTENCY_KEY);
-    Job *job;
+    SCOPED(job_drop) Job *job = NULL;
     TRY(scheduler_submit(&exchange->service->scheduler, operation_find(exchange->arguments[0]),
                          exchange->body, key, &job));
     /* Or each waiting client would hold its request parsed, outside the queue's limit. */
     json_decref(exchange->body);
     exchange->body = NULL;
     pencil_status status = reply_as_asked(exchange, &job);
-    Phrase location = {""};
-    phrase_append(&location, "/v1/jobs/%s", job->id.text);
-    reply_header(exchange, "Location", location.text);
-    job_release(job);
+    reply_header(exchange, "Location", phrase_of("/v1/jobs/%s", job->id.text).text);
     return status;
 }
 
@@ -101,35 +93,27 @@ static pencil_status read_wait(Exchange *exchange, double *seconds) {
 pencil_status get_job(Exchange *exchange) {
     double seconds = 0;
     TRY(read_wait(exchange, &seconds));
-    Job *job;
+    SCOPED(job_drop) Job *job = NULL;
     TRY(find_job(exchange, &job));
     follow_until_ended(exchange, &job, seconds);
-    pencil_status status = reply_job(exchange, job);
-    job_release(job);
-    return status;
+    return reply_job(exchange, job);
 }
 
 pencil_status get_job_events(Exchange *exchange) {
     double seconds = INFINITY;
     TRY(read_wait(exchange, &seconds));
-    Job *job;
+    SCOPED(job_drop) Job *job = NULL;
     TRY(find_job(exchange, &job));
-    pencil_status status = reply_events(exchange, job, seconds);
-    job_release(job);
-    return status;
+    return reply_events(exchange, job, seconds);
 }
 
 pencil_status delete_job(Exchange *exchange) {
-    Job *job;
+    SCOPED(job_drop) Job *job = NULL;
     TRY(find_job(exchange, &job));
-    pencil_status status;
     if (job->ended || scheduler_cancel(&exchange->service->scheduler, job))
-        status = reply_document(exchange, job->ended ? 200 : 202, job);
-    else
-        status = REFUSE(JOB_NOT_FOUND, "",
-                        "the job %s is another service's, which shares this one's --state-dir; "
-                        "cancel it there",
-                        job->id.text);
-    job_release(job);
-    return status;
+        return reply_document(exchange, job->ended ? 200 : 202, job);
+    return REFUSE(JOB_NOT_FOUND, "",
+                  "the job %s is another service's, which shares this one's --state-dir; "
+                  "cancel it there",
+                  job->id.text);
 }

@@ -14,10 +14,9 @@ pencil_status loan_open(Job *job, Loan *loan) {
     if (!text)
         return FAIL_ALLOCATION("the reply");
     int64_t length = (int64_t)strlen(text);
-    pthread_mutex_lock(&borrowers_lock);
+    HOLD(&borrowers_lock);
     pencil_status status = shared && job->borrowers > 0 ? PENCIL_OK : backlog_add(length);
     job->borrowers += shared && status == PENCIL_OK;
-    pthread_mutex_unlock(&borrowers_lock);
     if (status != PENCIL_OK) {
         free(copy);
         return REFUSE(status, "",

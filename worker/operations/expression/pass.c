@@ -1,8 +1,6 @@
 #include "evaluator.h"
 #include "operations/compute.h"
 
-#include <string.h>
-
 static void release_kernel(pencil_context *context, void *pass) {
     if (context->device->expressions->release)
         context->device->expressions->release(&((Pass *)pass)->evaluation);
