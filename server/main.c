@@ -141,7 +141,7 @@ static int serve(Service *service, Worker *worker) {
     dispatcher_init(dispatcher, worker);
     scheduler_init(&service->scheduler, dispatcher, &service->arena, service->history,
                    service->options.worker.memory_limit);
-    arena_init(&service->arena);
+    pthread_mutex_init(&service->arena.lock, NULL);
     pthread_mutex_init(&service->resumptions.lock, NULL);
     service->site = (Site){.routes = ROUTES,
                            .service = service,

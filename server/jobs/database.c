@@ -224,14 +224,6 @@ static pencil_status connect_to(Database *database, const char *path, SqlConnect
     return execute(connection, "PRAGMA synchronous = EXTRA; PRAGMA secure_delete = OFF");
 }
 
-/* A history that needs no migration opens even if it cannot be written. */
-static pencil_status prepare_schema(Database *database) {
-    long version = 0;
-    TRY(read_version(&database->for_requests, &version));
-    return version < COUNT_OF(MIGRATIONS) ? sql_write(&database->for_requests, migrate, NULL)
-                                          : PENCIL_OK;
-}
-
 static pencil_status open_files(Database *database, const char *directory) {
     char path[PATH_MAX] = ":memory:";
     if (getentropy(&database->service, sizeof database->service) != 0)
@@ -243,7 +235,11 @@ static pencil_status open_files(Database *database, const char *directory) {
         TRY(connect_to(database, path, &database->for_recorder));
     }
     TRY(connect_to(database, path, &database->for_requests));
-    TRY(prepare_schema(database));
+    /* A history that needs no migration opens even if it cannot be written. */
+    long version = 0;
+    TRY(read_version(&database->for_requests, &version));
+    if (version < COUNT_OF(MIGRATIONS))
+        TRY(sql_write(&database->for_requests, migrate, NULL));
     database->for_requests.patience = REQUEST_PATIENCE_SECONDS;
     return PENCIL_OK;
 }

@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-void arena_init(Arena *arena) {
-    *arena = (Arena){.lock = PTHREAD_MUTEX_INITIALIZER};
-}
-
 /* The first free run of `wanted` blocks, or else the longest. Returns its length. */
 static int find_run(const Arena *arena, int64_t wanted, int *first) {
     int longest = 0;
@@ -23,14 +19,13 @@ static int find_run(const Arena *arena, int64_t wanted, int *first) {
 }
 
 pencil_status arena_lease(Arena *arena, int64_t wanted, Lease *lease) {
-    pthread_mutex_lock(&arena->lock);
+    HOLD(&arena->lock);
     int64_t share = (ARENA_BLOCKS - MAX_CONNECTIONS - arena->taken_count) / 2;
     int first = 0;
     int blocks =
         find_run(arena, max64(1, min64(share, ceil_div(wanted, ARENA_BLOCK_BYTES))), &first);
     memset(arena->taken + first, true, (size_t)blocks);
     arena->taken_count += blocks;
-    pthread_mutex_unlock(&arena->lock);
     *lease = (Lease){(int64_t)first * ARENA_BLOCK_BYTES, (int64_t)blocks * ARENA_BLOCK_BYTES};
     if (blocks == 0)
         return REFUSE(TOO_MANY_TRANSFERS, "", "too many transfers are open; try again shortly");

@@ -20,8 +20,6 @@ typedef struct {
     int64_t offset, bytes;
 } Lease;
 
-void arena_init(Arena *arena);
-
 /* Whole blocks for `wanted` bytes, or fewer. */
 pencil_status arena_lease(Arena *arena, int64_t wanted, Lease *lease);
 

@@ -15,34 +15,22 @@ typedef struct {
     int64_t count[3], step[3]; /* the innermost loop first */
 } Runs;
 
-/* Where a byte of what holds the array lies in the file, and how many of `count` follow it there.
- */
-static int64_t locate(const StoredArray *stored, int64_t position, int64_t *count) {
-    int64_t each = stored->subrecord_bytes;
-    if (each == 0)
-        return stored->start + position;
-    *count = min64(*count, each - position % each);
-    return stored->start + position + position / each * MARKERS_BYTES;
+/* Reads or writes bytes of what holds the array, passing over any markers among them. */
+static pencil_status transfer(const DataFile *file, const StoredArray *stored, bool writes,
+                              char *bytes, int64_t count, int64_t position) {
+    int64_t each = stored->subrecord_bytes > 0 ? stored->subrecord_bytes : INT64_MAX;
+    for (int64_t part; count > 0; bytes += part, count -= part, position += part) {
+        int64_t place = stored->start + position + position / each * MARKERS_BYTES;
+        part = min64(count, each - position % each);
+        TRY(writes ? data_file_write(file, bytes, part, place)
+                   : data_file_read(file, bytes, part, place));
+    }
+    return PENCIL_OK;
 }
 
 pencil_status stored_read(const DataFile *file, const StoredArray *stored, void *bytes,
                           int64_t count, int64_t position) {
-    for (int64_t done = 0, part; done < count; done += part) {
-        part = count - done;
-        int64_t place = locate(stored, position + done, &part);
-        TRY(data_file_read(file, (char *)bytes + done, part, place));
-    }
-    return PENCIL_OK;
-}
-
-static pencil_status stored_write(const OpenArray *array, const char *bytes, int64_t count,
-                                  int64_t position) {
-    for (int64_t done = 0, part; done < count; done += part) {
-        part = count - done;
-        int64_t place = locate(array->stored, position + done, &part);
-        TRY(data_file_write(array->file, bytes + done, part, place));
-    }
-    return PENCIL_OK;
+    return transfer(file, stored, false, bytes, count, position);
 }
 
 static Runs runs_of(const OpenArray *array, const FileBox *box) {
@@ -100,9 +88,10 @@ pencil_status read_plain_box(OpenArray *array, const FileBox *box) {
 
 pencil_status write_plain_box(const OpenArray *array, const FileBox *box) {
     Runs runs = runs_of(array, box);
-    const char *from = box->bytes;
+    char *from = box->bytes;
     for (int64_t n = 0; n < runs.count[1] * runs.count[2]; n++)
         for (int64_t i = 0; i < runs.count[0]; i++, from += runs.bytes)
-            TRY(stored_write(array, from, runs.bytes, row_start(&runs, n) + i * runs.step[0]));
+            TRY(transfer(array->file, array->stored, true, from, runs.bytes,
+                         row_start(&runs, n) + i * runs.step[0]));
     return PENCIL_OK;
 }
