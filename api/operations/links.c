@@ -19,8 +19,8 @@ static int compare_likeness(const LikenedLink *a, const LikenedLink *b) {
 static int by_likeness_and_speed(const void *first, const void *second) {
     const LikenedLink *a = *(LikenedLink *const *)first, *b = *(LikenedLink *const *)second;
     int kinds = compare_likeness(a, b);
-    return kinds ? kinds
-                 : (a->link.gb_per_s > b->link.gb_per_s) - (a->link.gb_per_s < b->link.gb_per_s);
+    double gap = a->typical_gb_per_s - b->typical_gb_per_s;
+    return kinds ? kinds : (gap > 0) - (gap < 0);
 }
 
 /* The place of the usual speed among `count` rising ones. Within a node it is the median, since a
@@ -38,7 +38,7 @@ void judge_links(LikenedLink *links, int count, LikenedLink **order) {
         while (end < count && compare_likeness(order[first], order[end]) == 0)
             end++;
         double usual =
-            order[first + usual_place(order[first]->likeness.reach, end - first)]->link.gb_per_s;
+            order[first + usual_place(order[first]->likeness.reach, end - first)]->typical_gb_per_s;
         for (int i = first; i < end; i++) {
             order[i]->link.usual_gb_per_s = usual;
             order[i]->link.is_slow = order[i]->link.gb_per_s < SLOW_FRACTION * usual;

@@ -16,11 +16,14 @@ typedef struct {
 typedef struct {
     pencil_link link;
     Likeness likeness;
+    double typical_gb_per_s; /* the geometric mean of its trials */
 } LikenedLink;
 
 pencil_status check_link_options(const pencil_link_options *options);
 
-/* Sets each link's `usual_gb_per_s` and `is_slow`. `order` is room for `count` pointers. */
+/* Sets each link's `usual_gb_per_s` and `is_slow`. A link's best trial is held against the typical
+   trials of its like. On a quiet machine those are the same, and noise only widens the gap that a
+   link must cross to be slow. `order` is room for `count` pointers. */
 void judge_links(LikenedLink *links, int count, LikenedLink **order);
 
 #endif

@@ -31,7 +31,7 @@ typedef struct {
 
 typedef struct {
     int passes;
-    double sum, squares;
+    double sum, squares, logarithms;
 } Rates;
 
 typedef struct {
@@ -84,7 +84,8 @@ static pencil_status add_phases(Survey *survey, Turn turn, int slot) {
 static int add_slot(Survey *survey, int from, const char *backend, LinkReach reach) {
     const Team *team = &survey->context->team;
     LikenedLink *added = &survey->mine[survey->slot_count];
-    *added = (LikenedLink){{.from = from, .to = team->rank}, {reach, 0, team->node_size}};
+    *added = (LikenedLink){.link = {.from = from, .to = team->rank},
+                           .likeness = {.reach = reach, .to_node_ranks = team->node_size}};
     snprintf(added->link.backend, sizeof added->link.backend, "%s", backend);
     return survey->slot_count++;
 }
@@ -134,7 +135,11 @@ static pencil_status keep_copying(const Sample *sample, int64_t start_ns, int64_
 static void note_rate(Survey *survey, int slot, double gb_per_s) {
     Rates *rates = &survey->rates[slot];
     pencil_link *link = &survey->mine[slot].link;
-    *rates = (Rates){rates->passes + 1, rates->sum + gb_per_s, rates->squares + pow(gb_per_s, 2)};
+    rates->passes++;
+    rates->sum += gb_per_s;
+    rates->squares += pow(gb_per_s, 2);
+    rates->logarithms += log(gb_per_s);
+    survey->mine[slot].typical_gb_per_s = exp(rates->logarithms / rates->passes);
     link->gb_per_s = fmax(link->gb_per_s, gb_per_s);
     link->spread = sqrt(fmax(0, rates->passes * rates->squares / pow(rates->sum, 2) - 1));
 }
