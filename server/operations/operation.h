@@ -30,7 +30,8 @@ struct Run {
     /* Runs a pipeline's step. A durable one is also a job of its own, which the history keeps. */
     pencil_status (*run_step)(Run *step, const Operation *operation, json_t *request,
                               const void *arguments);
-    void *scheduler; /* for run_step */
+    pencil_status (*find_job)(void *scheduler, const char *id, Job **job); /* a new reference */
+    void *scheduler;                                                       /* for those two */
 };
 
 struct Operation {

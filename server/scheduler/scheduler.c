@@ -122,6 +122,10 @@ static pencil_status run_step(Run *step, const Operation *operation, json_t *req
     return status;
 }
 
+static pencil_status find_job(void *scheduler, const char *id, Job **job) {
+    return scheduler_find(scheduler, id, job);
+}
+
 static pencil_status parse_and_run(const Entry *entry, Run *run) {
     json_auto_t *request = NULL;
     FREED void *arguments = NULL;
@@ -147,6 +151,7 @@ static pencil_status run_entry(void *argument) {
                .record = entry->job->is_durable ? entry->job : NULL,
                .result = json_object(),
                .run_step = run_step,
+               .find_job = find_job,
                .scheduler = scheduler};
     pencil_status status = run.result ? parse_and_run(entry, &run) : FAIL_ALLOCATION("the result");
     conclude_run(entry, status, run.result, run.evidence);

@@ -204,18 +204,12 @@ static pencil_status check_comparable(const Run *run, const Benchmark *benchmark
     return compare(benchmark, baseline, planned, &comparison);
 }
 
-static pencil_status find_recorded(void *recorder, const char *id, Job **job) {
-    TRY(history_find(((Recorder *)recorder)->database, id, job));
-    return *job ? PENCIL_OK
-                : REFUSE(JOB_NOT_FOUND, "", "there is no job \"%.64s\" in the history", id);
-}
-
 static pencil_status run_benchmark(Run *run, const void *arguments) {
     const Benchmark *benchmark = arguments;
     if (!benchmark->baseline.text[0])
         return measure(run, benchmark);
     json_auto_t *baseline = NULL;
-    TRY(find_run(find_recorded, run->recorder, "baseline", benchmark->baseline.text, &baseline));
+    TRY(find_run(run->find_job, run->scheduler, "baseline", benchmark->baseline.text, &baseline));
     TRY(check_comparable(run, benchmark, baseline));
     TRY(measure(run, benchmark));
     json_auto_t *comparison = NULL;

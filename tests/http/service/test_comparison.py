@@ -137,6 +137,7 @@ def test_a_baseline_that_cannot_serve_is_refused_before_the_timing(client, inven
 
     refused(invent({"ms": 1, "dtype": "f32"}, {"ms": 1, "dtype": "u8"}), 422, "common", "dtype")
     refused(invent(), 422, "before it had timed anything")
+    refused(client.post("barrier").json["id"], 422, "is a barrier")
     refused("yesterday", 404, "no job")
     refused(7, 422, "id of a job")
     client.post("benchmark", gdims=8, sweep={"tolerance": [1]}).refused(422, "sweep", ["beside"])
