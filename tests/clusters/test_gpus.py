@@ -194,4 +194,7 @@ def test_one_rank_without_nvrtc_has_expressions_refused_with_its_reason(on_stand
         api.create_field("u", grid="g")
         for operation, keys in [("compute", {"out": "u"}), ("reduce", {}), ("histogram", {})]:
             api.post(operation, expr="u", **keys).refused(422, mentions=["libnvrtc.so"])
-        assert api.run("reduce", field="u")["value"] == 0
+        for extreme in (1e-200, 1e200):  # whose squares are beyond f64
+            api.run("fill", field="u", pattern="constant", value=extreme)
+            norm = api.run("reduce", field="u", op="norm2")["value"]
+            assert norm / extreme == pytest.approx(8)

@@ -34,6 +34,10 @@ static const char *const HEADER_NAMES[] = {
     X(nvrtcCompileProgram)                                                                         \
     X(nvrtcGetProgramLogSize)                                                                      \
     X(nvrtcGetProgramLog)                                                                          \
+    X(nvrtcGetNumSupportedArchs)                                                                   \
+    X(nvrtcGetSupportedArchs)                                                                      \
+    X(nvrtcGetPTXSize)                                                                             \
+    X(nvrtcGetPTX)                                                                                 \
     X(nvrtcGetCUBINSize)                                                                           \
     X(nvrtcGetCUBIN)
 
@@ -81,21 +85,45 @@ static pencil_status fail_with_log(nvrtcProgram program, const char *target) {
     return status;
 }
 
+/* The newest that NVRTC knows and this GPU can run; the GPU's own if there is none. */
+static pencil_status find_architecture(int own, int *known) {
+    int count;
+    TRY(NVRTC_STATUS(nvrtcGetNumSupportedArchs, &count));
+    int rising[count];
+    TRY(NVRTC_STATUS(nvrtcGetSupportedArchs, rising));
+    *known = own;
+    for (int i = 0; i < count && rising[i] <= own; i++)
+        *known = rising[i];
+    return PENCIL_OK;
+}
+
+/* A GPU that is newer than NVRTC gets PTX, which its driver compiles. */
 static pencil_status compile(nvrtcProgram program, int architecture, char **image) {
+    int known, major, minor;
+    TRY(find_architecture(architecture, &known));
+    TRY(NVRTC_STATUS(nvrtcVersion, &major, &minor));
+    bool as_ptx = known != architecture;
     char target[48];
-    snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
-    /* Unfused, each step rounds as on the host and in NumPy. */
-    const char *const options[] = {target, "--std=c++17", "--fmad=false",
-                                   "--device-as-default-execution-space", "--disable-warnings"};
-    if (nvrtc.nvrtcCompileProgram(program, sizeof options / sizeof *options, options) !=
-        NVRTC_SUCCESS)
+    snprintf(target, sizeof target, "--gpu-architecture=%s_%d", as_ptx ? "compute" : "sm", known);
+    /* Unfused, each step rounds as on the host and in NumPy. From 12.9 on NVRTC has a cache in the
+       home folder, which all ranks of a cluster would use at once; before, it lacks that option. */
+    const char *const options[] = {target,
+                                   "--std=c++17",
+                                   "--fmad=false",
+                                   "--device-as-default-execution-space",
+                                   "--disable-warnings",
+                                   "--no-cache"};
+    int count = (int)(sizeof options / sizeof *options) - (100 * major + minor < 1209);
+    if (nvrtc.nvrtcCompileProgram(program, count, options) != NVRTC_SUCCESS)
         return fail_with_log(program, target);
     size_t bytes;
-    TRY(NVRTC_STATUS(nvrtcGetCUBINSize, program, &bytes));
+    TRY(as_ptx ? NVRTC_STATUS(nvrtcGetPTXSize, program, &bytes)
+               : NVRTC_STATUS(nvrtcGetCUBINSize, program, &bytes));
     *image = malloc(bytes);
     if (!*image)
         return FAIL_NO_MEMORY("a compiled expression", (int64_t)bytes, -1);
-    return NVRTC_STATUS(nvrtcGetCUBIN, program, *image);
+    return as_ptx ? NVRTC_STATUS(nvrtcGetPTX, program, *image)
+                  : NVRTC_STATUS(nvrtcGetCUBIN, program, *image);
 }
 
 pencil_status compiler_run(const char *source, int architecture, char **image) {

@@ -74,7 +74,7 @@ pencil_status load_cufft(char version[32]) {
 #undef SYMBOL
     char soname[32];
     snprintf(soname, sizeof soname, "libcufft.so.%d", CUFFT_VER_MAJOR);
-    TRY(load_library(soname, PENCIL_CUDA_FOLDER, symbols));
+    TRY(load_library(soname, PENCIL_CUFFT_FOLDER, symbols));
     int number;
     CUFFT_TRY(cufftGetVersion, &number);
     snprintf(version, 32, "%d.%d.%d", number / 1000, number % 1000 / 100, number % 100);
