@@ -116,6 +116,40 @@ def test_a_bad_option_fails_with_the_services_message(deploy, machine, tmp_path)
     assert "--memory-limit" in (tmp_path / "output").read_text()
 
 
+# Debian 13's names and NVIDIA's versions. Like the real one, it installs all or none.
+APT = """#!/bin/sh
+case "${0##*/} $*" in
+"apt-cache pkgnames"*)
+    printf '%s\\n' libhdf5-310 libhdf5-hl-310 libhdf5-dev libnetcdf22 | grep "^$2" ;;
+"apt-cache madison"*)
+    printf 'libnccl2 | %s | nvidia\\n' 2.28.9-1+cuda13.0 2.27.7-1+cuda12.9 2.26.2-1+cuda12.4 ;;
+*" install "*libfftw3-single3*) exit 100 ;;
+*" install "*) echo "$*" >>"${0%/*}/installed" ;;
+esac
+"""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="setup would ask sudo")
+@pytest.mark.parametrize(
+    ("cuda", "nccl"), [("12.4", "2.26.2-1+cuda12.4"), ("12.6", "2.27.7-1+cuda12.9")]
+)
+def test_setup_installs_what_this_release_has(tmp_path, cuda, nccl):
+    for tool in ("bash", "env", "dirname", "sort", "grep", "sed", "cut", "tr", "tail", "readlink"):
+        (tmp_path / tool).symlink_to(shutil.which(tool))
+    (tmp_path / "ldconfig").symlink_to(shutil.which("true"))  # lists no library
+    for tool in ("apt-get", "apt-cache"):
+        (tmp_path / tool).write_text(APT)
+        (tmp_path / tool).chmod(0o755)
+    (tmp_path / "lib64").mkdir()
+    (tmp_path / f"lib64/libcudart.so.{cuda}.127").touch()
+    command = [REPOSITORY / "deploy/setup", "runtime", "nccl"]
+    environment = {"PATH": tmp_path, "CUDA_HOME": tmp_path}
+    finished = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    assert finished.stderr == "Going on without the optional libfftw3-single3\n"
+    wanted = {"libhdf5-310", "libhdf5-hl-310", "libnetcdf22", "libfftw3-double3", "openmpi-bin"}
+    assert {*wanted, f"libnccl2={nccl}"} <= set((tmp_path / "installed").read_text().split())
+
+
 def test_setup_names_what_it_may_not_install(tmp_path):
     for tool in ("bash", "dirname", "sort", "grep", "curl"):
         (tmp_path / tool).symlink_to(shutil.which(tool))
