@@ -7,7 +7,6 @@
 #include "transforms.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 pencil_basis_kind poisson_kind(const pencil_wall walls[2]) {
     if (walls[0] == PENCIL_WALL_NONE)
@@ -79,9 +78,8 @@ pencil_status poisson_result(const pencil_description *from, pencil_poisson_opti
     TRY(check_fft_dtype("field", from->settings.dtype));
     if ((unsigned)options->laplacian > PENCIL_LAPLACIAN_FD2)
         return FAIL_PARAM("operator", "%d is not a Laplacian", (int)options->laplacian);
-    if (!(options->shift >= 0 && isfinite(options->shift)))
-        return FAIL_PARAM("shift", "shift is %g; give a finite number of at least 0",
-                          options->shift);
+    if (!(options->shift >= 0 && options->shift <= 1e200))
+        return FAIL_PARAM("shift", "shift is %g; give 0 to 1e200", options->shift);
     TRY(check_walls(options));
     if (!!options->faces[0] + !!options->faces[1] + !!options->faces[2] > 1)
         return FAIL_PARAM("faces", "only one axis can be stretched; give faces for one");

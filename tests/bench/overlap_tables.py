@@ -1,7 +1,7 @@
 """An FFT between two hosts, over its exchange and its transforms taken one after the other.
 
 The hosts are those of tests/deploy, with a rank each. Their link is slowed down until the exchange
-takes about as long as the transforms.
+takes about as long as the transforms. A second table has a channel's Poisson solve on slabs.
 """
 
 import os
@@ -15,7 +15,8 @@ import numpy as np
 from harness import REPOSITORY
 from harness.service import Machine
 from harness.signals import assert_close, noise
-from measuring import heading, judged, row, serving, size_name
+from measuring import heading, judged, median_ms, row, serving, size_name
+from wall_tables import CHANNEL, Cube
 
 # Points, process grid, and the axes that are transformed before the exchange and after it.
 CASES = [
@@ -54,6 +55,16 @@ def measure(api, hosts, u, before, after):
     return times
 
 
+def print_channel(api, hosts):
+    heading("A stretched channel on slabs, 192³ f64", "Link, MB/s", "Transpose, ms", "Poisson, ms")
+    cube = Cube(api, 192, pdims=[1, 2])
+    for rate in (125e6, 250e6, 1e9):
+        hosts.limit_link(rate)
+        transpose = median_ms(api, "transpose", field="u", to="z", out="moved")
+        poisson = cube.poisson(CHANNEL, is_stretched=True)
+        row(f"{rate / 1e6:.0f}", f"{transpose:.0f}", f"{poisson:.0f}")
+
+
 def print_tables(machine: Machine, _baselines: bool) -> None:
     if not os.environ.get("PENCIL_CONFINED"):
         print("\nFor the FFT between two hosts: tests/deploy/confined tests/bench/run cpu-overlap")
@@ -77,3 +88,4 @@ def print_tables(machine: Machine, _baselines: bool) -> None:
                 ratio = judged(both / (exchange + transforms), most=TARGET)
                 row(size_name(gdims), before, after, *(f"{ms:.0f}" for ms in times), ratio)
                 api.clear()
+            print_channel(api, hosts)

@@ -8,7 +8,7 @@ of those.
 import numpy as np
 import pytest
 
-from harness.walls import cosine, second_derivative, second_difference
+from harness.walls import banded, cosine, second_derivative, second_difference
 from measuring import grid_name, heading, judged, median_ms, output_of, row, serving
 from science_tables import ROUNDS, print_rounds
 
@@ -66,6 +66,12 @@ class Cube:
         assert found == pytest.approx(expected, rel=1e-6)
         return ms
 
+    def solve(self, axis, bands, periodic=False):
+        ms = self.timed("solve", axis=axis, bands=bands, periodic=periodic)
+        found = self.weighed(self.download("v"), {axis: banded(bands, self.points, periodic)})
+        assert found == pytest.approx(self.weighed(self.u, {}), rel=1e-9)
+        return ms
+
     def spectrum(self, **body):
         total = self.api.run("spectrum", fields="u", **body)["total"]
         assert total == pytest.approx(np.vdot(self.u, self.u) / self.u.size / 2, rel=1e-9)
@@ -92,6 +98,20 @@ def on_gpu(machine, points=512):
             row(name, f"≤ {most}" if most else "", f"{ms:.2f}", judged(ms / unit, most=most))
 
 
+def solves_on_gpu(machine, points=512):
+    heading(f"`solve` of {points}³ f64, in passes (at most 2.2 with three bands)", "Bands", *"xyz")
+    with serving(machine, 1) as api:
+        cube = Cube(api, points)
+        copy = cube.timed("copy")
+        for bands, most in (([1, 3, 1], 2.2), ([1, 2, 9, 2, 1], None)):
+            for periodic in (False, True):
+                passes = (cube.solve(axis, bands, periodic) / copy for axis in range(3))
+                row(
+                    f"{len(bands)}{', periodic' * periodic}",
+                    *(judged(p, most=most) for p in passes),
+                )
+
+
 def on_cpu(machine):
     heading("256³ f64 `dct2` on two CPU ranks", "Ranks", "ms", "FFTW-MPI", "Ratio (at most 1)")
     for pdims in ([1, 2], [2, 1]):
@@ -107,5 +127,6 @@ def on_cpu(machine):
 def print_tables(machine, _baselines):
     if machine.device == "cuda":
         on_gpu(machine)
+        solves_on_gpu(machine)
     elif (machine.build_dir / "fftw_fft").exists():
         on_cpu(machine)

@@ -105,6 +105,11 @@ class Case:
         mean = reply.json["result"]["mean_removed"]
         np.testing.assert_allclose(laplacian + mean, self.array, atol=1e-7)
 
+    def solve(self):
+        request = {"axis": "y", "bands": [-1, np.ones(self.gdims[1]), 0], "out": "u"}
+        yield self.api.post("solve", expr="2 * u", **request)
+        assert_close(self.api.download("u"), 2 * self.array.cumsum(1))
+
     def resample(self, method):
         nx, ny, nz = self.gdims
         request = {"gdims": [nx, 2 * ny, nz], "method": method}
@@ -143,7 +148,7 @@ REQUESTS = [
     *("halo direct", "halo mpi"),
     "reduce",
     *("compute u", "compute new", "norm", "histogram"),
-    *("fft", "cosines", "spectrum", "poisson"),
+    *("fft", "cosines", "spectrum", "poisson", "solve"),
     *("resample linear", "resample spectral"),
     *("save", "load"),
     "autotune",

@@ -99,3 +99,12 @@ def dense_poisson(right_side, faces, boundary, operator, shift=0):
 
 def stretched(rng, points):
     return rng.uniform(-1, 1) + np.r_[0, np.cumsum(rng.uniform(0.3, 2, points))]
+
+
+def banded(bands, points, periodic):
+    """The matrix of `solve`."""
+    matrix, rows = np.zeros((points, points)), np.arange(points)
+    for offset, band in enumerate(bands, -(len(bands) // 2)):
+        kept = periodic | ((rows + offset >= 0) & (rows + offset < points))
+        matrix[rows[kept], (rows + offset)[kept] % points] += np.broadcast_to(band, points)[kept]
+    return matrix

@@ -29,6 +29,16 @@ def test_an_operation_needs_no_code_of_its_own(api, service, rng):
     assert service.decompose(gdims=64, ranks=16, limit=0)["ranks"] == 16
 
 
+def test_a_solve_takes_expressions_and_arrays(service, rng):
+    array, diagonal = rng.random((3, 4, 9)), rng.uniform(3, 4, 9)
+    u = service.upload("u", array)
+    service.solve(expr=u * u, axis=2, bands=(1, diagonal, 0), out="v")
+    u.solve(axis="z", bands=np.array([np.ones(9), diagonal, np.zeros(9)]))
+    matrix = np.diag(diagonal) + np.eye(9, k=-1)
+    np.testing.assert_allclose(service["v"][...] @ matrix.T, array**2, atol=1e-14)
+    np.testing.assert_allclose(service["u"][...] @ matrix.T, array, atol=1e-14)
+
+
 def test_results_hold_arrays_also_in_a_pipeline(service, rng):
     array = rng.random((8, 8, 8))
     u = service.upload("u", array)

@@ -39,7 +39,7 @@ def test_the_page_as_written(files, data, rng):
     velocity = rng.standard_normal((3, 64, 48, 32))
     for name, component in zip("uvw", velocity):
         (data / f"fld_{name}.bin").write_bytes(raw_bytes(component) + bytes(16))
-    blocks = commands(lambda heading: not re.search("channel|cluster", heading))
+    blocks = commands(lambda heading: not re.search("channel|cluster|compact", heading))
     assert len(blocks) == 5
     assert run(files, data, *blocks) == 0
 
@@ -79,6 +79,19 @@ def test_a_cluster_is_accepted_and_watched(files, data):
     assert run(files, data, start, accept, "echo 7 > baseline.json\n", lenient) != 0
     slower = """api() { echo '{"result": {"verdict": "slower"}}'; }; nightly=\n"""
     assert run(files, data, slower, watch) == 1
+
+
+@pytest.mark.prefers_ranks(1, 4)
+def test_the_compact_derivative_is_exact_to_the_sixth_degree_and_no_further(files, data, rng):
+    z = np.linspace(-1, 1, 41)
+    coefficients = rng.standard_normal((8, 3, 2))
+    coefficients[7] = [0, 1]  # of z^7, at each y
+    np.save(data / "profile.npy", np.polynomial.polynomial.polyval(z, coefficients))
+    assert run(files, data, *commands(lambda heading: "compact" in heading)) == 0
+    slopes = np.polynomial.polynomial.polyval(z, np.polynomial.polynomial.polyder(coefficients))
+    errors = np.abs(np.load(data / "dfdz.npy") - slopes)
+    assert errors[:, 0].max() < 1e-10
+    assert errors[:, 1, 20] == pytest.approx(2.4 * 0.05**6, rel=1e-2)  # 4 h^6 / (1 + 2/3)
 
 
 def checkpoint(path, shape):

@@ -8,19 +8,11 @@ from harness import model
 from harness.arrays import assert_same_bits
 from harness.scenarios import snapshot
 from harness.signals import FLOATS, noise, noisy_field, tolerance
-from harness.walls import widened
-
-
-def matrix_of(bands, points, periodic):
-    matrix, rows = np.zeros((points, points)), np.arange(points)
-    for offset, band in enumerate(bands, -(len(bands) // 2)):
-        kept = periodic | ((rows + offset >= 0) & (rows + offset < points))
-        matrix[rows[kept], (rows + offset)[kept] % points] += np.broadcast_to(band, points)[kept]
-    return matrix
+from harness.walls import banded, widened
 
 
 def solve_and_compare(api, right_side, context, axis, bands, periodic, **request):
-    matrix = matrix_of(bands, right_side.shape[axis], periodic)
+    matrix = banded(bands, right_side.shape[axis], periodic)
     lines = np.moveaxis(widened(right_side), axis, 0)
     q, r = scipy.linalg.qr(matrix)  # LAPACK's LU fails on some periodic systems
     expected = scipy.linalg.solve_triangular(r, q.T @ lines.reshape(len(q), -1)).reshape(
@@ -43,7 +35,7 @@ def random_bands(rng, points, periodic):
     while True:
         choices = [0, rng.normal(), rng.normal(size=points), rng.normal(size=points)]
         bands = [choices[rng.integers(4)] * rng.normal() for _ in range(model.pick(rng, [3, 5]))]
-        singular_values = scipy.linalg.svdvals(matrix_of(bands, points, periodic))
+        singular_values = scipy.linalg.svdvals(banded(bands, points, periodic))
         if singular_values[-1] > 1e-7 * singular_values[0]:
             return bands
 
@@ -100,7 +92,7 @@ def test_equations_of_very_different_scales(api, rng):
     f, scales = noise(rng, [2, 2, 90], "f64"), 10 ** rng.uniform(-100, 100, 90)
     api.upload("f", f * scales)
     api.run("solve", field="f", axis="z", bands=[scales, 4 * scales, scales])
-    expected = scipy.linalg.solve(matrix_of([1, 4, 1], 90, False), f.reshape(4, 90).T)
+    expected = scipy.linalg.solve(banded([1, 4, 1], 90, False), f.reshape(4, 90).T)
     np.testing.assert_allclose(api.download("f").reshape(4, 90).T, expected, atol=tolerance(f))
 
 
