@@ -937,14 +937,10 @@ components:
         - $ref: "#/components/schemas/Scalar"
         - {type: array, items: {$ref: "#/components/schemas/Scalar"}}
     Values:
-      description: An element, or arrays of elements along one or two axes.
+      description: An element, or nested arrays of elements.
       anyOf:
         - $ref: "#/components/schemas/Scalar"
-        - type: array
-          items:
-            anyOf:
-              - $ref: "#/components/schemas/Scalar"
-              - {type: array, items: {$ref: "#/components/schemas/Element"}}
+        - {type: array, items: {$ref: "#/components/schemas/Values"}}
 
     # Values, as requests may give them.
 
@@ -1160,13 +1156,20 @@ components:
       description: |
         NumPy's notation. Statements end at `;` or a new line, `name = ...` names a value, `#` starts
         a comment, and the last statement is the result. Names are those of `let`, or else fields.
-        `u[-1,0,0]` is u one point lower in x, up to 16 either way. Operators: `+ - * / ** %`,
-        comparisons, and `& | ~` on conditions and u8. Constants: numbers, `1j`, `pi`, `nan`, `inf`.
-        Functions: `where abs sqrt exp log log10 sin cos tan arctan2 tanh floor sign minimum maximum
-        isfinite real imag conj`, `lane(v, 2)`, `index(x)`, `mode(x)` and `coordinate(x)`.
+        `u[-1,0,0]` is u one point lower in x; any value takes such offsets, up to the axis's length, and
+        further where the rule is periodic. Operators: `+ - * / ** %`, comparisons, and `& | ~` on
+        conditions and u8. Constants: numbers, `1j`, `pi`, `nan`, `inf`, `mode_weight`.
+        Functions: `where abs sqrt exp log log10 sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh
+        hypot floor ceil round sign clip minimum maximum isfinite isnan real imag conj`, `lane(v, 2)`,
+        `index(x)`, `mode(x)` and `coordinate(x)`.
         A field with one point on an axis is repeated along it. Arithmetic is in f32 if every field is
         f32, f16 or c64, and otherwise in f64. At most 32 fields, 16 arrays, and nesting 64 deep.
         64-bit integers that would be rounded where NumPy keeps them exact are a 422, as is `~` of a u8 above 1.
+    Expressions:
+      description: One expression, or a list that takes one pass and gives the result a first index.
+      anyOf:
+        - $ref: "#/components/schemas/Expression"
+        - {type: array, minItems: 1, maxItems: 128, items: {$ref: "#/components/schemas/Expression"}}
     Let:
       type: object
       description: Names for an expression, each a number, a field, or an array along one axis.
@@ -1202,6 +1205,12 @@ components:
         boundaries: {$ref: "#/components/schemas/Boundaries"}
         grid: {$ref: "#/components/schemas/Name", description: For a new `out`.}
         dtype: {$ref: "#/components/schemas/DtypeInput", description: For a new `out`.}
+        start:
+          $ref: "#/components/schemas/CountsInput"
+          default: 0
+          description: With any of `start`, `stride` and `count`, only that box is computed, and `out` has its size.
+        stride: {$ref: "#/components/schemas/CountsInput", default: 1}
+        count: {$ref: "#/components/schemas/CountsInput", description: By default as many as fit.}
         coordinates: {$ref: "#/components/schemas/CoordinatesInput"}
         time: {$ref: "#/components/schemas/TimeInput"}
     BinsInput:
@@ -1233,7 +1242,7 @@ components:
           anyOf:
             - $ref: "#/components/schemas/RangeInput"
             - {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/RangeInput"}}
-        weights: {$ref: "#/components/schemas/Expression"}
+        weights: {$ref: "#/components/schemas/Expressions"}
         density:
           {$ref: "#/components/schemas/Flag", default: false, description: Each integrates to 1.}
         axes:
@@ -1244,7 +1253,7 @@ components:
           $ref: "#/components/schemas/Name"
           description: |
             An f64 field that takes the counts in place of the reply. The bins run along the first
-            axis that is not kept, and a joint histogram's second along the next.
+            axis that is not kept, and then a joint histogram's second, and a list of weights.
         let: {$ref: "#/components/schemas/Let"}
         boundary: {$ref: "#/components/schemas/Boundary"}
         boundaries: {$ref: "#/components/schemas/Boundaries"}
@@ -1258,7 +1267,8 @@ components:
       oneOf: [{required: [field]}, {required: [expr]}]
       properties:
         field: {$ref: "#/components/schemas/Name"}
-        expr: {$ref: "#/components/schemas/Expression", description: Its values are never stored.}
+        expr: {$ref: "#/components/schemas/Expressions", description: Its values are never stored.}
+        skip_nan: {$ref: "#/components/schemas/Flag", default: false, description: As `np.nanmean` and its kin.}
         let: {$ref: "#/components/schemas/Let"}
         boundary: {$ref: "#/components/schemas/Boundary"}
         boundaries: {$ref: "#/components/schemas/Boundaries"}
@@ -1275,7 +1285,7 @@ components:
           $ref: "#/components/schemas/Name"
           description: |
             A field for the result, with one point on each reduced axis. If missing, it is created
-            on a grid of the same name.
+            on a grid of the same name. A list runs along the first axis that is free.
     BarrierRequest: {type: object, additionalProperties: false}
     WorkloadKeys:
       type: object
@@ -2099,7 +2109,7 @@ components:
     HistogramResult:
       type: object
       description: |
-        As CSV, a row for each count: its index on the kept axes, `low`, `high`, in a joint histogram
+        As CSV, a row for each count: in a list its `weight`, its index on the kept axes, `low`, `high`, in a joint histogram
         `low2` and `high2`, and `count`.
       additionalProperties: false
       required: [edges, kept, outside, nan, ms]
@@ -2109,7 +2119,7 @@ components:
         edges: {$ref: "#/components/schemas/Values", description: A joint histogram has two arrays.}
         counts:
           type: array
-          description: Nested along the kept axes in the order x, y, z, and then by bin.
+          description: Nested by any list of weights, along the kept axes in the order x, y, z, and then by bin.
           items: {anyOf: [{$ref: "#/components/schemas/Scalar"}, {type: array}]}
         kept: {type: array, items: {$ref: "#/components/schemas/Axis"}}
         outside: {$ref: "#/components/schemas/Count", description: "Points beyond the edges, in all."}
@@ -2123,7 +2133,7 @@ components:
       properties:
         value:
           $ref: "#/components/schemas/Values"
-          description: Nested along the kept axes in the order x, y, z, or by rank.
+          description: Nested by any list, and then along the kept axes in the order x, y, z, or by rank.
         out: {$ref: "#/components/schemas/Name"}
         dtype: {$ref: "#/components/schemas/Dtype"}
         ms: {$ref: "#/components/schemas/Measure"}

@@ -10,8 +10,9 @@
 Whole whole_of_number(double number);
 Whole whole_of_scalar(pencil_scalar scalar);
 
-/* Gives the kind of the function's result, and notes at which points it would be wrong. */
-Whole exactness_follow(Parser *parser, const Function *function, const Value *arguments);
+/* Says whether the function's result is whole, and at which points it would be wrong. */
+void exactness_follow(Graph *graph, const Function *function, const Value *arguments,
+                      Value *result);
 
 /* Makes the formula's `doubts`, if it can have any. */
 pencil_status exactness_emit(Parser *parser, const Value *results, int count);

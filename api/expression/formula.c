@@ -3,6 +3,7 @@
 #include "exactness.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,29 @@ Variable variable_array(int axis, int64_t count, const double *values) {
                       .handle = values};
     array.description.grid.gdims[axis] = count;
     return array;
+}
+
+pencil_status formula_list(const char *param, const char *single, const char *const *list,
+                           int count, FormulaText *texts, int *written) {
+    if (count < 0 || count > MAX_LISTED_EXPRESSIONS || (count > 0 && (single || !list)))
+        return FAIL_PARAM(param, "%s has %d expressions; give one, or else a list of 1 to %d",
+                          param, count, MAX_LISTED_EXPRESSIONS);
+    *written = count > 0 ? count : 1;
+    for (int i = 0; i < *written; i++) {
+        texts[i] = (FormulaText){.text = count > 0 ? list[i] : single, .param = param};
+        snprintf(texts[i].label, sizeof texts[i].label, count > 0 ? "%s[%d]" : "%s", param, i);
+    }
+    return PENCIL_OK;
+}
+
+pencil_basis formula_basis(const Formula *formula, int dim) {
+    for (int i = 0; i < formula->input_count; i++) {
+        const pencil_description *input = &formula->inputs[i].variable.description;
+        if (input->basis[dim].kind != PENCIL_BASIS_POINTS &&
+            input->grid.gdims[dim] == formula->points[dim])
+            return input->basis[dim];
+    }
+    return (pencil_basis){0};
 }
 
 static bool is_single(const Formula *formula) {
@@ -28,14 +52,26 @@ static bool is_single(const Formula *formula) {
     return has_field;
 }
 
-static void note_offsets(Formula *formula, const Program *program) {
+/* Takes whole turns out of a periodic offset, and goes the shorter way round. */
+static int shortened(const Input *input, int dim, int offset) {
+    const pencil_rule *rules = input->variable.boundary.rules[dim];
+    int64_t points = input->variable.description.grid.gdims[dim];
+    if (abs(offset) <= SHORT_OFFSET || rules[offset > 0].kind != PENCIL_BEYOND_PERIODIC)
+        return offset;
+    int64_t rest = offset % points;
+    if (2 * llabs(rest) > points && rules[offset < 0].kind == PENCIL_BEYOND_PERIODIC)
+        rest += offset > 0 ? -points : points;
+    return (int)rest;
+}
+
+static void note_offsets(Formula *formula, Program *program) {
     for (int i = 0; i < program->step_count; i++) {
-        const ProgramStep *step = &program->steps[i];
+        ProgramStep *step = &program->steps[i];
         if (step->op != OP_LOAD)
             continue;
         Input *input = &formula->inputs[step->which];
         for (int dim = 0; dim < 3; dim++) {
-            int offset = (int)step->offset[dim];
+            int offset = step->offset[dim] = shortened(input, dim, step->offset[dim]);
             if (!input->is_read || offset < input->least[dim])
                 input->least[dim] = offset;
             if (!input->is_read || offset > input->most[dim])
@@ -58,7 +94,7 @@ static pencil_scalar precision_of(const Parser *parser, Value value) {
 
 static pencil_status emit_extremes(Parser *parser, const NodeId *results, int count) {
     Graph *graph = &parser->graph;
-    NodeId extremes[2 * MAX_FORMULA_TEXTS], lowest = graph_literal(graph, -INFINITY);
+    NodeId extremes[4], lowest = graph_literal(graph, -INFINITY);
     for (int i = 0; i < 2 * count; i++) {
         NodeId value = results[i / 2], size = graph_apply(graph, OP_ABS, value, 0, 0);
         NodeId is_finite = graph_apply(graph, OP_LESS, size, graph_literal(graph, INFINITY), 0);
@@ -67,7 +103,9 @@ static pencil_status emit_extremes(Parser *parser, const NodeId *results, int co
         extremes[i] = graph_apply(graph, OP_WHERE, is_finite, value, lowest);
     }
     TRY(check_graph(parser, parser->lexer.token.place));
-    return graph_emit(graph, extremes, 2 * count, &parser->formula->extremes);
+    TRY(graph_emit(graph, extremes, 2 * count, &parser->formula->extremes));
+    note_offsets(parser->formula, &parser->formula->extremes);
+    return PENCIL_OK;
 }
 
 static pencil_status check_text(const FormulaText *text) {
@@ -80,12 +118,49 @@ static pencil_status check_text(const FormulaText *text) {
     return PENCIL_OK;
 }
 
+static double identity_of(pencil_reduce_op op) {
+    return op == PENCIL_MIN    ? INFINITY
+           : op == PENCIL_MAX  ? -INFINITY
+           : op == PENCIL_PROD ? 1.0
+                               : 0.0;
+}
+
+/* As Formula.program says. Returns their number. */
+static int list_results(Parser *parser, const Value *values, int count,
+                        const pencil_reduction *skipping, NodeId *results) {
+    Graph *graph = &parser->graph;
+    Formula *formula = parser->formula;
+    int parts = 1 + formula->is_complex;
+    pencil_reduce_op op = skipping ? skipping->op : PENCIL_SUM;
+    formula->has_tallies = op != PENCIL_SUM && op != PENCIL_PROD && op != PENCIL_NORM2;
+    for (int i = 0; i < parts * count; i++) {
+        const Value *value = &values[i / parts];
+        results[i] = i % parts == 0      ? value->re
+                     : value->is_complex ? value->im
+                                         : graph_literal(graph, 0);
+        if (!skipping)
+            continue;
+        NodeId is_nan = value_is_nan(graph, value).re,
+               identity = graph_literal(graph, identity_of(op));
+        results[i] = graph_apply(graph, OP_WHERE, is_nan, identity, results[i]);
+        results[parts * count + i] =
+            graph_apply(graph, OP_WHERE, is_nan, identity, graph_literal(graph, 1));
+    }
+    return parts * count * (1 + formula->has_tallies);
+}
+
+static void settle_mode_weight(Parser *parser) {
+    pencil_basis basis = formula_basis(parser->formula, 0);
+    int64_t first_lone = basis.kind == PENCIL_BASIS_HALVED ? (basis.real_points + 1) / 2 : 0;
+    if (parser->first_lone_mode >= 0 && parser->graph.status == PENCIL_OK)
+        parser->graph.nodes[parser->first_lone_mode].value = (double)first_lone;
+}
+
 static pencil_status compile(Parser *parser, const FormulaText *texts, int count,
                              bool must_be_real) {
     Formula *formula = parser->formula;
-    NodeId results[2 * MAX_FORMULA_TEXTS];
+    NodeId results[MAX_RESULTS];
     Value values[MAX_FORMULA_TEXTS] = {0};
-    int result_count = 0;
     for (int i = 0; i < count; i++) {
         TRY(check_text(&texts[i]));
         parser->text = &texts[i];
@@ -96,11 +171,11 @@ static pencil_status compile(Parser *parser, const FormulaText *texts, int count
             return MISTAKE(parser, term.place,
                            "the values are complex; take their abs, real or imag");
         values[i] = term.value;
-        results[result_count++] = term.value.re;
-        if (term.value.is_complex)
-            results[result_count++] = term.value.im;
         formula->is_complex |= term.value.is_complex;
     }
+    settle_mode_weight(parser);
+    int result_count = list_results(parser, values, count, texts->skipping, results);
+    TRY(check_graph(parser, parser->lexer.token.place));
     TRY(graph_emit(&parser->graph, results, result_count, &formula->program));
     TRY(exactness_emit(parser, values, count));
     note_offsets(formula, &formula->program);
@@ -112,13 +187,13 @@ static pencil_status compile(Parser *parser, const FormulaText *texts, int count
     formula->program.is_single = formula->extremes.is_single = !needs_doubles;
     for (int i = 0; i < count; i++)
         formula->precisions[i] = precision_of(parser, values[i]);
-    return must_be_real ? emit_extremes(parser, results, result_count) : PENCIL_OK;
+    return must_be_real ? emit_extremes(parser, results, count > 1 ? 2 : 1) : PENCIL_OK;
 }
 
 pencil_status formula_compile(const FormulaText *texts, int count, bool must_be_real,
                               const Scope *scope, Formula *formula) {
     *formula = (Formula){.points = {1, 1, 1}};
-    Parser parser = {.formula = formula, .scope = scope};
+    Parser parser = {.formula = formula, .scope = scope, .first_lone_mode = -1};
     pencil_status status = compile(&parser, texts, count, must_be_real);
     graph_free(&parser.graph);
     free(parser.symbols);

@@ -7,7 +7,11 @@
 #include "lexer.h"
 #include "program.h"
 
-enum { LONGEST_VARIABLE = 64, MAX_FORMULA_TEXTS = 3 };
+enum {
+    LONGEST_VARIABLE = 64,
+    MAX_FORMULA_TEXTS = MAX_LISTED_EXPRESSIONS + 2, /* a joint histogram's, with its weights */
+    SHORT_OFFSET = 16 /* any rule goes this far, even along an axis that is shorter */
+};
 
 typedef enum {
     VARIABLE_NONE,
@@ -50,8 +54,14 @@ typedef struct {
 typedef struct {
     const char *text;
     const char *param; /* the key that holds it */
-    const char *label; /* how a message calls it */
+    char label[24];    /* how a message calls it */
+    /* Unless NULL, the reduction that is to leave its NaN out. All of a formula's have the same. */
+    const pencil_reduction *skipping;
 } FormulaText;
+
+/* Writes a text for each of `list`, or if `count` is 0 for `single`. Gives their number. */
+pencil_status formula_list(const char *param, const char *single, const char *const *list,
+                           int count, FormulaText *texts, int *written);
 
 typedef struct {
     char name[LONGEST_VARIABLE + 1];
@@ -67,11 +77,17 @@ typedef struct {
 typedef enum { DOUBT_WIDE = 1, DOUBT_MASK = 2 } Doubt;
 
 typedef struct {
-    Program program;  /* the texts' results in turn; a complex one has two */
-    Program extremes; /* if they are all real: each finite result and its negative, or else -inf */
-    Program doubts; /* if `doubted`: inf at a point in doubt, or else a wide result's size, or 0 */
+    /* The texts' results in turn, with two for each if any is complex. Where NaN is skipped, the
+       reduction's identity takes its place, and if that could hide it a tally for each result
+       follows them all: the identity for a NaN, and otherwise 1. */
+    Program program;
+    Program extremes; /* of the first two, if all are real: itself and its negative if finite, or
+                         -inf */
+    Program
+        doubts; /* if `doubted`: each wide result's size, or one 0; the first is inf if in doubt */
+    bool has_tallies;
     unsigned doubted; /* a bit for each Doubt */
-    bool is_wide;     /* the first result is an integer that NumPy would hold in 64 bits */
+    bool is_wide;     /* some result is an integer that NumPy would hold in 64 bits */
     bool only_reads;  /* the only doubt is the size of results that are fields as they are */
     bool is_complex;
     bool is_single; /* the results are f32 or c64, even if indices make the arithmetic f64 */
@@ -87,6 +103,9 @@ typedef struct {
 /* `must_be_real` refuses a complex result. Free the formula also after a failure. */
 pencil_status formula_compile(const FormulaText *texts, int count, bool must_be_real,
                               const Scope *scope, Formula *formula);
+
+/* What the inputs count along an axis: the first basis other than points. */
+pencil_basis formula_basis(const Formula *formula, int dim);
 
 /* Checks all that does not depend on what the names mean. */
 pencil_status formula_proofread(const FormulaText *texts, int count, Place *mistake);

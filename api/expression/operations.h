@@ -24,6 +24,8 @@
     X(ABS, 1, fabs(a))                                                                             \
     X(COPYSIGN, 2, copysign(a, b))                                                                 \
     X(FLOOR, 1, floor(a))                                                                          \
+    X(CEIL, 1, ceil(a))                                                                            \
+    X(ROUND, 1, rint(a))                                                                           \
     X(SQRT, 1, sqrt(a))                                                                            \
     X(FMOD, 2, fmod(a, b))                                                                         \
     X(POWER, 2, pow(a, b))                                                                         \
@@ -31,9 +33,14 @@
     X(EXP, 1, exp(a))                                                                              \
     X(LOG, 1, log(a))                                                                              \
     X(LOG10, 1, log10(a))                                                                          \
+    X(LOG1P, 1, log1p(a))                                                                          \
     X(SIN, 1, sin(a))                                                                              \
     X(COS, 1, cos(a))                                                                              \
     X(TAN, 1, tan(a))                                                                              \
+    X(ARCSIN, 1, asin(a))                                                                          \
+    X(ARCCOS, 1, acos(a))                                                                          \
+    X(ARCTAN, 1, atan(a))                                                                          \
+    X(ARCSINH, 1, asinh(a))                                                                        \
     X(ARCTAN2, 2, atan2(a, b))                                                                     \
     X(SINH, 1, sinh(a))                                                                            \
     X(COSH, 1, cosh(a))                                                                            \

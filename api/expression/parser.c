@@ -3,7 +3,7 @@
        statement = [name "="] binary
        binary    = unary {operator unary}       loosest first: comparisons, |, &, + -, * / %
        unary     = ("+" | "-" | "~") unary | postfix ["**" unary]
-       postfix   = primary ["[" offset "," offset "," offset "]"]
+       postfix   = primary {"[" offset "," offset "," offset "]"}
        primary   = number | name | name "(" arguments ")" | "(" binary ")"
 
    Every way back into the recursion passes enter(), which bounds its depth. */
@@ -14,7 +14,6 @@
 #include "elements/dtype.h"
 #include "exactness.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -114,8 +113,7 @@ static pencil_status apply(Parser *parser, const Function *function, Place place
                            function->name);
     }
     Value value = function_apply(function, &parser->graph, values);
-    Whole whole = exactness_follow(parser, function, values);
-    value.whole = value.is_condition ? WHOLE_NARROW : whole;
+    exactness_follow(&parser->graph, function, values, &value);
     *result = (Term){.value = value, .place = arguments->place};
     return check_graph(parser, place);
 }
@@ -188,6 +186,8 @@ static pencil_status refuse_function(Parser *parser, const Token *name) {
     static const char *const REDUCTIONS[] = {"sum", "mean", "prod", "var", "std", NULL};
     char typed[LONGEST_VARIABLE + 1];
     snprintf(typed, sizeof typed, "%.*s", name->length, name->text);
+    if (token_is(name, "mode_weight"))
+        return MISTAKE(parser, name->place, "mode_weight is a value; leave the parentheses out");
     if (name_index(REDUCTIONS, typed) >= 0)
         return MISTAKE(parser, name->place,
                        "there is no function \"%s\"; reduce into a field with out, and name that",
@@ -260,24 +260,12 @@ static pencil_status parse_primary(Parser *parser, Term *term) {
 }
 
 static pencil_status parse_offsets(Parser *parser, Place bracket, Term *term) {
-    if (term->is_shifted)
-        return MISTAKE(parser, bracket, "this has offsets already; add them up");
-    if (!term->is_input && !term->is_unknown)
-        return MISTAKE(parser, bracket,
-                       "only fields and arrays take offsets; shift each field in this value, or "
-                       "compute it into a field first");
-    term->is_shifted = true;
+    double offset[3] = {0};
     for (int dim = 0; dim < 3; dim++) {
-        Place place = parser->lexer.token.place;
-        double offset = 0;
-        TRY(parse_whole_number(parser, "an offset as a whole number", &offset));
-        if (fabs(offset) > MAX_OFFSET)
-            return MISTAKE(parser, place, "the offset along %s is %.15g; give -%d to %d",
-                           AXIS_NAMES[dim], offset, MAX_OFFSET, MAX_OFFSET);
-        term->offset[dim] = (int)offset;
+        TRY(parse_whole_number(parser, "an offset as a whole number", &offset[dim]));
         TRY(expect(parser, dim < 2 ? "," : "]", "three offsets, as in u[-1,0,0]"));
     }
-    return PENCIL_OK;
+    return term_shift(parser, bracket, offset, term);
 }
 
 static pencil_status parse_unary(Parser *parser, Term *term) {

@@ -1,4 +1,5 @@
-/* The grammar, in parser.c, and the meaning of names, in symbols.c. Private to this folder. */
+/* The grammar, in parser.c; the meaning of names, in symbols.c; and reading, in reading.c. Private
+ * to this folder. */
 #ifndef PENCIL_EXPRESSION_PARSER_H
 #define PENCIL_EXPRESSION_PARSER_H
 
@@ -9,7 +10,7 @@
  */
 typedef struct {
     Value value;
-    bool is_input, is_shifted;
+    bool is_input;
     bool is_unknown; /* see VARIABLE_ANY */
     int input, lane; /* -1: no lane yet */
     int offset[3];
@@ -34,8 +35,9 @@ typedef struct {
     int text_number; /* from 1 */
     Lexer lexer;
     int depth;
-    const char *unused; /* the name, in the text, of the statement before, until it is used */
-    NodeId in_doubt;    /* 1 where an integer would be wrong; only if the formula is `doubted` */
+    const char *unused;     /* the name, in the text, of the statement before, until it is used */
+    NodeId first_lone_mode; /* for mode_weight: a number that is known at the end; -1 if unused */
+    int64_t shifted_nodes;  /* all that term_shift() has looked at */
 } Parser;
 
 /* Reads parser->text to its end, and gives the last statement's value and place. */
@@ -50,6 +52,9 @@ pencil_status check_graph(Parser *parser, Place place);
 
 pencil_status symbol_find(Parser *parser, const Token *name, Term *term);
 pencil_status symbol_define(Parser *parser, const Token *name, const Term *term);
+
+/* Makes it the value so many points away. */
+pencil_status term_shift(Parser *parser, Place place, const double offset[3], Term *term);
 
 /* Makes term->value valid, reading the input if it is one. */
 pencil_status term_read(Parser *parser, Term *term);

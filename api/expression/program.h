@@ -13,18 +13,19 @@ enum {
     MAX_EXPRESSION_ARRAYS = 16,
     MAX_EXPRESSION_DEPTH = 64,
     MAX_EXPRESSION_STEPS = 1 << 16,
-    MAX_OFFSET = 16,
+    MAX_OFFSET = (1 << 30) - 1,
+    MAX_LISTED_EXPRESSIONS = 128,
     MAX_INPUTS = MAX_EXPRESSION_FIELDS + MAX_EXPRESSION_ARRAYS,
     MAX_NUMBERS = 128,
-    MAX_RESULTS = PENCIL_MAX_LANES
+    MAX_RESULTS = 4 * MAX_LISTED_EXPRESSIONS /* two parts each, and their tallies */
 };
 
 typedef enum {
     OP_LITERAL, /* `literal` */
     OP_NUMBER,  /* numbers[which] */
     OP_LOAD,    /* a `lane` of input `which`, `offset` away from the point */
-    OP_INDEX,   /* the point's index along axis `which` */
-    OP_MODE,    /* its signed mode number along that axis */
+    OP_INDEX,   /* the point's index along axis `which`, plus the offset there */
+    OP_MODE,    /* the signed mode number of that index */
     OP_BEYOND,  /* 1 if offset[which] leads from it out of the domain along that axis, or else 0 */
 #define NAME_IT(name, operands, formula) OP_##name,
     FOR_EACH_OPERATION(NAME_IT)
@@ -35,7 +36,7 @@ typedef enum {
 typedef struct {
     uint8_t op, operand_count;
     uint8_t which, lane;
-    int8_t offset[4];    /* along x, y and z */
+    int32_t offset[3];   /* along x, y and z */
     int32_t operands[3]; /* earlier steps */
     int32_t slot;        /* steps whose values are never needed at the same time share one */
     double literal;

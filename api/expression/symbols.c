@@ -1,10 +1,10 @@
-/* Names, and the reading of inputs. A statement's name hides the scope's, and that a constant. */
+/* Names. A statement's name hides the scope's, and that a constant. */
 #include "base/failure.h"
 #include "base/names.h"
-#include "elements/dtype.h"
 #include "exactness.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -106,6 +106,7 @@ static pencil_status refuse_unknown(Parser *parser, const char *name, Place plac
     }
     for (int i = 0; CONSTANT_NAMES[i]; i++)
         nearest_offer(&nearest, CONSTANT_NAMES[i]);
+    nearest_offer(&nearest, "mode_weight");
     return MISTAKE(parser, place,
                    "\"%s\" is no field and is not in let; the nearest name is \"%s\"", name,
                    nearest.name);
@@ -151,6 +152,17 @@ static pencil_status add_input(Parser *parser, const char *name, const Variable 
     return broadcast(parser, input, term->place);
 }
 
+/* The halved modes from 1 up to the first lone one have a conjugate that is not stored. */
+static NodeId weight_of_modes(Parser *parser) {
+    Graph *graph = &parser->graph;
+    NodeId index = graph_leaf(graph, (ProgramStep){.op = OP_INDEX});
+    parser->first_lone_mode = graph_number(graph, INT_MIN, 0);
+    NodeId is_paired = graph_apply(
+        graph, OP_MULTIPLY, graph_apply(graph, OP_LESS, graph_literal(graph, 0), index, 0),
+        graph_apply(graph, OP_LESS, index, parser->first_lone_mode, 0), 0);
+    return graph_apply(graph, OP_ADD, graph_literal(graph, 1), is_paired, 0);
+}
+
 static pencil_status ask_scope(Parser *parser, const Token *token, Term *term) {
     if (token->length > LONGEST_VARIABLE)
         return MISTAKE(parser, token->place, "this name has %d characters; use at most %d",
@@ -166,6 +178,10 @@ static pencil_status ask_scope(Parser *parser, const Token *token, Term *term) {
         term->value =
             (Value){graph_number(&parser->graph, parser->symbol_count, variable.number),
                     .is_condition = term->is_unknown, .whole = whole_of_number(variable.number)};
+        return PENCIL_OK;
+    }
+    if (strcmp(name, "mode_weight") == 0) {
+        term->value.re = weight_of_modes(parser);
         return PENCIL_OK;
     }
     int constant = name_index(CONSTANT_NAMES, name);
@@ -188,63 +204,4 @@ pencil_status symbol_find(Parser *parser, const Token *name, Term *term) {
     *term = symbol->term;
     term->place = name->place;
     return PENCIL_OK;
-}
-
-/* Beyond an edge a load gives some point within: see boundary_source(). For a constant or a wall,
-   this puts the right value in its place. Their numbers are real. */
-static NodeId apply_rule(Graph *graph, const Input *input, const Term *term, int dim, NodeId loaded,
-                         bool is_imaginary) {
-    int side = term->offset[dim] > 0;
-    const pencil_rule *rule = &input->variable.boundary.rules[dim][side];
-    if (term->offset[dim] == 0 || rule->kind < PENCIL_BEYOND_CONSTANT)
-        return loaded;
-    int identity = -1 - (6 * term->input + 2 * dim + side); /* clear of the names' */
-    NodeId value =
-        is_imaginary ? graph_literal(graph, 0) : graph_number(graph, identity, rule->value);
-    if (rule->kind == PENCIL_BEYOND_WALL)
-        value =
-            graph_apply(graph, OP_SUBTRACT, graph_apply(graph, OP_ADD, value, value, 0), loaded, 0);
-    ProgramStep beyond = {.op = OP_BEYOND, .which = (uint8_t)dim};
-    beyond.offset[dim] = (int8_t)term->offset[dim];
-    return graph_apply(graph, OP_WHERE, graph_leaf(graph, beyond), value, loaded);
-}
-
-static NodeId load(Graph *graph, const Input *input, const Term *term, bool is_imaginary) {
-    ProgramStep step = {.op = OP_LOAD,
-                        .which = (uint8_t)term->input,
-                        .lane = (uint8_t)(term->lane < 0 ? is_imaginary : term->lane)};
-    for (int dim = 0; dim < 3; dim++)
-        step.offset[dim] = (int8_t)term->offset[dim];
-    NodeId node = graph_leaf(graph, step);
-    for (int dim = 0; dim < 3; dim++)
-        node = apply_rule(graph, input, term, dim, node, is_imaginary);
-    return node;
-}
-
-pencil_status term_read(Parser *parser, Term *term) {
-    if (!term->is_input)
-        return PENCIL_OK;
-    const Input *input = &parser->formula->inputs[term->input];
-    pencil_dtype dtype = input->variable.description.settings.dtype;
-    if (dtype.lanes > 1 && term->lane < 0)
-        return MISTAKE(parser, term->place, "\"%s\" is %s; take one lane, as in lane(%s, 0)",
-                       input->name, dtype_name(dtype).text, input->name);
-    for (int dim = 0; dim < 3; dim++) {
-        int side = term->offset[dim] > 0;
-        if (term->offset[dim] != 0 && !input->variable.boundary.rules[dim][side].kind)
-            return MISTAKE(parser, term->place,
-                           "\"%s\" is read past the %s edge along %s, which has no rule; give one "
-                           "in boundary, such as \"periodic\", \"edge\" or a number",
-                           input->name, side ? "high" : "low", AXIS_NAMES[dim]);
-    }
-    term->is_input = false;
-    term->value = (Value){.re = load(&parser->graph, input, term, false),
-                          .is_complex = scalar_kind(dtype.scalar) == 'c',
-                          .is_byte = dtype.scalar == PENCIL_U8,
-                          .whole = whole_of_scalar(dtype.scalar)};
-    if (input->variable.kind == VARIABLE_ARRAY) /* which may have been given as integers */
-        term->value.whole = WHOLE_NARROW;
-    if (term->value.is_complex)
-        term->value.im = load(&parser->graph, input, term, true);
-    return check_graph(parser, term->place);
 }

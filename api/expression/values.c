@@ -127,6 +127,10 @@ static NodeId is_infinite(Graph *graph, NodeId x) {
     return APPLY(EQUAL, APPLY(ABS, x), LITERAL(INFINITY));
 }
 
+static NodeId has_infinite_part(Graph *graph, Value z) {
+    return APPLY(MAXIMUM, is_infinite(graph, z.re), is_infinite(graph, z.im));
+}
+
 static NodeId if_finite(Graph *graph, NodeId x, NodeId then, NodeId otherwise) {
     return APPLY(WHERE, APPLY(LESS, APPLY(ABS, x), LITERAL(INFINITY)), then, otherwise);
 }
@@ -230,6 +234,14 @@ static Value tangent(Graph *graph, const Value *z) {
     return pair(result.im, result.re);
 }
 
+static Value hyperbolic_sine(Graph *graph, const Value *z) {
+    return spiral(graph, OP_SINH, OP_COSH, z->re, z->im);
+}
+
+static Value hyperbolic_cosine(Graph *graph, const Value *z) {
+    return spiral(graph, OP_COSH, OP_SINH, z->re, z->im);
+}
+
 static Value whole_power(Graph *graph, Value base, int exponent) {
     Value one = base.is_complex ? pair(LITERAL(1), LITERAL(0)) : real(LITERAL(1)), result = one;
     bool is_one = true;
@@ -268,9 +280,7 @@ static Value careful_product(Graph *graph, Value a, Value b) {
         return plain;
     NodeId is_lost =
         APPLY(MULTIPLY, APPLY(NOT_EQUAL, plain.re, plain.re), APPLY(NOT_EQUAL, plain.im, plain.im));
-    NodeId has_infinity =
-        APPLY(MAXIMUM, APPLY(MAXIMUM, is_infinite(graph, a.re), is_infinite(graph, a.im)),
-              APPLY(MAXIMUM, is_infinite(graph, b.re), is_infinite(graph, b.im)));
+    NodeId has_infinity = APPLY(MAXIMUM, has_infinite_part(graph, a), has_infinite_part(graph, b));
     Value heading = product(graph, direction(graph, a), direction(graph, b));
     return choose(graph, APPLY(MULTIPLY, is_lost, has_infinity),
                   product(graph, heading, real(LITERAL(INFINITY))), plain);
@@ -293,6 +303,61 @@ static Value power(Graph *graph, const Value *z) {
     value = choose(graph, equal(graph, (Value[]){base, zero}).re, pair(of_zero, of_zero), value);
     value = choose(graph, equal(graph, (Value[]){z[1], one}).re, base, value);
     return choose(graph, equal(graph, (Value[]){z[1], zero}).re, one, value);
+}
+
+/* An infinite z gives way to a far one in its direction, whose angles are the same. */
+static Value brought_near(Graph *graph, Value z) {
+    Value far = product(graph, direction(graph, z), real(LITERAL(0x1p60)));
+    far = pair(APPLY(WHERE, APPLY(EQUAL, z.re, z.re), far.re, z.re),
+               APPLY(WHERE, APPLY(EQUAL, z.im, z.im), far.im, z.im));
+    return choose(graph, has_infinite_part(graph, z), far, z);
+}
+
+/* Kahan's formulas, from the roots of 1 - z and 1 + z, which keep each side of the branch cuts. */
+static Value arc(Graph *graph, Value given, bool is_cosine) {
+    Value z = brought_near(graph, given);
+    /* Far out, a quarter of z has the same angles, and an imaginary part that is less by log(4). */
+    NodeId is_far = APPLY(LESS, LITERAL(0x1p100), APPLY(ADD, APPLY(ABS, z.re), APPLY(ABS, z.im)));
+    z = product(graph, z, real(APPLY(WHERE, is_far, LITERAL(0.25), LITERAL(1))));
+    Value less = pair(APPLY(SUBTRACT, LITERAL(1), z.re), APPLY(NEGATE, z.im));
+    Value more = pair(APPLY(ADD, LITERAL(1), z.re), z.im);
+    less = square_root(graph, &less);
+    more = square_root(graph, &more);
+    NodeId im = APPLY(ARCSINH, product(graph, pair(less.re, APPLY(NEGATE, less.im)), more).im);
+    im = APPLY(WHERE, is_far, APPLY(ADD, im, APPLY(COPYSIGN, LITERAL(2 * M_LN2), z.im)), im);
+    im =
+        APPLY(WHERE, has_infinite_part(graph, given), APPLY(COPYSIGN, LITERAL(INFINITY), z.im), im);
+    if (!is_cosine)
+        return pair(APPLY(WHERE, z.re, APPLY(ARCTAN2, z.re, product(graph, less, more).re), z.re),
+                    im);
+    NodeId angle = APPLY(MULTIPLY, LITERAL(2), APPLY(ARCTAN2, less.re, more.re));
+    return pair(APPLY(WHERE, z.re, angle, LITERAL(M_PI_2)), APPLY(NEGATE, im));
+}
+
+static Value arc_sine(Graph *graph, const Value *z) {
+    return arc(graph, *z, false);
+}
+
+static Value arc_cosine(Graph *graph, const Value *z) {
+    return arc(graph, *z, true);
+}
+
+static Value arc_tangent(Graph *graph, const Value *given) {
+    Value z = brought_near(graph, *given);
+    NodeId height = APPLY(ABS, z.im), gap = APPLY(SUBTRACT, LITERAL(1), height),
+           half = LITERAL(0.5);
+    NodeId across = APPLY(SUBTRACT, APPLY(MULTIPLY, gap, APPLY(ADD, LITERAL(1), height)),
+                          APPLY(MULTIPLY, z.re, z.re));
+    NodeId to_pole = APPLY(HYPOT, gap, z.re);
+    NodeId ratio = APPLY(DIVIDE, APPLY(DIVIDE, height, to_pole), to_pole);
+    NodeId im = APPLY(MULTIPLY, LITERAL(0.25), APPLY(LOG1P, APPLY(MULTIPLY, LITERAL(4), ratio)));
+    NodeId near_pole = APPLY(MULTIPLY, half, APPLY(SUBTRACT, LITERAL(M_LN2), APPLY(LOG, to_pole)));
+    im = APPLY(WHERE, APPLY(LESS, to_pole, LITERAL(0x1p-55)), near_pole, im);
+    im = APPLY(WHERE, has_infinite_part(graph, *given), LITERAL(0), im);
+    NodeId re = APPLY(MULTIPLY, half, APPLY(ARCTAN2, z.re, APPLY(MULTIPLY, half, across)));
+    return pair(
+        APPLY(WHERE, is_infinite(graph, given->re), APPLY(COPYSIGN, LITERAL(M_PI_2), z.re), re),
+        APPLY(WHERE, z.im, APPLY(COPYSIGN, im, z.im), z.im));
 }
 
 static Value invert(Graph *graph, const Value *z) {
@@ -347,6 +412,19 @@ static Value is_finite(Graph *graph, const Value *z) {
     return condition(APPLY(LESS, size, LITERAL(INFINITY)));
 }
 
+Value value_is_nan(Graph *graph, const Value *z) {
+    NodeId size = z->is_complex ? APPLY(MAXIMUM, z->re, z->im) : z->re;
+    return condition(APPLY(NOT_EQUAL, size, size));
+}
+
+static Value clip(Graph *graph, const Value *z) {
+    return real(APPLY(MINIMUM, APPLY(MAXIMUM, z[0].re, z[1].re), z[2].re));
+}
+
+static Value round_parts(Graph *graph, const Value *z) {
+    return pair(APPLY(ROUND, z->re), APPLY(ROUND, z->im));
+}
+
 static Value real_part(Graph *graph, const Value *z) {
     (void)graph;
     return real(z->re);
@@ -392,8 +470,18 @@ const Function FUNCTIONS[] = {
     {"cos", 1, TAKES_ANY, MAKES_REAL, STEP_OR(COS, cosine)},
     {"tan", 1, TAKES_ANY, MAKES_REAL, STEP_OR(TAN, tangent)},
     {"tanh", 1, TAKES_ANY, MAKES_REAL, STEP_OR(TANH, hyperbolic_tangent)},
+    {"sinh", 1, TAKES_ANY, MAKES_REAL, STEP_OR(SINH, hyperbolic_sine)},
+    {"cosh", 1, TAKES_ANY, MAKES_REAL, STEP_OR(COSH, hyperbolic_cosine)},
+    {"arcsin", 1, TAKES_ANY, MAKES_REAL, STEP_OR(ARCSIN, arc_sine)},
+    {"arccos", 1, TAKES_ANY, MAKES_REAL, STEP_OR(ARCCOS, arc_cosine)},
+    {"arctan", 1, TAKES_ANY, MAKES_REAL, STEP_OR(ARCTAN, arc_tangent)},
+    {"hypot", 2, TAKES_REALS, MAKES_REAL, STEP(HYPOT)},
     {"arctan2", 2, TAKES_REALS, MAKES_REAL, STEP(ARCTAN2)},
     {"floor", 1, TAKES_REALS, STAYS_WHOLE, STEP(FLOOR)},
+    {"ceil", 1, TAKES_REALS, STAYS_WHOLE, STEP(CEIL)},
+    {"round", 1, TAKES_ANY, STAYS_WHOLE, STEP_OR(ROUND, round_parts)},
+    {"clip", 3, TAKES_REALS, STAYS_WHOLE, LOWERED(clip)},
+    {"isnan", 1, TAKES_ANY, STAYS_WHOLE, LOWERED(value_is_nan)},
     {"sign", 1, TAKES_REALS, STAYS_WHOLE, LOWERED(sign)},
     {"minimum", 2, TAKES_REALS, STAYS_WHOLE, STEP(MINIMUM)},
     {"maximum", 2, TAKES_REALS, STAYS_WHOLE, STEP(MAXIMUM)},

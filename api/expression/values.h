@@ -13,6 +13,8 @@ typedef struct {
     bool is_condition; /* 0 or 1 */
     bool is_byte;      /* a u8, as a mask is once it has been stored or uploaded */
     Whole whole;
+    unsigned doubted; /* a bit for each Doubt that it or any of its parts may have */
+    NodeId in_doubt;  /* if it is doubted: 1 at the points where an integer would be wrong */
 } Value;
 
 typedef enum {
@@ -44,6 +46,8 @@ typedef struct {
 /* Operators too, by their symbols; a sign is "-" or "+" with one argument. Ends with a NULL name.
  */
 extern const Function FUNCTIONS[];
+
+Value value_is_nan(Graph *graph, const Value *z);
 
 /* The arguments are what the function takes. */
 Value function_apply(const Function *function, Graph *graph, const Value *arguments);

@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/names.h"
+#include "split.h"
 
 #include <inttypes.h>
 
@@ -46,6 +47,17 @@ Slice slice_within(const Slice *slice, Box box) {
         part.count[dim] = box.count[dim];
     }
     return part;
+}
+
+Box slice_numbers_in(const Slice *slice, Box box) {
+    Box numbers;
+    for (int dim = 0; dim < 3; dim++) {
+        Selection along = {slice->start[dim], slice->stride[dim], slice->count[dim]};
+        numbers.start[dim] = selected_before(&along, box.start[dim]);
+        numbers.count[dim] =
+            selected_before(&along, box.start[dim] + box.count[dim]) - numbers.start[dim];
+    }
+    return numbers;
 }
 
 bool slice_is_strided(const Slice *slice) {

@@ -23,6 +23,9 @@ pencil_status slice_resolve(const pencil_slice *wanted, const int64_t points[3],
 /* The points of the slice whose numbers, counted from its first, lie in `box`. */
 Slice slice_within(const Slice *slice, Box box);
 
+/* The reverse: the numbers of the slice's points that lie in `box`. */
+Box slice_numbers_in(const Slice *slice, Box box);
+
 bool slice_is_strided(const Slice *slice);
 
 #endif

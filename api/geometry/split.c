@@ -2,6 +2,10 @@
 
 #include "base/integers.h"
 
+int64_t selected_before(const Selection *selection, int64_t point) {
+    return min64(ceil_div(max64(0, point - selection->start), selection->stride), selection->count);
+}
+
 static int64_t shared_before(const Split *split, int64_t part) {
     int64_t each = split->shared / split->parts, extra = split->shared % split->parts;
     switch (split->remainder) {
@@ -16,7 +20,8 @@ static int64_t shared_before(const Split *split, int64_t part) {
 
 int64_t split_start(const Split *split, int part) {
     int64_t before = shared_before(split, part);
-    return split->origin + (before == split->shared ? split->points : before);
+    int64_t start = split->origin + (before == split->shared ? split->points : before);
+    return split->selection.stride ? selected_before(&split->selection, start) : start;
 }
 
 int64_t split_count(const Split *split, int part) {
@@ -24,11 +29,17 @@ int64_t split_count(const Split *split, int part) {
 }
 
 int64_t split_largest(const Split *split) {
-    int last = split_owner(split, split->origin + split->points - 1);
-    return max64(ceil_div(split->shared, split->parts), split_count(split, last));
+    Split all = *split;
+    all.selection = (Selection){0};
+    int last = split_owner(&all, all.origin + all.points - 1);
+    int64_t most = max64(ceil_div(all.shared, all.parts), split_count(&all, last));
+    const Selection *taken = &split->selection;
+    return taken->stride ? min64(ceil_div(most, taken->stride), taken->count) : most;
 }
 
 int split_owner(const Split *split, int64_t point) {
+    if (split->selection.stride)
+        point = split->selection.start + point * split->selection.stride;
     int64_t index = min64(point - split->origin, split->shared - 1);
     int low = 0, high = split->parts - 1;
     while (low < high) {

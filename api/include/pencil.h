@@ -281,8 +281,13 @@ pencil_status pencil_compute_result(const pencil_context *context,
 pencil_status pencil_compute(const pencil_expression *expression, pencil_field *to,
                              pencil_stream stream);
 
+/* Collective. The same for a slice of the expression's points alone, whose size `to` has. */
+pencil_status pencil_compute_slice(const pencil_expression *expression, const pencil_slice *slice,
+                                   pencil_field *to, pencil_stream stream);
+
 /* Collective. As pencil_reduce() and pencil_reduce_into() of a field of the values, which is never
-   stored. */
+   stored. The results of a list follow each other in `values`, and in `to` run along the first axis
+   that is free. If any is complex, all are. */
 pencil_status pencil_reduce_expression(pencil_context *context, const pencil_expression *expression,
                                        const pencil_reduction *reduction, void *values);
 pencil_status pencil_reduce_expression_into(const pencil_expression *expression,

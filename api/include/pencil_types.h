@@ -332,6 +332,7 @@ typedef struct {
     pencil_reduce_op op;
     bool keep[3];  /* axes that are not reduced */
     bool per_rank; /* one element for each rank instead; no axis may be kept */
+    bool skip_nan; /* as np.nansum, np.nanmean and their kin */
 } pencil_reduction;
 
 /* The latest operation that moved, reduced or transformed a field. */
@@ -381,6 +382,8 @@ typedef struct {
     const pencil_variable *variables;
     int variable_count;
     const pencil_grid *grid; /* of the values; NULL: that of the first field of full size */
+    const char *const *list; /* for a reduction: in place of `text`, up to 128, all in one pass */
+    int list_count;
 } pencil_expression;
 
 /* All zeros are 64 even bins from the least to the greatest finite value. As in np.histogram, a bin
@@ -399,14 +402,17 @@ typedef struct {
     pencil_bins bins[2]; /* of the first value, and of the second */
     bool keep[3];        /* axes with a histogram for each point */
     bool density;        /* scale each histogram so that its integral is 1 */
+    const char *const
+        *weight_list; /* in place of `weights`, up to 128, each with counts of its own */
+    int weight_count;
 } pencil_histogram_options;
 
 /* The arrays are the caller's, in host memory, and any may be NULL. */
 typedef struct {
     double *edges[2]; /* one more than there are bins */
-    double *counts;   /* fastest first: the second value's bins, the first's, then x, y and z */
-    int64_t outside;  /* points beyond the edges, over all histograms */
-    int64_t nan;      /* points with a value that is NaN */
+    double *counts;  /* fastest first: the second value's bins, the first's, x, y, z, the weights */
+    int64_t outside; /* points beyond the edges, over all histograms */
+    int64_t nan;     /* points with a value that is NaN */
 } pencil_histogram_result;
 
 #define PENCIL_COMPLEX_INVERSE (-1)

@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/names.h"
+#include "base/phrase.h"
 #include "elements/dtype.h"
 #include "expression/formula.h"
 #include "geometry/description.h"
@@ -19,16 +20,6 @@ const Input *formula_full_input(const Formula *formula, const int64_t points[3])
     return NULL;
 }
 
-pencil_basis formula_basis(const Formula *formula, int dim) {
-    for (int i = 0; i < formula->input_count; i++) {
-        const pencil_description *input = &formula->inputs[i].variable.description;
-        if (input->basis[dim].kind != PENCIL_BASIS_POINTS &&
-            input->grid.gdims[dim] == formula->points[dim])
-            return input->basis[dim];
-    }
-    return (pencil_basis){0};
-}
-
 static pencil_status check_points(const Formula *formula, const int64_t points[3],
                                   const char *param) {
     for (int dim = 0; dim < 3; dim++)
@@ -40,10 +31,7 @@ static pencil_status check_points(const Formula *formula, const int64_t points[3
     return PENCIL_OK;
 }
 
-pencil_status compute_result(const Formula *formula, const pencil_description *out,
-                             const char *param, pencil_description *result) {
-    TRY(check_points(formula, out->grid.gdims, param));
-    pencil_dtype dtype = out->settings.dtype;
+static pencil_status check_dtype(const Formula *formula, pencil_dtype dtype) {
     bool is_complex = scalar_kind(dtype.scalar) == 'c';
     if (dtype.lanes > 1)
         return FAIL_PARAM("dtype", "an expression has one lane, and cannot become %s; use a scalar",
@@ -54,6 +42,13 @@ pencil_status compute_result(const Formula *formula, const pencil_description *o
             "the result is complex, and cannot become %s without losing the imaginary "
             "part; use c64 or c128, or take its abs, real or imag",
             dtype_name(dtype).text);
+    return PENCIL_OK;
+}
+
+pencil_status compute_result(const Formula *formula, const pencil_description *out,
+                             const char *param, pencil_description *result) {
+    TRY(check_points(formula, out->grid.gdims, param));
+    TRY(check_dtype(formula, out->settings.dtype));
     *result = *out;
     for (int dim = 0; dim < 3; dim++) {
         bool is_broadcast = formula->points[dim] != out->grid.gdims[dim];
@@ -78,4 +73,32 @@ pencil_status formula_result(const Formula *formula, const pencil_grid_settings 
     out.settings.dtype = (pencil_dtype){scalars[formula->is_complex][formula->is_single], 1};
     TRY(compute_result(formula, &out, "grid", result));
     return description_resolve(result, ranks);
+}
+
+pencil_status compute_box_result(const pencil_description *values, const pencil_slice *box,
+                                 Slice *taken, pencil_description *result) {
+    TRY(slice_resolve(box, values->grid.gdims, taken));
+    *result = (pencil_description){.settings.dtype = values->settings.dtype};
+    for (int dim = 0; dim < 3; dim++) {
+        if (taken->count[dim] == 0)
+            return FAIL_PARAM("count",
+                              "count is 0 along %s, and a field cannot be empty; give 1 or more",
+                              AXIS_NAMES[dim]);
+        result->grid.gdims[dim] = taken->count[dim];
+        if (taken->count[dim] == values->grid.gdims[dim])
+            result->basis[dim] = values->basis[dim];
+    }
+    return PENCIL_OK;
+}
+
+pencil_status compute_box_into(const Formula *formula, const pencil_description *box,
+                               const pencil_description *out, pencil_description *result) {
+    if (memcmp(box->grid.gdims, out->grid.gdims, sizeof box->grid.gdims) != 0)
+        return FAIL_PARAM(
+            "out", "out has %s points, and the box has %s; give another, or leave it to be made",
+            phrase_triple(out->grid.gdims).text, phrase_triple(box->grid.gdims).text);
+    TRY(check_dtype(formula, out->settings.dtype));
+    *result = *out;
+    memcpy(result->basis, box->basis, sizeof result->basis);
+    return PENCIL_OK;
 }

@@ -3,12 +3,10 @@
 #define PENCIL_OPERATIONS_COMPUTE_H
 
 #include "expression/formula.h"
+#include "geometry/slice.h"
 
 /* The first field that has all these points, or NULL. */
 const Input *formula_full_input(const Formula *formula, const int64_t points[3]);
-
-/* What the inputs count along an axis: the first basis other than points. */
-pencil_basis formula_basis(const Formula *formula, int dim);
 
 /* The field that the formula would make: on `grid`, which may be NULL, or else laid out like the
    first field of full size, or else on a default grid. */
@@ -18,6 +16,14 @@ pencil_status formula_result(const Formula *formula, const pencil_grid_settings 
 /* `out` as it is once it holds the formula's values. `param` names what chose its points. */
 pencil_status compute_result(const Formula *formula, const pencil_description *out,
                              const char *param, pencil_description *result);
+
+/* The field that would hold a box of such `values`. Of its grid, only gdims is set. */
+pencil_status compute_box_result(const pencil_description *values, const pencil_slice *box,
+                                 Slice *taken, pencil_description *result);
+
+/* As compute_result(), for the `box` that compute_box_result() described. */
+pencil_status compute_box_into(const Formula *formula, const pencil_description *box,
+                               const pencil_description *out, pencil_description *result);
 
 /* What the program costs at each point, roughly, in additions. */
 static inline int64_t program_cost(const Program *program) {

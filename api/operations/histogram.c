@@ -9,15 +9,17 @@
 #include <math.h>
 #include <string.h>
 
-int histogram_texts(const char *text, const pencil_histogram_options *options,
-                    FormulaText texts[MAX_FORMULA_TEXTS]) {
-    int count = 0;
-    texts[count++] = (FormulaText){text, "expr", options->second ? "expr[0]" : "expr"};
-    if (options->second)
-        texts[count++] = (FormulaText){options->second, "expr", "expr[1]"};
-    if (options->weights)
-        texts[count++] = (FormulaText){options->weights, "weights", "weights"};
-    return count;
+pencil_status histogram_texts(const char *text, const pencil_histogram_options *options,
+                              FormulaText texts[MAX_FORMULA_TEXTS], int *count) {
+    const char *const pair[] = {text, options->second};
+    int weights = 0;
+    TRY(formula_list("expr", options->second ? NULL : text, pair, options->second ? 2 : 0, texts,
+                     count));
+    if (options->weights || options->weight_count != 0)
+        TRY(formula_list("weights", options->weights, options->weight_list, options->weight_count,
+                         texts + *count, &weights));
+    *count += weights;
+    return PENCIL_OK;
 }
 
 /* As np.linspace. */
@@ -82,7 +84,8 @@ pencil_status histogram_resolve(pencil_histogram_options *options) {
 }
 
 double histogram_counts(const pencil_histogram_options *options, const int64_t points[3]) {
-    double counts = (double)(options->bins[0].count * options->bins[1].count);
+    double counts =
+        (double)(options->bins[0].count * options->bins[1].count) * fmax(1, options->weight_count);
     for (int dim = 0; dim < 3; dim++)
         counts *= options->keep[dim] ? (double)points[dim] : 1;
     return counts;

@@ -6,9 +6,9 @@
 
 enum { DEFAULT_BINS = 64, MAX_BINS = 1 << 24 };
 
-/* The one or two values, and then any weights. Returns their number. */
-int histogram_texts(const char *text, const pencil_histogram_options *options,
-                    FormulaText texts[MAX_FORMULA_TEXTS]);
+/* The one or two values, and then any weights. */
+pencil_status histogram_texts(const char *text, const pencil_histogram_options *options,
+                              FormulaText texts[MAX_FORMULA_TEXTS], int *count);
 
 /* Fills in the default numbers of bins. */
 pencil_status histogram_resolve(pencil_histogram_options *options);

@@ -18,20 +18,26 @@ pencil_status check_reduction(pencil_dtype dtype, const pencil_reduction *reduct
     return PENCIL_OK;
 }
 
+int reduction_list_axis(const pencil_reduction *reduction) {
+    return !reduction->keep[0] && !reduction->per_rank ? 0 : !reduction->keep[1] ? 1 : 2;
+}
+
 void reduction_shape(const pencil_grid_settings *grid, const pencil_reduction *reduction,
-                     int64_t shape[3]) {
+                     int listed, int64_t shape[3]) {
     for (int dim = 0; dim < 3; dim++)
         shape[dim] = reduction->keep[dim] ? grid->gdims[dim] : 1;
     if (reduction->per_rank)
         shape[0] = grid_ranks(grid);
+    if (listed > 0)
+        shape[reduction_list_axis(reduction)] = listed;
 }
 
 pencil_status reduce_result(const pencil_description *from, const pencil_reduction *reduction,
-                            pencil_description *result) {
+                            int listed, pencil_description *result) {
     TRY(check_reduction(from->settings.dtype, reduction));
     *result =
         (pencil_description){.settings.dtype = dtype_reduced(from->settings.dtype, reduction->op)};
-    reduction_shape(&from->grid, reduction, result->grid.gdims);
+    reduction_shape(&from->grid, reduction, listed, result->grid.gdims);
     for (int dim = 0; dim < 3; dim++)
         if (reduction->keep[dim])
             result->basis[dim] = from->basis[dim];

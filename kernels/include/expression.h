@@ -6,6 +6,7 @@
 #include "bins.h"
 #include "device.h"
 #include "expression/program.h"
+#include "geometry/slice.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -36,15 +37,16 @@ enum { MAX_ZONES = 5 };
 
 typedef enum {
     SINK_STORE,  /* each result is converted into a lane of `to`; further lanes become 0 */
-    SINK_REDUCE, /* each result joins the f64 total in a lane of `to`, as in DeviceOps.reduce */
-    SINK_COUNT /* one or two results choose an f64 count behind `to`, and any next is the weight */
+    SINK_REDUCE, /* each result joins its f64 total behind `to`, as in DeviceOps.reduce */
+    SINK_COUNT /* one or two results choose an f64 count behind `to`, and any others are weights */
 } SinkKind;
 
 typedef struct {
     SinkKind kind;
     View to;
-    pencil_dtype dtype; /* SINK_STORE; never complex */
-    bool keep[3];       /* the others: along an axis that is not kept, the stride is 0 */
+    pencil_dtype dtype; /* never complex. In a reduction, so many results are lanes of one total. */
+    int64_t list_stride; /* bytes from one such total to the next, or between the weights' counts */
+    bool keep[3];        /* the others: along an axis that is not kept, the stride is 0 */
     pencil_reduce_op op;
     double scale; /* multiplies each result of a norm before it is squared */
     Bins bins[2]; /* the second's count is 1 if there is only one value */
@@ -58,8 +60,10 @@ typedef struct {
     int input_count;
     int64_t points[3];
     int64_t first_negative_mode[3]; /* from here on, a mode's number is its index less `points` */
-    int order[3];                   /* the quickest way through memory: axes, fastest first */
-    Zone zones[MAX_ZONES];          /* none is empty */
+    bool is_sliced; /* zones and the sink count only the points that are `taken`; views count all */
+    Slice taken;
+    int order[3];          /* the quickest way through memory: axes, fastest first */
+    Zone zones[MAX_ZONES]; /* none is empty */
     int zone_count;
     Sink sink;
     int64_t part_points; /* unless 0, zones are run in parts of at most so many */
@@ -86,6 +90,16 @@ struct ExpressionOps {
     pencil_status (*run)(Device *device, Stream stream, const Evaluation *evaluation,
                          const Zone *zone);
 };
+
+/* The index among all points of one that a zone counts, and the step to the next. */
+static inline int64_t evaluation_index(const Evaluation *evaluation, int dim, int64_t index) {
+    const Slice *taken = &evaluation->taken;
+    return evaluation->is_sliced ? taken->start[dim] + index * taken->stride[dim] : index;
+}
+
+static inline int64_t evaluation_step(const Evaluation *evaluation, int dim) {
+    return evaluation->is_sliced ? evaluation->taken.stride[dim] : 1;
+}
 
 /* The part of a zone's box that begins at its `first` point. */
 static inline Box evaluation_part(const Evaluation *evaluation, Box box, int64_t first) {

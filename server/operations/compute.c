@@ -4,13 +4,16 @@
 #include "operations/placement_keys.h"
 #include "request/document.h"
 
+#include <string.h>
+
 typedef struct {
     FormulaText text;
     ExpressionKeys keys;
     PlacementKeys placement;
     Name out;
     pencil_dtype dtype;
-    bool has_dtype;
+    pencil_slice box;
+    bool has_dtype, has_box;
 } Compute;
 
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
@@ -21,6 +24,13 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     read_expression_keys(reader, &compute->keys);
     read_placement_keys(reader, &compute->placement);
     compute->has_dtype = read_key(reader, "dtype", DTYPE, &compute->dtype);
+    compute->has_box = read_key(reader, "start", INDICES, compute->box.start);
+    compute->has_box |= read_key(reader, "stride", STRIDES, compute->box.stride);
+    bool has_count = read_key(reader, "count", INDICES, compute->box.count);
+    compute->has_box |= has_count;
+    for (int dim = 0; dim < 3 && has_count; dim++)
+        if (compute->box.count[dim] == 0)
+            compute->box.count[dim] = PENCIL_NO_POINTS;
     TRY(reader_finish(reader));
     return check_expression_keys(&compute->keys, cluster);
 }
@@ -29,14 +39,14 @@ static pencil_status proofread(Run *run, const void *arguments) {
     return expression_proofread(run, &((const Compute *)arguments)->text, 1);
 }
 
-static pencil_status check_existing(const Compute *compute, const Field *out) {
+static pencil_status check_dtype(const Compute *compute, const Field *out) {
     if (compute->has_dtype && !dtype_equal(compute->dtype, out->settings.dtype))
         return FAIL_PARAM("dtype",
                           "dtype is %s, and the field \"%s\" that takes the result is %s; leave "
                           "dtype out, or give a new name for out",
                           dtype_name(compute->dtype).text, out->name.text,
                           dtype_name(out->settings.dtype).text);
-    return check_grid_of_out(&compute->keys, out);
+    return PENCIL_OK;
 }
 
 static pencil_status describe_product(Expression *expression, const Compute *compute,
@@ -44,7 +54,8 @@ static pencil_status describe_product(Expression *expression, const Compute *com
     Field out;
     pencil_description target;
     if (catalog_find(&expression->run->dispatcher->fields, compute->out.text, &out)) {
-        TRY(check_existing(compute, &out));
+        TRY(check_dtype(compute, &out));
+        TRY(check_grid_of_out(&compute->keys, &out));
         target = describe(&out);
     } else {
         TRY(expression_describe(expression, &target));
@@ -52,6 +63,42 @@ static pencil_status describe_product(Expression *expression, const Compute *com
         product->grid = expression->grid.id ? &expression->grid : NULL;
     }
     return compute_result(&expression->formula, &target, "out", &product->description);
+}
+
+/* `grid` gives the points from which the box is taken, unless it has only the box's own. */
+static pencil_status find_box(Expression *expression, const Compute *compute, Slice *taken,
+                              pencil_description *box) {
+    Dispatcher *dispatcher = expression->run->dispatcher;
+    const Formula *formula = &expression->formula;
+    pencil_description values;
+    const char *grid = compute->keys.grid.text;
+    if (grid[0] && catalog_find(&dispatcher->grids, grid, &expression->grid) &&
+        formula_result(formula, NULL, dispatcher->cluster->ranks, &values) == PENCIL_OK &&
+        compute_box_result(&values, &compute->box, taken, box) == PENCIL_OK &&
+        memcmp(taken->count, expression->grid.settings.gdims, sizeof taken->count) == 0) {
+        expression->payload.grid = values.grid;
+        return PENCIL_OK;
+    }
+    TRY(expression_describe(expression, &values));
+    return compute_box_result(&values, &compute->box, taken, box);
+}
+
+static pencil_status describe_box(Expression *expression, const Compute *compute, Slice *taken,
+                                  Product *product) {
+    pencil_description box;
+    TRY(find_box(expression, compute, taken, &box));
+    expression->payload.slice = compute->box;
+    expression->payload.is_sliced = true;
+    product->taken = taken;
+    product->grid = expression->grid.id ? &expression->grid : NULL;
+    pencil_description target = box;
+    target.settings.dtype = compute->has_dtype ? compute->dtype : target.settings.dtype;
+    Field out;
+    if (catalog_find(&expression->run->dispatcher->fields, compute->out.text, &out)) {
+        TRY(check_dtype(compute, &out));
+        target = describe(&out);
+    }
+    return compute_box_into(&expression->formula, &box, &target, &product->description);
 }
 
 /* Beside so much work a second field costs little, and lets a cancel leave the first one whole. */
@@ -70,7 +117,9 @@ static pencil_status compute_into_field(Expression *expression, const Compute *c
                        .inputs = expression->fields,
                        .input_count = expression->field_count,
                        .given = *expression->keys->given};
-    TRY(describe_product(expression, compute, &product));
+    Slice taken;
+    TRY(compute->has_box ? describe_box(expression, compute, &taken, &product)
+                         : describe_product(expression, compute, &product));
     Command command = expression_command(expression, COMMAND_COMPUTE);
     CommandResult done = {0};
     Field made;

@@ -15,6 +15,19 @@ static bool parse_text(const json_t *value, void *out) {
 const Form *const EXPRESSION_TEXT =
     FORM(char *, parse_text, "an expression as a string, such as \"u * w\"");
 
+pencil_status parse_texts(const char *param, const json_t *value, Texts *texts) {
+    if (!json_is_array(value))
+        return value ? form_parse(EXPRESSION_TEXT, param, value, &texts->single) : PENCIL_OK;
+    size_t count = json_array_size(value);
+    if (count < 1 || count > MAX_LISTED_EXPRESSIONS)
+        return FAIL_PARAM(param, "%s has %zu expressions; give 1 to %d", param, count,
+                          MAX_LISTED_EXPRESSIONS);
+    for (; texts->count < (int)count; texts->count++)
+        TRY(form_parse(EXPRESSION_TEXT, param, json_array_get(value, texts->count),
+                       &texts->list[texts->count]));
+    return PENCIL_OK;
+}
+
 void read_expression_keys(Reader *reader, ExpressionKeys *keys) {
     keys->let = read_any(reader, "let");
     keys->has_boundary = read_key(reader, "boundary", BOUNDARY, &keys->boundary);

@@ -8,6 +8,15 @@
 
 extern const Form *const EXPRESSION_TEXT; /* const char *, borrowed from the request */
 
+/* One expression, or a list of them, borrowed from the request. */
+typedef struct {
+    const char *single, *list[MAX_LISTED_EXPRESSIONS];
+    int count; /* of the list */
+} Texts;
+
+/* Accepts NULL, for a key that is absent. */
+pencil_status parse_texts(const char *param, const json_t *value, Texts *texts);
+
 typedef struct {
     json_t *let, *boundaries;
     pencil_boundary boundary;

@@ -6,19 +6,24 @@
 #include "request/document.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static pencil_status proofread(Run *run, const void *arguments) {
     const Histogram *histogram = arguments;
     FormulaText texts[MAX_FORMULA_TEXTS];
-    return expression_proofread(run, texts,
-                                histogram_texts(histogram->text, &histogram->options, texts));
+    int count;
+    TRY(histogram_texts(histogram->text, &histogram->options, texts, &count));
+    return expression_proofread(run, texts, count);
 }
 
 static void report_counts(Run *run, const pencil_histogram_options *options,
                           const int64_t points[3], const double *values) {
     const int64_t rows = options->bins[0].count, columns = options->bins[1].count,
-                  size = sizeof(double);
-    Results counts = {values, {PENCIL_F64, 1}, .is_whole = !options->weights && !options->density};
+                  size = sizeof(double), listed = options->weight_count;
+    Results counts = {
+        values, {PENCIL_F64, 1}, .is_whole = !options->weights && listed == 0 && !options->density};
+    if (listed > 0)
+        results_nest(&counts, listed, (int64_t)histogram_counts(options, points) / listed * size);
     results_nest_axes(&counts, options->keep, points, rows * columns * size);
     results_nest(&counts, rows, columns * size);
     if (options->second)
@@ -67,6 +72,9 @@ static pencil_status open_out(Expression *expression, const Name *out,
     if (options->second)
         consignment.further[consignment.further_count++] =
             (FurtherIndex){"the second value's bins", options->bins[1].count, -2};
+    if (options->weight_count > 0)
+        consignment.further[consignment.further_count++] =
+            (FurtherIndex){"the list of weights", options->weight_count, 1};
     return delivery_open(expression->run, &consignment, delivery);
 }
 
@@ -116,7 +124,8 @@ static pencil_status run_histogram(Run *run, const void *arguments) {
     if (histogram->keys.field.text[0])
         TRY(check_field(run, &histogram->keys.field));
     FormulaText texts[MAX_FORMULA_TEXTS];
-    int text_count = histogram_texts(histogram->text, &histogram->options, texts);
+    int text_count;
+    TRY(histogram_texts(histogram->text, &histogram->options, texts, &text_count));
     Expression expression;
     Delivery delivery = {0};
     double *edges = NULL;
@@ -143,6 +152,11 @@ static Table table_of(const char *result) {
         *column++ = (Column){i ? "high2" : "high", labels, .level = is_joint - i, .ahead = 1};
     }
     column->heading = "count";
+    size_t levels = 1 + is_joint;
+    while (text_item(table.kept, (int64_t)levels - 1 - is_joint))
+        levels++;
+    if (table.numbers && strspn(table.numbers, "[") > levels)
+        table.list = "weight";
     return table;
 }
 

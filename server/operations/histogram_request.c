@@ -75,13 +75,17 @@ pencil_status histogram_decode(Reader *reader, const ClusterFacts *cluster, void
     read_key(reader, "field", NAME, &histogram->keys.field);
     const json_t *expr = read_any(reader, "expr");
     const json_t *bins = read_any(reader, "bins"), *range = read_any(reader, "range");
-    read_key(reader, "weights", EXPRESSION_TEXT, &histogram->options.weights);
+    const json_t *weights = read_any(reader, "weights");
     read_key(reader, "density", BOOLEAN, &histogram->options.density);
     read_key(reader, "out", NAME, &histogram->out);
     read_key(reader, "axes", AXES, axes);
     read_expression_keys(reader, &histogram->keys);
     TRY(reader_finish(reader));
     TRY(read_texts(histogram, expr));
+    TRY(parse_texts("weights", weights, &histogram->weights));
+    histogram->options.weights = histogram->weights.single;
+    histogram->options.weight_list = histogram->weights.list;
+    histogram->options.weight_count = histogram->weights.count;
     for (int i = 0; i < histogram->dimensions; i++)
         TRY(read_bins(histogram, bins, range, i));
     for (int dim = 0; dim < 3; dim++)

@@ -6,6 +6,7 @@
 
 typedef struct {
     const char *text;
+    Texts weights;
     ExpressionKeys keys;
     Name out;
     pencil_histogram_options options; /* with no edges yet */

@@ -9,7 +9,7 @@
 
 typedef struct {
     Name field, out;
-    FormulaText text; /* in place of the field */
+    Texts expr; /* in place of the field */
     ExpressionKeys keys;
     pencil_reduction reduction;
 } Reduce;
@@ -19,32 +19,44 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     Reduce *reduce = arguments;
     bool axes[3] = {true, true, true};
     int scope = 0;
-    reduce->text = (FormulaText){.param = "expr", .label = "expr"};
     bool has_field = read_key(reader, "field", NAME, &reduce->field);
-    bool has_expr = read_key(reader, "expr", EXPRESSION_TEXT, &reduce->text.text);
+    const json_t *expr = read_any(reader, "expr");
     read_key(reader, "op", CHOICE(REDUCE_OP_NAMES), &reduce->reduction.op);
     read_key(reader, "axes", AXES, axes);
     read_key(reader, "scope", CHOICE(SCOPE_NAMES), &scope);
+    read_key(reader, "skip_nan", BOOLEAN, &reduce->reduction.skip_nan);
     read_key(reader, "out", NAME, &reduce->out);
     read_expression_keys(reader, &reduce->keys);
     reduce->reduction.per_rank = scope == 1;
     for (int dim = 0; dim < 3; dim++)
         reduce->reduction.keep[dim] = !axes[dim];
     TRY(reader_finish(reader));
-    TRY(check_field_or_expr(has_field, has_expr));
+    TRY(check_field_or_expr(has_field, expr));
+    TRY(parse_texts("expr", expr, &reduce->expr));
     const ExpressionKeys *keys = &reduce->keys;
     if (has_field && (keys->let || keys->has_boundary || keys->boundaries || keys->grid.text[0]))
         return FAIL_PARAM("field", "let, boundary, boundaries and grid are for an expression; give "
                                    "expr in place of field, or leave them out");
-    return has_expr ? check_expression_keys(keys, cluster) : PENCIL_OK;
+    return expr ? check_expression_keys(keys, cluster) : PENCIL_OK;
+}
+
+/* Their number is 0 for a field. */
+static pencil_status list_texts(const Reduce *reduce, FormulaText *texts, int *count) {
+    const Texts *expr = &reduce->expr;
+    *count = 0;
+    return reduce->field.text[0]
+               ? PENCIL_OK
+               : formula_list("expr", expr->single, expr->list, expr->count, texts, count);
 }
 
 static pencil_status proofread(Run *run, const void *arguments) {
-    const FormulaText *text = &((const Reduce *)arguments)->text;
-    return text->text ? expression_proofread(run, text, 1) : PENCIL_OK;
+    FormulaText texts[MAX_LISTED_EXPRESSIONS];
+    int count;
+    TRY(list_texts(arguments, texts, &count));
+    return count > 0 ? expression_proofread(run, texts, count) : PENCIL_OK;
 }
 
-static pencil_status reduce_to_json(Run *run, const pencil_reduction *reduction,
+static pencil_status reduce_to_json(Run *run, const Reduce *reduce,
                                     const pencil_description *reduced, const Command *command,
                                     CommandResult *result) {
     const int64_t *shape = reduced->grid.gdims;
@@ -59,8 +71,12 @@ static pencil_status reduce_to_json(Run *run, const pencil_reduction *reduction,
     if (!result->values)
         return FAIL_ALLOCATION("the result");
     pencil_status status = dispatch(run->dispatcher, command, result);
+    const pencil_reduction *reduction = &reduce->reduction;
     const bool *keep = reduction->keep;
     Results values = {result->values, .dtype = dtype};
+    int listed = reduce->expr.count;
+    if (listed > 0)
+        results_nest(&values, listed, volume(shape) / listed * dtype_bytes(dtype));
     results_nest_axes(&values, (bool[]){keep[0] || reduction->per_rank, keep[1], keep[2]}, shape,
                       dtype_bytes(dtype));
     if (status == PENCIL_OK)
@@ -77,13 +93,13 @@ static pencil_status reduce_values(Run *run, const Reduce *reduce, const pencil_
         kept.count[dim] *= reduction->keep[dim];
     Product product = {
         .name = reduce->out, .inputs = inputs, .input_count = input_count, .taken = &kept};
-    TRY(reduce_result(from, reduction, &product.description));
+    TRY(reduce_result(from, reduction, reduce->expr.count, &product.description));
     CommandResult result = {0};
     if (reduce->out.text[0]) {
         TRY(produce(run->dispatcher, &product, command, &result, NULL));
         json_object_set_new(run->result, "out", json_string(reduce->out.text));
     } else {
-        TRY(reduce_to_json(run, reduction, &product.description, command, &result));
+        TRY(reduce_to_json(run, reduce, &product.description, command, &result));
     }
     run_report(run,
                json_pack("{ss so}", "dtype", dtype_name(product.description.settings.dtype).text,
@@ -94,7 +110,11 @@ static pencil_status reduce_values(Run *run, const Reduce *reduce, const pencil_
 static pencil_status reduce_expression(Expression *expression, const Reduce *reduce) {
     pencil_description from;
     TRY(expression_describe(expression, &from));
-    expression->payload.reduction = reduce->reduction;
+    ExpressionPayload *payload = &expression->payload;
+    payload->reduction = reduce->reduction;
+    payload->expression.text = reduce->expr.single;
+    payload->expression.list = reduce->expr.list;
+    payload->expression.list_count = reduce->expr.count;
     Command command = expression_command(expression, COMMAND_REDUCE_EXPR);
     return reduce_values(expression->run, reduce, &from, expression->fields,
                          expression->field_count, &command);
@@ -102,10 +122,13 @@ static pencil_status reduce_expression(Expression *expression, const Reduce *red
 
 static pencil_status run_reduce(Run *run, const void *arguments) {
     const Reduce *reduce = arguments;
-    if (reduce->text.text) {
+    FormulaText texts[MAX_LISTED_EXPRESSIONS];
+    int count;
+    TRY(list_texts(reduce, texts, &count));
+    if (count > 0) {
         Expression expression;
         pencil_status status =
-            expression_open(run, &reduce->keys, &reduce->text, 1, false, &expression);
+            expression_open(run, &reduce->keys, texts, count, false, &expression);
         if (status == PENCIL_OK)
             status = reduce_expression(&expression, reduce);
         expression_close(&expression);

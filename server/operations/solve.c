@@ -142,7 +142,7 @@ static pencil_status run_solve(Run *run, const void *arguments) {
         TRY(catalog_get(&run->dispatcher->fields, "field", solve->keys.field.text, &field));
         if (is_solved_as_it_is(run, solve, &field))
             return solve_field(run, solve, &field);
-        text = (FormulaText){"field", "field", "field"};
+        text = (FormulaText){.text = "field", .param = "field", .label = "field"};
     }
     Expression expression;
     pencil_status status = expression_open(run, &solve->keys, &text, 1, false, &expression);

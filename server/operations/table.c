@@ -55,7 +55,7 @@ static size_t end_line(char *line, char *end) {
 }
 
 size_t table_heading(Table *table, char line[LONGEST_ROW]) {
-    char *out = line;
+    char *out = table->list ? stpcpy(stpcpy(line, table->list), ",") : line;
     for (const char *axis; (axis = text_item(table->kept, table->kept_count)); table->kept_count++)
         out = put_cell(out, axis);
     for (int i = 0; i < MAX_TABLE_COLUMNS && table->columns[i].heading; i++)
@@ -92,7 +92,7 @@ size_t table_row(Table *table, char line[LONGEST_ROW]) {
     if (!find_number(table))
         return 0;
     char *out = line;
-    for (int level = 0; level < table->kept_count; level++)
+    for (int level = 0; level < table->kept_count + (table->list != NULL); level++)
         out = stpcpy(decimal_signed(out, table->index[level]), ",");
     for (Column *column = table->columns;
          column < table->columns + MAX_TABLE_COLUMNS && column->heading; column++) {

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     const char *kept, *numbers;
     Column columns[MAX_TABLE_COLUMNS];
+    const char *list;      /* unless NULL, the heading of a level outside the kept axes */
     int kept_count, depth; /* private, with the rest; `numbers` moves on */
     int64_t index[DEEPEST_TABLE];
 } Table;

@@ -87,7 +87,7 @@ static void run_program(Device *host, const Formula *formula) {
     int64_t scratch_bytes;
     REQUIRE(host->expressions->prepare(host, &evaluation, &scratch_bytes) == PENCIL_OK);
     evaluation.scratch = malloc(scratch_bytes);
-    REQUIRE(host->expressions->run(host, NULL, &evaluation) == PENCIL_OK);
+    REQUIRE(host->expressions->run(host, NULL, &evaluation, evaluation.zones) == PENCIL_OK);
     free(evaluation.scratch);
     for (int i = 0; i < formula->input_count; i++)
         free((void *)evaluation.zones[0].views[i].origin);
@@ -97,7 +97,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static Device *host;
     REQUIRE(host || host_device_open(&host) == PENCIL_OK);
     char *text = strndup((const char *)data, size);
-    const FormulaText texts[] = {{text, "expr", "expr"}};
+    const FormulaText texts[] = {{.text = text, .param = "expr", .label = "expr"}};
     Place mistake;
     bool is_grammatical = accepted(formula_proofread(texts, 1, &mistake));
     Formula formula;

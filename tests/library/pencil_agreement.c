@@ -37,7 +37,7 @@ static void close_fields(void) {
 void a_null_on_one_rank_is_refused_on_all(void) {
     open_fields();
     const pencil_variable variable = {.name = "u", .field = u};
-    const pencil_expression twice = {"2 * u", &variable, 1, NULL};
+    const pencil_expression twice = {.text = "2 * u", .variables = &variable, .variable_count = 1};
     const pencil_reduction sum = {0}, all = {.keep = {true, true, false}};
     for (int first = 0; first < 2; first++) {
         pencil_field *from = first ? UNLESS_ODD(u) : u, *to = first ? v : UNLESS_ODD(v);
@@ -75,8 +75,8 @@ void a_null_on_one_rank_is_refused_on_all(void) {
 
 static void differ_in_options(void) {
     pencil_variable variables[] = {{.name = "u", .field = u}, {.name = "k", .number = odd}};
-    const pencil_expression twice = {"2 * u", variables, 1, NULL},
-                            scaled = {"k * u", variables, 2, NULL};
+    const pencil_expression twice = {.text = "2 * u", .variables = variables, .variable_count = 1},
+                            scaled = {.text = "k * u", .variables = variables, .variable_count = 2};
     const pencil_reduction other = {.op = odd ? PENCIL_MAX : PENCIL_SUM};
     REFUSED(pencil_reduce(u, &other, NULL));
     REFUSED(pencil_reduce(u, &(pencil_reduction){.keep = {odd}}, NULL));

@@ -27,7 +27,9 @@ void expressions_run_on_a_stream_in_the_callers_memory(void) {
                                         "u[0,-3,7] - 1"};
     for (int i = 0; i < 3; i++) {
         delay_stream();
-        OK(pencil_compute(&(pencil_expression){TEXTS[i], variables, 3, NULL}, u, own_stream()));
+        OK(pencil_compute(
+            &(pencil_expression){.text = TEXTS[i], .variables = variables, .variable_count = 3}, u,
+            own_stream()));
     }
     expect_indices(u);
     pencil_field_destroy(u);
@@ -41,7 +43,7 @@ void expressions_give_profiles_and_histograms(void) {
     OK(pencil_field_create(grid, &SETTINGS, &u));
     OK(pencil_fill(u, &INDEX));
     pencil_variable variables[] = {{.name = "u", .field = u}, {.name = "profile"}};
-    pencil_expression expression = {"u + 0.5", variables, 2, NULL};
+    pencil_expression expression = {.text = "u + 0.5", .variables = variables, .variable_count = 2};
     pencil_description result;
     OK(pencil_compute_result(context, &expression, &result));
     EXPECT(result.settings.dtype.scalar == PENCIL_F64 && result.grid.gdims[1] == NY);
@@ -89,8 +91,10 @@ void one_ranks_bad_expression_is_refused_on_all(void) {
                                            {"u + 2", "different things"},
                                            {NULL, "NULL"}};
     for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
-        pencil_expression expression = {world_rank == world_size - 1 ? CASES[i][0] : "u + 1",
-                                        &variable, 1, NULL};
+        pencil_expression expression = {.text =
+                                            world_rank == world_size - 1 ? CASES[i][0] : "u + 1",
+                                        .variables = &variable,
+                                        .variable_count = 1};
         EXPECT(pencil_compute(&expression, u, PENCIL_BLOCKING) == PENCIL_INVALID);
         EXPECT(strstr(pencil_last_error()->message, CASES[i][1]));
         EXPECT(pencil_reduce_expression(context, &expression, &(pencil_reduction){0}, NULL) ==

@@ -55,7 +55,8 @@ static pencil_status evaluate(const Task *task) {
         ((pencil_variable *)expression.variables)[payload->input_variables[i]].field =
             task->inputs[i];
     if (task->command->kind == COMMAND_COMPUTE)
-        return pencil_compute(&expression, task->out, PENCIL_BLOCKING);
+        return pencil_compute_slice(&expression, payload->is_sliced ? &payload->slice : NULL,
+                                    task->out, PENCIL_BLOCKING);
     if (task->command->kind == COMMAND_SOLVE_EXPR)
         return pencil_solve_expression(&expression, task->out, &payload->solve.options,
                                        PENCIL_BLOCKING);

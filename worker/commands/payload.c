@@ -31,6 +31,16 @@ static const char *carry_text(Walk *walk, const char *text) {
                  (int64_t)strlen(walk->pass == UNPACK ? walk->block + walk->used : text) + 1);
 }
 
+static const char *const *carry_texts(Walk *walk, const char *const *list, int count) {
+    const char **texts = carry(walk, list, count * (int64_t)sizeof *list);
+    for (int i = 0; texts && i < count; i++) {
+        const char *text = carry_text(walk, texts[i]);
+        if (walk->pass != MEASURE)
+            texts[i] = text;
+    }
+    return texts;
+}
+
 static void carry_lists(Walk *walk, const double *lists[3], const int64_t counts[3]) {
     for (int dim = 0; dim < 3; dim++)
         lists[dim] = carry(walk, lists[dim], counts[dim] * (int64_t)sizeof(double));
@@ -81,6 +91,7 @@ static void carry_file(Walk *walk, FilePayload *arguments) {
 static void carry_expression(Walk *walk, ExpressionPayload *payload) {
     pencil_expression *expression = &payload->expression;
     expression->text = carry_text(walk, expression->text);
+    expression->list = carry_texts(walk, expression->list, expression->list_count);
     pencil_variable *variables =
         carry(walk, expression->variables, expression->variable_count * (int64_t)sizeof *variables);
     expression->variables = variables;
@@ -95,6 +106,7 @@ static void carry_expression(Walk *walk, ExpressionPayload *payload) {
     pencil_histogram_options *histogram = &payload->histogram;
     histogram->second = carry_text(walk, histogram->second);
     histogram->weights = carry_text(walk, histogram->weights);
+    histogram->weight_list = carry_texts(walk, histogram->weight_list, histogram->weight_count);
     for (pencil_bins *bins = histogram->bins; bins < histogram->bins + 2; bins++)
         bins->edges = carry(walk, bins->edges, (bins->count + 1) * (int64_t)sizeof(double));
 }

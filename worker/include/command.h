@@ -100,6 +100,8 @@ typedef struct {
     /* Which variable each of the command's inputs is, with room for one that the parser refuses. */
     int input_variables[MAX_COMMAND_INPUTS + 1];
     pencil_grid_settings grid;
+    pencil_slice slice;
+    bool is_sliced;
     pencil_reduction reduction;
     pencil_histogram_options histogram;
     SolvePayload solve;

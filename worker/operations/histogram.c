@@ -112,8 +112,9 @@ static pencil_status write_ranging(Script *script, const Histogram *histogram,
     if (!is_needed)
         return PENCIL_OK;
     Program program = extremes_program(&histogram->evaluator.formula, counter->dimensions);
-    TRY(pass_prepare(script, gathered, &program, (Sink){.kind = SINK_REDUCE, .op = PENCIL_MAX},
-                     &counter->ranging));
+    Sink sink = {
+        .kind = SINK_REDUCE, .dtype = {PENCIL_F64, program.result_count}, .op = PENCIL_MAX};
+    TRY(pass_prepare(script, gathered, &program, sink, &counter->ranging));
     TRY(script_work(script, find_extremes, counter, NULL, NULL));
     return script_combine_totals(script, &counter->extremes);
 }
@@ -131,6 +132,7 @@ static Sink counting_sink(const Histogram *histogram, int dimensions) {
         sink.to.stride[dim] = sink.keep[dim] ? stride : 0;
         stride *= sink.keep[dim] ? histogram->evaluator.walked.grid.gdims[dim] : 1;
     }
+    sink.list_stride = stride;
     return sink;
 }
 
@@ -175,7 +177,8 @@ static pencil_status compile(Histogram *histogram, const pencil_expression *expr
                 fingerprint(call->values, bins->edges, (bins->count + 1) * sizeof(double));
     }
     FormulaText texts[MAX_FORMULA_TEXTS];
-    int text_count = histogram_texts(expression->text, options, texts);
+    int text_count;
+    TRY(histogram_texts(expression->text, options, texts, &text_count));
     return evaluator_compile(&histogram->evaluator, call->context, expression, texts, text_count,
                              true, NULL, &(pencil_description){0});
 }

@@ -65,7 +65,7 @@ pencil_status pencil_solve_expression(const pencil_expression *expression, penci
     pencil_description result = field_description(to);
     TRY(team_object(&to->context->team, check_solve(&result, "out", options)));
     Solve solve = {.options = options};
-    const FormulaText text = {expression->text, "expr", "expr"};
+    const FormulaText text = {.text = expression->text, .param = "expr", .label = "expr"};
     Call call = {.name = "solve_expression",
                  .context = to->context,
                  .out = to,

@@ -21,6 +21,7 @@ struct CompiledKernel {
     X(cuGetErrorName)                                                                              \
     X(cuModuleLoadData)                                                                            \
     X(cuModuleGetFunction)                                                                         \
+    X(cuFuncSetAttribute)                                                                          \
     X(cuModuleUnload)                                                                              \
     X(cuLaunchKernel)
 
@@ -78,7 +79,11 @@ pencil_status build(const CudaDevice *gpu, const char *source, SinkKind sink,
     if (sink == SINK_REDUCE)
         TRY(DRIVER_STATUS(cache, cuModuleGetFunction, &kernel->join_slices, kernel->module,
                           "join_slices"));
-    return DRIVER_STATUS(cache, cuModuleGetFunction, &kernel->evaluate, kernel->module, "evaluate");
+    TRY(DRIVER_STATUS(cache, cuModuleGetFunction, &kernel->evaluate, kernel->module, "evaluate"));
+    return kernel->walk.crews == 1 ? PENCIL_OK
+                                   : DRIVER_STATUS(cache, cuFuncSetAttribute, kernel->evaluate,
+                                                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                                   walk_shared_room(&kernel->walk));
 }
 
 /* The entry with this source, or else the free one that has gone unused for longest. */
@@ -105,31 +110,39 @@ pencil_status find_kernel(CudaDevice *gpu, Evaluation *evaluation, const Walk &w
     } else {
         forget(gpu->kernels, kernel);
         kernel->source = source;
+        kernel->walk = walk;
         pencil_status status = build(gpu, source, evaluation->sink.kind, kernel);
         if (status != PENCIL_OK) {
             forget(gpu->kernels, kernel);
             return status;
         }
     }
-    kernel->walk = walk;
     kernel->last_use = ++gpu->kernels->uses;
     kernel->holders++;
     evaluation->kernel = kernel;
     return PENCIL_OK;
 }
 
-int64_t brick_count(const Bricks &zone) {
-    return (int64_t)zone.bricks[0] * zone.bricks[1] * zone.bricks[2];
+pencil_status measure_gpu(GpuSize *size) {
+    int ordinal;
+    CUDA_TRY(cudaGetDevice, &ordinal);
+    CUDA_TRY(cudaDeviceGetAttribute, &size->processors, cudaDevAttrMultiProcessorCount, ordinal);
+    return CUDA_STATUS(cudaDeviceGetAttribute, &size->shared_bytes,
+                       cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
+}
+
+bool has_partials(const Evaluation *evaluation, const Bricks &zone) {
+    return evaluation->sink.kind == SINK_REDUCE && zone.slices > 1;
 }
 
 pencil_status check_part(const Evaluation *evaluation, const Walk &walk, const Box &box,
                          int64_t *scratch_bytes) {
     Bricks part = walk_bricks(evaluation, &walk, &box);
-    if (brick_count(part) > MAX_GRID_X)
+    if (part.targets * part.slices > MAX_GRID_X)
         return FAIL(PENCIL_INVALID,
                     "the expression would need %lld blocks, more than CUDA allows; use more ranks",
-                    (long long)brick_count(part));
-    int64_t partials = part.slices > 1 ? part.slices * part.totals : 0;
+                    (long long)(part.targets * part.slices));
+    int64_t partials = has_partials(evaluation, part) ? part.slices * part.totals : 0;
     *scratch_bytes =
         max64(*scratch_bytes, partials * evaluation->program->result_count * sizeof(double));
     return PENCIL_OK;
@@ -139,7 +152,9 @@ pencil_status prepare(Device *device, Evaluation *evaluation, int64_t *scratch_b
     *scratch_bytes = 0;
     if (evaluation->zone_count == 0)
         return PENCIL_OK;
-    Walk walk = walk_choose(evaluation);
+    GpuSize size;
+    TRY(measure_gpu(&size));
+    Walk walk = walk_choose(evaluation, size);
     for (int i = 0; i < evaluation->zone_count; i++) {
         Box whole = evaluation->zones[i].box, part;
         for (int64_t done = 0; done < volume(whole.count); done += volume(part.count)) {
@@ -155,12 +170,12 @@ void release(Evaluation *evaluation) {
         ((CompiledKernel *)evaluation->kernel)->holders--;
 }
 
-pencil_status launch_kernel(const KernelCache *cache, CUfunction kernel, int64_t blocks,
+pencil_status launch_kernel(const KernelCache *cache, CUfunction kernel, int64_t blocks, int crews,
                             Stream stream, ExpressionTask *task) {
     static_assert(sizeof *task <= MAX_PARAMETER_BYTES);
     void *arguments[] = {task};
-    return DRIVER_STATUS(cache, cuLaunchKernel, kernel, (unsigned)blocks, 1, 1, TILE_THREADS, 1, 1,
-                         task->zone.shared_bytes, (CUstream)stream, arguments, NULL);
+    return DRIVER_STATUS(cache, cuLaunchKernel, kernel, (unsigned)blocks, 1, 1, TILE_THREADS, crews,
+                         1, task->zone.shared_bytes, (CUstream)stream, arguments, NULL);
 }
 
 pencil_status run(Device *device, Stream stream, const Evaluation *evaluation, const Zone *zone) {
@@ -168,11 +183,11 @@ pencil_status run(Device *device, Stream stream, const Evaluation *evaluation, c
     const CompiledKernel *kernel = (const CompiledKernel *)evaluation->kernel;
     ExpressionTask task = walk_task(evaluation, &kernel->walk, zone);
     const Bricks &bricks = task.zone;
-    TRY(launch_kernel(cache, kernel->evaluate, brick_count(bricks), stream, &task));
-    if (bricks.slices <= 1)
+    TRY(launch_kernel(cache, kernel->evaluate, bricks.blocks, kernel->walk.crews, stream, &task));
+    if (!has_partials(evaluation, bricks))
         return PENCIL_OK;
     return launch_kernel(cache, kernel->join_slices, ceil_div(bricks.totals, bricks.totals_across),
-                         stream, &task);
+                         1, stream, &task);
 }
 
 } // namespace

@@ -28,21 +28,24 @@ static void write_constants(FILE *out, const Evaluation *evaluation, const Walk 
             order[1], order[2], sink->keep[0] | sink->keep[1] << 1 | sink->keep[2] << 2);
     fprintf(out, "constexpr int LINE = %d, BATCH = %d, FETCHED = %d, RESULTS = %d;\n",
             walk->line_axis, walk->batch, walk->fetched, evaluation->program->result_count);
+    fprintf(out, "constexpr int CREWS = %d, RESIDENT_BLOCKS = %d, IS_SLICED = %d;\n", walk->crews,
+            walk->resident_blocks, evaluation->is_sliced);
     if (sink->kind == SINK_STORE)
         fprintf(out, "constexpr int STORED_SCALAR = %d, STORED_LANES = %d;\n",
                 (int)sink->dtype.scalar, sink->dtype.lanes);
     else if (sink->kind == SINK_REDUCE)
-        fprintf(out, "constexpr int REDUCE_OP = %d;\n",
-                (int)(sink->op == PENCIL_MEAN ? PENCIL_SUM : sink->op));
+        fprintf(out, "constexpr int REDUCE_OP = %d, TOTAL_LANES = %d;\n",
+                (int)(sink->op == PENCIL_MEAN ? PENCIL_SUM : sink->op), sink->dtype.lanes);
     else
-        fprintf(out, "constexpr int DIMENSIONS = %d;\n", sink->dimensions);
+        fprintf(out, "constexpr int DIMENSIONS = %d, HOLDS_EDGES = %d;\n", sink->dimensions,
+                walk->holds_edges);
 }
 
 static void write_load(FILE *out, const Evaluation *evaluation, const ProgramStep *step) {
     const Reading *reading = &evaluation->readings[step->which];
     fprintf(out, "load<%d, %d>(task.views[%d]", (int)reading->scalar, step->lane, step->which);
     for (int dim = 0; dim < 3; dim++) {
-        int offset = (int)step->offset[dim];
+        int offset = step->offset[dim];
         pencil_beyond fold = offset ? reading->folds[dim][offset > 0] : PENCIL_BEYOND_UNSET;
         if (fold)
             fprintf(out, ", folded<%d, %d, %d>(point.at[%d], task.points[%d])", (int)fold, offset,
@@ -85,11 +88,11 @@ static void write_value(FILE *out, const Evaluation *evaluation, const Walk *wal
     if (step->op == OP_LOAD)
         write_load(out, evaluation, step);
     else if (step->op == OP_INDEX)
-        fprintf(out, "point.at[%d]", which);
+        fprintf(out, "point.at[%d] + %d", which, step->offset[which]);
     else if (step->op == OP_MODE)
-        fprintf(out, "mode_number(task, point, %d)", which);
+        fprintf(out, "mode_number(task, point.at[%d] + %d, %d)", which, step->offset[which], which);
     else if (step->op == OP_BEYOND)
-        fprintf(out, "is_beyond(task, point, %d, %d)", which, (int)step->offset[which]);
+        fprintf(out, "is_beyond(task, point, %d, %d)", which, step->offset[which]);
     else
         write_call(out, evaluation->program, walk, step);
 }

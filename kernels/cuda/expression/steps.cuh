@@ -59,9 +59,8 @@ template <int SCALAR, int LANE> INLINE Real load(const TaskView &view, Index x, 
     return REAL == PENCIL_F32 ? Real(float_of_bits(bits)) : Real(double_of_bits(bits));
 }
 
-INLINE Index mode_number(const ExpressionTask &task, Point point, int dim) {
-    bool is_negative = point.at[dim] >= Index(task.first_negative_mode[dim]);
-    return point.at[dim] - (is_negative ? Index(task.points[dim]) : 0);
+INLINE Index mode_number(const ExpressionTask &task, Index index, int dim) {
+    return index - (index >= Index(task.first_negative_mode[dim]) ? Index(task.points[dim]) : 0);
 }
 
 INLINE bool is_beyond(const ExpressionTask &task, Point point, int dim, int offset) {

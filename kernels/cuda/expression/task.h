@@ -10,7 +10,11 @@
       +-----+-----+-----+-----+
 
    Most of an address is then worked out once for the whole line. Lines never run along a kept axis,
-   so each thread works for one total or one histogram. */
+   so each thread works for one total or one histogram. The bricks that have the same kept indices
+   are the slices of one target.
+
+   A block that counts takes several slices of a target in turn, since handing its counts over is
+   dear. Where those fill a multiprocessor's shared memory, it has several crews, each a tile. */
 #ifndef PENCIL_CUDA_EXPRESSION_TASK_H
 #define PENCIL_CUDA_EXPRESSION_TASK_H
 
@@ -30,20 +34,25 @@ typedef struct {
     int64_t start[3], count[3]; /* of the zone */
     int tile[3], line_points;
     uint32_t bricks[3];
+    int64_t blocks, targets, slices;
 
     /* A reduction in which several bricks share a total leaves a partial total for each, which a
        second kernel joins. These lie as a dense array of `slices` x `totals`. */
     double *partials;
-    int64_t slices, totals;
+    int64_t totals;
     int totals_across; /* that a block of the second kernel takes */
 
-    int shared_bytes; /* of a block's own histograms; 0 if they would not fit */
+    /* A block's shared memory has any edges, and then its own histograms. */
+    int shared_bytes;
+    int copies; /* of each, so that a warp's threads do not meet at a count; 0 if none would fit */
 } Bricks;
 
 typedef struct {
     Bricks zone;
     int64_t points[3], first_negative_mode[3];
+    int64_t taken_start[3], taken_stride[3];
     TaskView to;
+    int64_t list_stride; /* in doubles */
     double scale;
     Bins bins[2];
     double *strays;

@@ -10,6 +10,11 @@
 extern "C" {
 #endif
 
+typedef struct {
+    int processors;
+    int shared_bytes; /* the most that a block can ask for */
+} GpuSize;
+
 /* What is compiled into the kernel, and so holds for all zones. */
 typedef struct {
     int line_axis;
@@ -17,6 +22,9 @@ typedef struct {
     int fetched;  /* how many of a point's loads it does so; later ones come as they are needed */
     bool is_huge; /* indices or distances need 64 bits */
     bool is_stencil;
+    bool holds_edges; /* a histogram's are few enough for shared memory */
+    int crews, resident_blocks;
+    GpuSize gpu;
 
     bool is_long; /* the program is, so its parts and long steps are called, not inlined */
 } Walk;
@@ -25,7 +33,10 @@ typedef struct {
 bool step_is_long(const ProgramStep *step);
 
 /* The evaluation has at least one zone. */
-Walk walk_choose(const Evaluation *evaluation);
+Walk walk_choose(const Evaluation *evaluation, GpuSize gpu);
+
+/* The most shared memory that any of its launches asks for. */
+int walk_shared_room(const Walk *walk);
 
 Bricks walk_bricks(const Evaluation *evaluation, const Walk *walk, const Box *box);
 

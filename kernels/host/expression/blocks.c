@@ -91,15 +91,28 @@ static int64_t source_index(const Reading *reading, int dim, int64_t index, int6
     return fold && (index < 0 || index >= points) ? boundary_source(fold, index, points) : index;
 }
 
-static int64_t clamp(int64_t value, int64_t most) {
-    return max64(0, min64(value, most));
-}
-
 /* Most likely the next block lies right behind this one. Memory then works while the steps do. */
 static void prefetch_next(uintptr_t first, int64_t stride, int count) {
     int64_t bytes = stride <= LINE_BYTES ? stride * count : 0;
     for (int64_t at = 0; at < bytes; at += LINE_BYTES)
         __builtin_prefetch((const char *)(first + bytes + at), 0, 2);
+}
+
+static int64_t first_index(const Block *block, const ProgramStep *step, int dim) {
+    return evaluation_index(block->evaluation, dim, block->start[dim]) + step->offset[dim];
+}
+
+/* How many of a row's points, from the one at `index` on, lie evenly spaced in the view. */
+static int64_t run_length(const Block *block, const Reading *reading, int64_t index) {
+    int along = block->along;
+    int64_t points = block->evaluation->points[along];
+    int64_t source = source_index(reading, along, index, points);
+    if (source != index && reading->folds[along][index >= 0] != PENCIL_BEYOND_PERIODIC)
+        return 1;
+    if (source == index && !reading->folds[along][1])
+        return block->count;
+    int64_t step = evaluation_step(block->evaluation, along);
+    return step == 1 ? points - source : ceil_div(points - source, step);
 }
 
 static const char *load(const Block *block, const ProgramStep *step) {
@@ -110,21 +123,21 @@ static const char *load(const Block *block, const ProgramStep *step) {
     uintptr_t row = view->origin + (step->lane ? step->lane * scalar_bytes(reading->scalar) : 0);
     for (int dim = 0; dim < 3; dim++)
         if (dim != along)
-            row += source_index(reading, dim, block->start[dim] + step->offset[dim], points[dim]) *
+            row += source_index(reading, dim, first_index(block, step, dim), points[dim]) *
                    view->stride[dim];
-    /* Of the block's points, the first `below` and the last `above` are folded back one by one. */
-    int64_t stride = view->stride[along], first = block->start[along] + step->offset[along];
-    int64_t below = reading->folds[along][0] ? clamp(-first, block->count) : 0;
-    int64_t above =
-        reading->folds[along][1] ? clamp(first + block->count - points[along], block->count) : 0;
-    prefetch_next(row + first * stride, stride, block->count);
-    if (below + above == 0 && reading->scalar == block->real && stride == block->real_bytes)
-        return (const char *)(row + first * stride);
+    int64_t first = first_index(block, step, along),
+            apart = evaluation_step(block->evaluation, along);
+    int64_t stride = apart * view->stride[along];
+    prefetch_next(row + first * view->stride[along], stride, block->count);
     char *slot = slot_of(block, step);
     for (int64_t i = 0, length; i < block->count; i += length) {
-        length = i == below && i < block->count - above && stride ? block->count - above - i : 1;
-        int64_t index = source_index(reading, along, first + i, points[along]);
-        convert(block, (Strip){(char *)(row + index * stride), stride, reading->scalar},
+        int64_t index = first + i * apart;
+        char *from = (char *)(row + source_index(reading, along, index, points[along]) *
+                                        view->stride[along]);
+        length = stride ? min64(run_length(block, reading, index), block->count - i) : 1;
+        if (length == block->count && reading->scalar == block->real && stride == block->real_bytes)
+            return from;
+        convert(block, (Strip){from, stride, reading->scalar},
                 (Strip){slot + i * block->real_bytes, block->real_bytes, block->real}, length);
         if (stride == 0) {
             repeat_first(block, slot, block->count);
@@ -140,7 +153,7 @@ static const char *locate(const Block *block, const ProgramStep *step) {
     int64_t points = block->evaluation->points[dim];
     char *slot = slot_of(block, step);
     for (int i = 0; i < varying; i++) {
-        int64_t index = block->start[dim] + i + step->offset[dim];
+        int64_t index = first_index(block, step, dim) + i * evaluation_step(block->evaluation, dim);
         if (step->op == OP_BEYOND)
             index = index < 0 || index >= points;
         else if (step->op == OP_MODE && index >= block->evaluation->first_negative_mode[dim])
@@ -176,13 +189,18 @@ static void count_block(const Block *block, char *counts, int64_t stride) {
                                  block->values[program->results[i]], found[i]);
     for (int i = 0; sink->dimensions == 2 && i < count; i++)
         found[0][i] = found[1][i] < 0 ? -1 : found[0][i] * sink->bins[1].count + found[1][i];
-    const char *weights = program->result_count > sink->dimensions
-                              ? block->values[program->results[sink->dimensions]]
-                              : NULL;
-    for (int i = 0; i < count; i++, counts += stride) {
-        int bin = found[0][i];
-        if (bin >= 0 || (bin = look_up_bin(block, i)) >= 0)
-            ((double *)counts)[bin] += weights ? get(block, weights, i) : 1;
+    bool is_weighted = program->result_count > sink->dimensions;
+    const char *weights = block->values[program->results[is_weighted ? sink->dimensions : 0]];
+    for (int i = 0; i < count; i++)
+        if (found[0][i] >= 0 || (found[0][i] = look_up_bin(block, i)) >= 0)
+            ((double *)(counts + i * stride))[found[0][i]] +=
+                is_weighted ? get(block, weights, i) : 1;
+    for (int result = sink->dimensions + 1; result < program->result_count; result++) {
+        counts += sink->list_stride;
+        weights = block->values[program->results[result]];
+        for (int i = 0; i < count; i++)
+            if (found[0][i] >= 0)
+                ((double *)(counts + i * stride))[found[0][i]] += get(block, weights, i);
     }
 }
 
@@ -213,10 +231,11 @@ static void hand_over(const Block *block, char *to, int64_t stride) {
     const Program *program = block->program;
     if (sink->kind == SINK_COUNT)
         count_block(block, to, stride);
-    for (int lane = 0; sink->kind == SINK_REDUCE && lane < program->result_count; lane++)
-        block->loops->join(sink, program->is_single, block->count,
-                           block->values[program->results[lane]], to + lane * sizeof(double),
-                           stride);
+    for (int i = 0; sink->kind == SINK_REDUCE && i < program->result_count; to += sink->list_stride)
+        for (int lane = 0; lane < sink->dtype.lanes; lane++, i++)
+            block->loops->join(sink, program->is_single, block->count,
+                               block->values[program->results[i]], to + lane * sizeof(double),
+                               stride);
     for (int64_t lane = 0; sink->kind == SINK_STORE && lane < sink->dtype.lanes; lane++) {
         Strip from = {(char *)&ZERO, 0, block->real};
         if (lane < program->result_count)

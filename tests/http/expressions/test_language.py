@@ -10,6 +10,7 @@ from harness.signals import assert_close, noise
 SHAPE = (9, 6, 5)
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 2.5, -2.5, 1e-310, 1e300, np.inf, -np.inf, np.nan]
 OF_ANY = ["abs", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "tanh", "real", "imag", "conj"]
+OF_ANY += ["sinh", "cosh", "arcsin", "arccos", "arctan", "round"]
 
 
 def computed(api, expr, **keys):
@@ -47,8 +48,9 @@ def test_functions_and_powers(api, rng, dtype):
 def test_zeros_infinities_and_nan_follow_ieee(api):
     a, b = np.meshgrid(SPECIAL, SPECIAL)
     texts = [f"a {symbol} b" for symbol in ["+", "-", "*", "/", "%", "**", "<", ">=", "==", "!="]]
-    texts += [f"{name}(a)" for name in [*OF_ANY, "floor", "sign", "isfinite", "-"]]
+    texts += [f"{name}(a)" for name in [*OF_ANY, "floor", "ceil", "sign", "isfinite", "isnan", "-"]]
     texts += ["arctan2(a, b)", "minimum(a, b)", "maximum(a, b)", "where(a, b, 1)"]
+    texts += ["hypot(a, b)", "clip(a, -2, b + 0.5)"]
     for text, ours, theirs in side_by_side(api, texts, a=a, b=b):
         np.testing.assert_allclose(ours, theirs, 1e-14, err_msg=text)
         if "imum" not in text:  # which of two zeros NumPy takes depends on the processor
@@ -68,7 +70,7 @@ def test_complex_functions_of_special_values(api, dtype):
     past_overflow = np.log(limits.max) + np.array([0.5, 1.2])
     sizes = [0, 1, 1.5, 3, limits.smallest_subnormal, 0.9 * limits.max, *past_overflow, np.inf]
     a = every_complex([*sizes, *np.negative(sizes), np.nan], dtype)
-    texts = [f"{name}(a)" for name in [*OF_ANY, "isfinite"]] + ["a**2", "a**0.5", "a**0"]
+    texts = [f"{name}(a)" for name in [*OF_ANY, "isfinite", "isnan"]] + ["a**2", "a**0.5", "a**0"]
     for text, ours, theirs in side_by_side(api, texts, a=a):
         for part in (np.real, np.imag):
             mine, expected = part(ours), part(theirs.astype(dtype))

@@ -67,9 +67,9 @@ TEST(a_reduction_needs_an_axis_and_a_meaning) {
                    "axes");
     pencil_grid_settings grid = resolved_grid(4, 5, 6, 3, 1);
     int64_t shape[3];
-    reduction_shape(&grid, &(pencil_reduction){.keep = {false, true}}, shape);
+    reduction_shape(&grid, &(pencil_reduction){.keep = {false, true}}, 0, shape);
     assert_memory_equal(shape, ((int64_t[3]){1, 5, 1}), sizeof shape);
-    reduction_shape(&grid, &(pencil_reduction){.per_rank = true}, shape);
+    reduction_shape(&grid, &(pencil_reduction){.per_rank = true}, 0, shape);
     assert_memory_equal(shape, ((int64_t[3]){3, 1, 1}), sizeof shape);
 }
 

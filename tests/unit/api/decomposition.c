@@ -7,7 +7,10 @@ TEST(each_remainder_rule_splits_ten_points_in_four) {
     static const int64_t COUNTS[3][4] = {{3, 3, 2, 2}, {2, 2, 3, 3}, {2, 3, 2, 3}};
     for (int rule = 0; rule < 3; rule++)
         for (int part = 0; part < 4; part++)
-            assert_int_equal(split_count(&(Split){0, 10, 10, 4, rule}, part), COUNTS[rule][part]);
+            assert_int_equal(
+                split_count(&(Split){.points = 10, .shared = 10, .parts = 4, .remainder = rule},
+                            part),
+                COUNTS[rule][part]);
 }
 
 TEST(the_surplus_goes_to_the_last_part_with_points) {

@@ -11,6 +11,7 @@
 #include <string.h>
 
 static int rounds = 12;
+static const GpuSize H100 = {132, 227 << 10};
 
 typedef struct {
     pencil_scalar scalar;
@@ -35,8 +36,8 @@ static pencil_status find(void *user, const char *name, Variable *variable) {
 
 /* Leaves an evaluation that stores `text` on a cube. */
 static void parse(Case *known, const char *text, int64_t points) {
-    assert_ok(formula_compile(&(FormulaText){text, "expr", "expr"}, 1, false,
-                              &(Scope){.user = known, .find = find}, &known->formula));
+    assert_ok(formula_compile(&(FormulaText){.text = text, .param = "expr", .label = "expr"}, 1,
+                              false, &(Scope){.user = known, .find = find}, &known->formula));
     known->evaluation = (Evaluation){.program = &known->formula.program,
                                      .input_count = known->formula.input_count,
                                      .points = {points, points, points},
@@ -50,7 +51,7 @@ static void parse(Case *known, const char *text, int64_t points) {
 }
 
 static char *source_of(Case *known) {
-    Walk walk = walk_choose(&known->evaluation);
+    Walk walk = walk_choose(&known->evaluation, H100);
     char *source;
     assert_ok(kernel_source(&known->evaluation, &walk, &source));
     formula_free(&known->formula);
@@ -82,13 +83,14 @@ TEST(numbers_sizes_and_names_stay_out_of_the_source) {
 TEST(every_step_compiles_in_both_precisions) {
     for (int i = 0; i < 2; i++) {
         Case known = {.scalar = i ? PENCIL_F64 : PENCIL_F32};
-        char text[512];
+        char text[640];
         snprintf(
             text, sizeof text, "%s%s", i ? "k = k + (m & m[1,0,0] | m)\n" : "",
             "a = u[1,0,-2] % u + k * index(x) - mode(y) * 0.5 * k2; b = minimum(a, u) / "
             "maximum(-a, u)\n"
             "c = where((a < b) & (a <= u) | (a == u) & (b != 0), floor(a) ** b, sqrt(abs(b)) + "
             "u[0,1,0])\n"
+            "c = arcsin(ceil(c)) + arccos(round(a)) * arctan(b) + abs(arctan(arcsin(1j * a)))\n"
             "tan(c + 1j * log10(a)) + sin(1j * b) + exp(c) * log(a + 1j * arctan2(a, c))");
         parse(&known, text, 100);
         bool is_used[OP_TANH + 1] = {0};
@@ -106,14 +108,16 @@ static void random_sink(SinkKind kind, Evaluation *evaluation) {
     *sink = (Sink){.kind = kind,
                    .dtype = {(pencil_scalar)random_between(PENCIL_I8, PENCIL_F64), 2},
                    .op = (pencil_reduce_op)random_between(PENCIL_SUM, PENCIL_NORM2),
-                   .dimensions = (int)random_between(1, evaluation->program->result_count)};
+                   .dimensions = (int)random_between(1, evaluation->program->result_count),
+                   .bins = {{.count = PICK(((int[]){10, 20000, 1 << 20}))}, {.count = 1}}};
+    evaluation->is_sliced = kind == SINK_STORE && one_in(2);
     for (int64_t dim = 0, kept = kind == SINK_STORE ? 0 : random_between(0, 6); dim < 3; dim++)
         sink->keep[dim] = kept >> dim & 1;
 }
 
 TEST(random_evaluations_compile) {
-    static const char *const TEXTS[] = {"k", "u", "u[-1,2,0] * v[0,0,16] + 1j * k",
-                                        "u[3,-3,3] / v + mode(z)", "1j * u[0,-1,0]"};
+    static const char *const TEXTS[] = {"k", "u", "u[-1,2,0] * v[0,0,1600] + 1j * k",
+                                        "u[3,-3,3] / v + mode(z)", "(1j * u * index(y))[0,-1,0]"};
     for (int round = 0; round < rounds; round++) {
         Case known = {.scalar = (pencil_scalar)random_between(PENCIL_I8, PENCIL_C128)};
         Evaluation *evaluation = &known.evaluation;
@@ -138,7 +142,7 @@ TEST(partial_totals_take_a_tenth_of_an_f32_pencil_at_most) {
         Box *box = &evaluation->zones[0].box;
         for (int dim = 0; dim < 3; dim++)
             box->count[dim] = random_between(1, INT64_C(1) << random_between(0, 12));
-        Walk walk = walk_choose(evaluation);
+        Walk walk = walk_choose(evaluation, H100);
         Bricks zone = walk_bricks(evaluation, &walk, box);
         if (zone.slices > 1 && 8 * zone.slices * zone.totals > 4 * volume(box->count) / 10)
             fail_msg("%d x %d x %d has %d slices of %d totals", (int)box->count[0],

@@ -45,7 +45,9 @@ pencil_status script_check_doubts(Script *script, const Evaluator *evaluator,
         return PENCIL_OK;
     bool accumulates = reduction && formula->is_wide &&
                        (reduction->op == PENCIL_SUM || reduction->op == PENCIL_PROD);
-    Sink sink = {.kind = SINK_REDUCE, .op = accumulates ? reduction->op : PENCIL_MAX};
+    Sink sink = {.kind = SINK_REDUCE,
+                 .dtype = {PENCIL_F64, 1},
+                 .op = accumulates ? reduction->op : PENCIL_MAX};
     Doubts doubts = {.sizes = {.scalar = PENCIL_F64, .op = sink.op, .count = 1, .steers = true}},
            *kept;
     for (int dim = 0; accumulates && dim < 3; dim++) {
@@ -53,6 +55,8 @@ pencil_status script_check_doubts(Script *script, const Evaluator *evaluator,
         sink.to.stride[dim] = sink.keep[dim] ? doubts.sizes.count * (int64_t)sizeof(double) : 0;
         doubts.sizes.count *= sink.keep[dim] ? evaluator->walked.grid.gdims[dim] : 1;
     }
+    sink.list_stride = doubts.sizes.count * (int64_t)sizeof(double);
+    doubts.sizes.count *= formula->doubts.result_count;
     TRY(totals_reserve(script, &doubts.sizes));
     TRY(pass_prepare(script, gathered, &formula->doubts, sink, &doubts.pass));
     TRY(SCRIPT_KEEP(script, doubts, &kept));

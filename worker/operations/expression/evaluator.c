@@ -118,6 +118,8 @@ static void complete_call(const Evaluator *evaluator, Call *call) {
     const uint64_t whole[] = {field_fingerprint(&evaluator->walked), formula->doubted,
                               formula->is_wide, formula->only_reads};
     call->settings = program_fingerprint(FINGERPRINT(call->settings, whole), program);
+    if (evaluator->is_sliced)
+        call->settings = FINGERPRINT(call->settings, evaluator->taken);
     if (formula->doubted)
         call->settings = program_fingerprint(call->settings, &formula->doubts);
     call->values =

@@ -17,6 +17,8 @@
 typedef struct {
     Formula formula;
     pencil_field walked; /* an outline, which says who owns which points */
+    bool is_sliced;      /* only the points that are `taken` are evaluated */
+    Slice taken;
 } Evaluator;
 
 /* That of its grid or of any of its fields, or NULL. Accepts NULL. */

@@ -187,7 +187,7 @@ static pencil_status place_array(Gathering *gathering, int index, Placed *placed
 static pencil_status place_input(Gathering *gathering, int index) {
     const Input *input = &gathering->evaluator->formula.inputs[index];
     const pencil_field *field = gathering->fields[index];
-    bool is_in_place = gathering->in_place >> index & 1;
+    bool is_in_place = field && gathering->in_place >> index & 1;
     Placed whole;
     if (!field) {
         TRY(place_array(gathering, index, &whole));
@@ -216,6 +216,8 @@ static void describe_evaluation(const Gathering *gathering) {
     const Formula *formula = &evaluator->formula;
     Evaluation *evaluation = &gathered->evaluation;
     evaluation->input_count = formula->input_count;
+    evaluation->is_sliced = evaluator->is_sliced;
+    evaluation->taken = evaluator->taken;
     for (int i = 0; i < formula->input_count; i++)
         evaluation->readings[i] = reading_of(gathering, &formula->inputs[i]);
     for (int dim = 0; dim < 3; dim++) {
@@ -231,6 +233,8 @@ static void describe_evaluation(const Gathering *gathering) {
         memmove(gathered->holders[evaluation->zone_count], gathered->holders[zone],
                 sizeof gathered->holders[zone]);
         kept->box = window_slabs(gathering->zones[zone], evaluator->walked.layout.owned);
+        if (evaluator->is_sliced)
+            kept->box = slice_numbers_in(&evaluator->taken, kept->box);
         evaluation->zone_count += volume(kept->box.count) > 0;
     }
 }
