@@ -1,7 +1,9 @@
 # Benchmarks are built with the tests, so that they keep compiling, but CTest does not run them.
 if(PENCIL_HAS_CUDA)
-  add_executable(cudecomp_bench cudecomp_bench.c)
-  target_link_libraries(cudecomp_bench cudecomp CUDA::cudart_static)
+  foreach(program cudecomp_bench cudecomp_calls)
+    add_executable(${program} ${program}.c)
+    target_link_libraries(${program} cudecomp CUDA::cudart_static)
+  endforeach()
 endif()
 
 add_executable(plan_bench plan_bench.c)

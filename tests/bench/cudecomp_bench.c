@@ -5,14 +5,9 @@
 
    The grid is POINTS^3 doubles, axis-contiguous, on ROWS x (ranks / ROWS).
    BACKEND is a cudecompTransposeCommBackend_t by number, 1 if left out. Every step is verified. */
-#include <cudecomp.h>
-
-#include <stdio.h>
-#include <stdlib.h>
+#include "cudecomp_bench.h"
 
 enum { WARMUP = 3, TRIALS = 11, STEPS = 4, COPY = STEPS };
-
-#define CHECK(call) check((call) == 0, #call)
 
 typedef struct {
     cudecompHandle_t handle;
@@ -27,13 +22,6 @@ typedef struct {
 } Bench;
 
 static const int AXES[STEPS + 1] = {0, 1, 2, 1, 0};
-
-static void check(bool holds, const char *what) {
-    if (!holds) {
-        fprintf(stderr, "failed: %s\n", what);
-        MPI_Abort(MPI_COMM_WORLD, 1);
-    }
-}
 
 /* Writes each point's index into the host's copy of a pencil, or checks that it is there. */
 static void visit_points(const Bench *bench, int axis, bool writes) {
@@ -58,21 +46,15 @@ static void *input_of(const Bench *bench, int step) {
 }
 
 static void run_step(const Bench *bench, int step) {
-    __typeof__(&cudecompTransposeXToY) transposes[STEPS] = {
-        cudecompTransposeXToY, cudecompTransposeYToZ, cudecompTransposeZToY, cudecompTransposeYToX};
     void *from = input_of(bench, step),
          *to = step == COPY ? bench->buffers[1] : input_of(bench, step + 1);
     if (step == COPY)
         CHECK(cudaMemcpyAsync(to, from, bench->pencils[0].size * sizeof(double),
                               cudaMemcpyDeviceToDevice, bench->stream));
     else
-        CHECK(transposes[step](bench->handle, bench->grid, from, to, bench->work, CUDECOMP_DOUBLE,
+        CHECK(TRANSPOSES[step](bench->handle, bench->grid, from, to, bench->work, CUDECOMP_DOUBLE,
                                NULL, NULL, NULL, NULL, bench->stream));
     CHECK(cudaStreamSynchronize(bench->stream));
-}
-
-static int compare_doubles(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 /* Wall clock on the slowest rank, from a barrier. In place, the second buffer keeps the input. */
@@ -93,9 +75,7 @@ static double median_ms(const Bench *bench, int step) {
         run_step(bench, step);
         ms[trial] = 1e3 * (MPI_Wtime() - start);
     }
-    MPI_Allreduce(MPI_IN_PLACE, ms, WARMUP + TRIALS, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    qsort(ms + WARMUP, TRIALS, sizeof *ms, compare_doubles);
-    return ms[WARMUP + TRIALS / 2];
+    return slowest_median(ms + WARMUP, TRIALS);
 }
 
 static void time_cycle(Bench *bench, bool from_library, bool in_place, int rank) {
@@ -122,16 +102,6 @@ static void time_cycle(Bench *bench, bool from_library, bool in_place, int rank)
     for (int i = 0; i < 2; i++)
         CHECK(from_library ? (int)cudecompFree(bench->handle, bench->grid, bench->buffers[i])
                            : (int)cudaFree(bench->buffers[i]));
-}
-
-static void choose_gpu(void) {
-    MPI_Comm node;
-    int local_rank, gpus = 1;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_rank(node, &local_rank);
-    MPI_Comm_free(&node);
-    CHECK(cudaGetDeviceCount(&gpus));
-    CHECK(cudaSetDevice(local_rank % gpus));
 }
 
 int main(int argc, char **argv) {
