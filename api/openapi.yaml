@@ -1091,9 +1091,14 @@ components:
         As if x, then y, then z were updated. Each pass fills that axis's halo planes, with the other
         axes' halo cells in them, and skips planes beyond an edge that is not periodic.
       additionalProperties: false
-      required: [field]
+      oneOf: [{required: [field]}, {required: [fields]}]
       properties:
         field: {$ref: "#/components/schemas/Name"}
+        fields:
+          description: In place of `field`, several of one grid and the same settings, which are updated together.
+          anyOf:
+            - $ref: "#/components/schemas/Name"
+            - {type: array, minItems: 1, maxItems: 32, items: {$ref: "#/components/schemas/Name"}}
         periodic: {$ref: "#/components/schemas/FlagsInput", default: false}
         axes: {$ref: "#/components/schemas/AxesInput", default: [x, y, z]}
         sides:

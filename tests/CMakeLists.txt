@@ -27,7 +27,7 @@ foreach(folder unit library fortran faults clusters fuzz bench)
 endforeach()
 
 if(PENCIL_SANITIZE MATCHES "address|leak")
-  foreach(program pencild test_pencil test_cudecomp)
+  foreach(program pencild test_pencil test_cudecomp test_repeats)
     target_sources(${program} PRIVATE $<TARGET_OBJECTS:sanitized_mpi>)
   endforeach()
 endif()

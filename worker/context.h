@@ -23,19 +23,21 @@ struct pencil_context {
     Pool pool;
     struct PreparedCache *prepared;
     struct Fences *fences;
-    struct Link *links;  /* by transport */
-    Stream side_stream;  /* transfers overlap the kernels on the main one */
-    Event packed, moved; /* join the two */
-    /* By node rank: the peers' sources, and then what this rank tells them. */
-    struct Location *locations;
-    Mapping offered; /* the caller's workspace */
+    struct Link *links;         /* by transport */
+    Stream side_stream;         /* transfers overlap the kernels on the main one */
+    Event packed, moved;        /* join the two */
+    struct Location *locations; /* of the peers' sources, by node rank */
+    Mapping offered;            /* the caller's workspace */
     int ranks_per_device;
     int64_t max_message_bytes;
-    bool maps_peers, cuda_aware_mpi, stages_mpi, fences_on_host;
+    bool maps_peers, cuda_aware_mpi, stages_mpi;
+    bool checks_calls;     /* so none is agreed on, to be repeated without a vote */
+    bool is_timing;        /* a workload, whose steps vote even if they were agreed on */
     bool has_several_gpus; /* on some machine */
     bool peers_are_remote; /* a link lies between this rank and others of its node */
     bool auto_reads_node, auto_prefers_nccl;
     int64_t start_timeout_ns;  /* for a library to start, or to reach a peer */
+    int64_t patience_ns;       /* for another rank to make the same call */
     int64_t watch_deadline_ns; /* for a transfer to end; 0 but while the links are measured */
     LinkSpeed speeds[MOST_LINKS];
     int speed_count;

@@ -4,6 +4,7 @@
    the same settings. It then succeeds or fails on all of them, with the same pencil_last_error().
    Ranks that differ in the function, its fields or its options are refused before anything is
    written. Only a call without any handle, which cannot reach the others, fails on its own rank.
+   Repeated calls promise less: see check_every_call below.
    The library never prints and never exits. A context and what belongs to it are for one thread at
    a time, which may be any that is allowed to call MPI. Every call leaves that thread's current GPU
    as it was, except a pencil_context_create() that is asked to choose one. Destroy fields, grids
@@ -38,6 +39,12 @@ typedef struct {
     bool use_current_gpu;
     int64_t memory_limit;      /* per rank; 0: the device's free memory, shared among its ranks */
     int64_t max_message_bytes; /* longer messages go in pieces; 0: 1 GiB */
+    /* A transpose or halo update that differs from an earlier one only in its memory and margins is
+       "repeated": it meets only the ranks with which it exchanges data. So is any other call that
+       writes a field and sums nothing over the ranks, on the same created fields. If the ranks then
+       differ, or one fails, some may learn of it only at a later call, and from then on every call
+       fails. With this on any rank, or PENCIL_CHECK_CALLS=on, each call meets all ranks instead. */
+    bool check_every_call;
 } pencil_context_options;
 
 typedef struct {
@@ -56,7 +63,8 @@ typedef struct {
     int64_t plan_hits, plan_misses;
 } pencil_context_info;
 
-/* How often the latest transpose or halo update copied an element, at most, on any rank. */
+/* How often the latest transpose or halo update copied an element, at most, on any rank; in a
+   repeated call, on this rank and its neighbours. */
 typedef struct {
     int count;          /* 1 or 2 when peers are read directly; 3 with messages */
     const char *reason; /* why not 1, or empty; it lives as long as the library */
@@ -80,7 +88,8 @@ pencil_status pencil_last_report(const pencil_context *context, pencil_report *r
 pencil_status pencil_last_passes(const pencil_context *context, pencil_passes *passes);
 
 /* Local. While enabled, a transpose or halo update on a stream waits for it before and after its
-   work, so that pencil_last_report() has the time of that work. */
+   work, so that pencil_last_report() has the time of that work. Calls that first run then are
+   checked, as by check_every_call; in a repeated call the time is this rank's own. */
 pencil_status pencil_time_streams(pencil_context *context, bool enabled);
 
 /* Local. PENCIL_OK, or PENCIL_UNAVAILABLE with the reason. */
@@ -94,7 +103,7 @@ pencil_status pencil_barrier(pencil_context *context, double *waits_ms);
 /* Collective, in place of the call that the other ranks are making, which then fails with
    PENCIL_INVALID and this reason: for a rank that cannot go on and must not leave them waiting. It
    stands for a transpose, a halo update, pencil_malloc(), pencil_grid_create() or
-   pencil_autotune(). */
+   pencil_autotune(). In place of a repeated call it ends the context's use. */
 pencil_status pencil_refuse(pencil_context *context, const char *reason);
 
 /* Memory */
@@ -152,12 +161,12 @@ pencil_status pencil_field_allocate(pencil_context *context, const pencil_descri
 
 /* Local. A field in the caller's memory, laid out as pencil_grid_pencil() says and aligned to
    its scalar. With CUDA that is device, managed or pinned memory. An empty pencil may be NULL.
-   Ranks may differ in their padding, and unless they update them in their halos; `direct` then
-   takes two passes.
+   Ranks may differ in their padding, and unless they update them in their halos.
 
    Peers map memory from cudaMalloc() when they first need to read it, and keep it mapped. Once the
-   caller has freed it, it returns to the device at the next transpose, halo update, allocation,
-   pencil_free() or pencil_trim(). Other memory, unless from pencil_malloc(), takes two passes. */
+   caller has freed it, it returns to the device when this rank next exchanges data with them, or
+   at an allocation, pencil_free() or pencil_trim(). Other memory, unless from pencil_malloc(),
+   takes two passes. */
 pencil_status pencil_field_wrap(pencil_grid *grid, const pencil_field_settings *settings,
                                 void *data, pencil_field **field);
 
@@ -186,7 +195,8 @@ pencil_status pencil_fill(pencil_field *field, const pencil_pattern *pattern);
 pencil_status pencil_verify(const pencil_field *field, const pencil_pattern *pattern,
                             pencil_mismatches *mismatches);
 
-/* Moving data. A backend of AUTO means the grid's. */
+/* Moving data. A backend of AUTO means the grid's. A transpose or halo update that has run once on
+   a stream, and sends no messages, can be captured in a CUDA graph: see docs/library.md. */
 
 /* Collective. From any axis to any axis, between fields of one grid and type. The halos and
    padding of `to` are left alone. Wrapped fields may overlap, which makes it in place. */
@@ -203,6 +213,11 @@ pencil_status pencil_transpose_as(const pencil_field *from, pencil_field *to,
    be NULL. */
 pencil_status pencil_update_halos(pencil_field *field, const pencil_halo_options *options,
                                   pencil_stream stream);
+
+/* Collective. The same for up to PENCIL_MAX_HALO_FIELDS fields of one grid and the same settings.
+   Eight at a time share their fences, their messages and their kernel. */
+pencil_status pencil_update_halos_many(pencil_field *const fields[], int count,
+                                       const pencil_halo_options *options, pencil_stream stream);
 
 /* Collective. Copies a box between any two fields of the context, or within one; NULL is all of
    `from`. Reals round to nearest and integers wrap. A real becomes an integer by truncation,

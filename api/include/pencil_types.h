@@ -204,6 +204,8 @@ typedef struct {
     bool force_exchange;         /* use the transport even where a rank is its own neighbour */
 } pencil_halo_options;
 
+#define PENCIL_MAX_HALO_FIELDS 32
+
 typedef struct {
     int64_t start[3], count[3]; /* in the source */
     int64_t out_start[3];

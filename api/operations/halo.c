@@ -2,6 +2,8 @@
 
 #include "base/failure.h"
 #include "base/names.h"
+#include "geometry/decomposition.h"
+#include "geometry/layout.h"
 
 #include <inttypes.h>
 
@@ -20,4 +22,15 @@ pencil_status check_halo(const pencil_grid_settings *grid, const pencil_field_se
                               field->halo[dim], AXIS_NAMES[dim], grid->gdims[dim], MAX_HALO_WRAPS);
     }
     return PENCIL_OK;
+}
+
+pencil_status check_halo_companion(const pencil_description *first, const pencil_description *other,
+                                   int index) {
+    if (grid_equal(&first->grid, &other->grid) && field_equal(&first->settings, &other->settings))
+        return PENCIL_OK;
+    return FAIL_PARAM(
+        "fields",
+        "fields[%d] differs from the first in its grid, type, axis, halos, padding or "
+        "memory; update it separately",
+        index);
 }

@@ -10,4 +10,8 @@
 pencil_status check_halo(const pencil_grid_settings *grid, const pencil_field_settings *field,
                          const pencil_halo_options *options);
 
+/* Refuses a field, the one at `index`, that cannot be updated along with the first. */
+pencil_status check_halo_companion(const pencil_description *first, const pencil_description *other,
+                                   int index);
+
 #endif

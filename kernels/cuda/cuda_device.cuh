@@ -19,11 +19,29 @@ struct Scratch {
 struct CudaDevice : Device {
     CUcontext context;
     int architecture;            /* 90 for sm_90 */
+    bool starts_early;           /* see Start */
     struct KernelCache *kernels; /* of expressions; NULL until the first */
+    struct ExchangeCache *exchanges;
     Scratch *scratch;
     cudaEvent_t partials_free; /* makes reductions on different streams take turns */
     decltype(&cuPointerGetAttributes) query_pointer;
 };
+
+/* While a stream is being captured, CUDA forbids allocating and mapping unless a thread asks. */
+struct DespiteCapture {
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+
+    DespiteCapture() {
+        cuda_discard(cudaThreadExchangeStreamCaptureMode(&mode));
+    }
+    ~DespiteCapture() {
+        cuda_discard(cudaThreadExchangeStreamCaptureMode(&mode));
+    }
+};
+
+inline Start early_start(const Device *device, Stream stream) {
+    return {stream, static_cast<const CudaDevice *>(device)->starts_early};
+}
 
 pencil_status cuda_free_bytes(Device *device, int64_t *bytes);
 pencil_status cuda_allocate(Device *device, AllocationKind kind, int64_t bytes, Allocation *out);
@@ -34,6 +52,10 @@ void cuda_unmap(Device *device, char *data, int64_t bytes);
 Provenance cuda_trace(Device *device, const void *data);
 pencil_status load_pointer_query(CudaDevice *gpu);
 
+pencil_status cuda_meet(Device *device, Stream stream, const Meeting *meeting);
+pencil_status cuda_exchange(Device *device, Stream stream, const Exchange *exchange);
+pencil_status exchanges_open(CudaDevice *gpu);
+void exchanges_close(CudaDevice *gpu);
 pencil_status cuda_copy_boxes(Device *device, Stream stream, const BoxCopy *boxes, int count,
                               int element_bytes);
 pencil_status cuda_convert(Device *device, Stream stream, const Cells *from, const Cells *to);
@@ -50,6 +72,7 @@ extern const FourierOps CUDA_FOURIER;
 extern const ExpressionOps CUDA_EXPRESSIONS;
 void compiled_kernels_clear(CudaDevice *gpu);
 
+pencil_status preload_meet_kernel(CudaDevice *gpu);
 pencil_status preload_row_kernel();
 pencil_status preload_tile_kernel();
 pencil_status preload_convert_kernel();

@@ -89,6 +89,13 @@ static pencil_status adopt_stream(Device *device, Stream stream) {
                     : CUDA_STATUS(cudaMemsetAsync, &scratch->unused, 0, 1, (cudaStream_t)stream);
 }
 
+static pencil_status is_capturing(Device *, Stream stream, bool *capturing) {
+    cudaStreamCaptureStatus status;
+    CUDA_TRY(cudaStreamIsCapturing, (cudaStream_t)stream, &status);
+    *capturing = status != cudaStreamCaptureStatusNone;
+    return PENCIL_OK;
+}
+
 static void destroy_event(Device *, Event event) {
     if (event)
         cuda_discard(cudaEventDestroy((cudaEvent_t)event));
@@ -145,6 +152,7 @@ static void close_device(Device *device) {
     if (!gpu)
         return;
     compiled_kernels_clear(gpu);
+    exchanges_close(gpu);
     destroy_event(gpu, gpu->partials_free);
     if (gpu->scratch)
         cuda_discard(cudaFree(gpu->scratch));
@@ -167,6 +175,9 @@ static const DeviceOps CUDA_OPS = {
     .synchronize = synchronize,
     .is_idle = is_idle,
     .adopt_stream = adopt_stream,
+    .is_capturing = is_capturing,
+    .meet = cuda_meet,
+    .exchange = cuda_exchange,
     .create_event = create_event,
     .open_event = open_event,
     .destroy_event = destroy_event,
@@ -204,6 +215,7 @@ static pencil_status prepare(CudaDevice *gpu, int ordinal) {
     gpu->is_cuda = true;
     TRY(describe(gpu, ordinal));
     TRY(load_pointer_query(gpu));
+    TRY(preload_meet_kernel(gpu));
     TRY(preload_row_kernel());
     TRY(preload_tile_kernel());
     TRY(preload_convert_kernel());
@@ -211,6 +223,7 @@ static pencil_status prepare(CudaDevice *gpu, int ordinal) {
     TRY(preload_reduce_kernel());
     CUDA_TRY(cudaMalloc, &gpu->scratch, sizeof(Scratch));
     TRY(remember_context(gpu));
+    TRY(exchanges_open(gpu));
     return CUDA_STATUS(cudaEventCreateWithFlags, &gpu->partials_free, cudaEventDisableTiming);
 }
 

@@ -1,5 +1,6 @@
 /* Checked CUDA calls, the one launch helper, and the index arithmetic that kernels share. Every
-   kernel takes one struct, runs BLOCK_THREADS threads a block, and addresses memory in 64 bits. */
+   kernel takes one struct, runs BLOCK_THREADS threads a block unless it says otherwise, and
+   addresses memory in 64 bits. */
 #ifndef PENCIL_CUDA_LAUNCH_CUH
 #define PENCIL_CUDA_LAUNCH_CUH
 
@@ -9,7 +10,7 @@
 #include <cuda_runtime.h>
 
 constexpr int BLOCK_THREADS = 256, WARP_THREADS = 32;
-constexpr int MAX_PARAMETER_BYTES = 4096;
+constexpr int MAX_PARAMETER_BYTES = CUDART_VERSION >= 12010 ? 32764 : 4096;
 
 /* Records a failure of `call`, and leaves no last error for the caller's own CUDA code to find. */
 pencil_status cuda_status(cudaError_t error, const char *call);
@@ -27,18 +28,39 @@ struct Grid {
 
 constexpr int64_t MAX_GRID_X = INT32_MAX, MAX_GRID_Y = UINT16_MAX;
 
+/* Where a kernel is launched. One that starts early is set going while the kernel before it is
+   still ending, which saves some 2 us. It must begin with await_earlier_kernels(). */
+struct Start {
+    Stream stream;
+    bool is_early;
+
+    Start(Stream stream, bool is_early = false) : stream(stream), is_early(is_early) {}
+};
+
+__device__ inline void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 template <typename Task>
-pencil_status launch(void (*kernel)(Task), const char *name, Stream stream, Grid grid,
-                     const Task &task, size_t shared_bytes = 0) {
+pencil_status launch(void (*kernel)(Task), const char *name, Start start, Grid grid,
+                     const Task &task, size_t shared_bytes = 0, int threads = BLOCK_THREADS) {
     static_assert(sizeof task <= MAX_PARAMETER_BYTES);
     if (grid.x > MAX_GRID_X || grid.y > MAX_GRID_Y)
         return FAIL(PENCIL_INVALID, "%s would need %lld x %lld blocks, more than CUDA allows", name,
                     (long long)grid.x, (long long)grid.y);
     void *arguments[] = {const_cast<Task *>(&task)};
-    return cuda_status(
-        cudaLaunchKernel((const void *)kernel, dim3((unsigned)grid.x, (unsigned)grid.y),
-                         dim3(BLOCK_THREADS), arguments, shared_bytes, (cudaStream_t)stream),
-        name);
+    cudaLaunchAttribute early = {};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t config = {dim3((unsigned)grid.x, (unsigned)grid.y),
+                                 dim3(threads),
+                                 shared_bytes,
+                                 (cudaStream_t)start.stream,
+                                 &early,
+                                 start.is_early};
+    return cuda_status(cudaLaunchKernelExC(&config, (const void *)kernel, arguments), name);
 }
 
 /* CUDA loads a kernel at its first use. Asking about it is one, so no timed launch pays for it. */

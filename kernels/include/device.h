@@ -5,6 +5,7 @@
 #ifndef PENCIL_DEVICE_H
 #define PENCIL_DEVICE_H
 
+#include "flags.h"
 #include "geometry/box.h"
 #include "pencil_types.h"
 
@@ -59,6 +60,13 @@ typedef struct {
     bool is_one_of_many; /* further calls write so much more that caches are of no use; likewise */
 } BoxCopy;
 
+/* A meeting, copies as by `copy_boxes`, and another meeting. */
+typedef struct {
+    Meeting meetings[2];
+    const BoxCopy *boxes;
+    int count, element_bytes;
+} Exchange;
+
 /* The cells of a box in memory. `data` addresses the cell at box.start. */
 typedef struct {
     char *data;
@@ -110,6 +118,13 @@ typedef struct {
     pencil_status (*is_idle)(Device *device, Stream stream, bool *idle);
     /* Makes waiting for a caller's stream cover all that work on it would wait for. */
     pencil_status (*adopt_stream)(Device *device, Stream stream);
+
+    /* Whether a caller's stream is being captured in a graph. NULL on the host, as are the next
+     * two. */
+    pencil_status (*is_capturing)(Device *device, Stream stream, bool *capturing);
+    pencil_status (*meet)(Device *device, Stream stream, const Meeting *meeting);
+    /* Quicker than its three parts, when it comes often. The stream is not being captured. */
+    pencil_status (*exchange)(Device *device, Stream stream, const Exchange *exchange);
 
     /* With a `handle`, the event can be opened by another process. */
     pencil_status (*create_event)(Device *device, Event *event, ShareHandle *handle);

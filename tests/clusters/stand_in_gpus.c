@@ -1,8 +1,9 @@
 /* Linked with --wrap in place of the CUDA device: the host's, dressed as STAND_IN_GPUS GPUs. It
    aborts when used from a thread in which it is not current. STAND_IN_PEERS makes the peers' memory
    `isolated`, as Slurm can; `corrupt` to read, as an IOMMU can; or `slow`. With `stuck`, mapping it
-   never returns. STAND_IN_NVRTC=absent leaves it unable to run expressions. Each has
-   STAND_IN_GPU_BYTES of memory, unless a variable of that name says otherwise. */
+   never returns; with `deaf`, flags that are written there never arrive. STAND_IN_NVRTC=absent
+   leaves it unable to run expressions. Each has STAND_IN_GPU_BYTES of memory, unless a variable of
+   that name says otherwise. */
 #include "stand_in_gpus.h"
 
 #include "base/failure.h"
@@ -10,9 +11,11 @@
 #include "expression.h"
 
 #include <math.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { MOST_RANGES = 4096, SLOW_BYTES_PER_US = 20 };
@@ -141,6 +144,42 @@ static pencil_status copy_boxes(Device *device, Stream stream, const BoxCopy *bo
     return PENCIL_OK;
 }
 
+static Trouble await_flag(const Meeting *meeting, const Flag *flag, uint64_t word) {
+    for (time_t start = time(NULL);; sched_yield()) {
+        uint64_t heard = __atomic_load_n(&flag->heard, __ATOMIC_ACQUIRE);
+        if (!flag_is_behind(heard, word))
+            return flag_trouble(heard, word);
+        if (time(NULL) - start > meeting->patience_ns / 1000000000)
+            return TROUBLE_TIMED_OUT;
+    }
+}
+
+/* As the GPU's kernel, but the host waits in it. */
+static pencil_status meet(Device *device, Stream stream, const Meeting *meeting) {
+    (void)stream;
+    current(device);
+    Flags *flags = meeting->flags;
+    for (int waits = 0; waits < 2; waits++)
+        for (int peer = 0; peer < MOST_FLAG_RANKS; peer++) {
+            Flag *flag = &flags->peers[peer];
+            if (!(meeting->peers >> peer & 1))
+                continue;
+            uint64_t word = flag_word(flag->meetings += !waits, meeting->signature);
+            if (!waits && !peers_are("deaf"))
+                __atomic_store_n(&flag->theirs->heard, flags->is_troubled ? FLAG_TROUBLED : word,
+                                 __ATOMIC_RELEASE);
+            if (waits && !flags->is_troubled)
+                flags->is_troubled = *meeting->trouble = await_flag(meeting, flag, word);
+        }
+    return PENCIL_OK;
+}
+
+static pencil_status exchange(Device *device, Stream stream, const Exchange *asked) {
+    TRY(meet(device, stream, &asked->meetings[0]));
+    TRY(copy_boxes(device, stream, asked->boxes, asked->count, asked->element_bytes));
+    return meet(device, stream, &asked->meetings[1]);
+}
+
 static pencil_status finish_totals(Device *device, Stream stream, double *totals, int64_t count,
                                    pencil_reduce_op op, int64_t terms, bool *is_extreme) {
     (void)stream;
@@ -188,6 +227,8 @@ pencil_status __wrap_cuda_device_open(int ordinal, Device **device) {
     dressed.is_idle = is_idle;
     dressed.synchronize = synchronize;
     dressed.copy_boxes = copy_boxes;
+    dressed.meet = meet;
+    dressed.exchange = exchange;
     dressed.finish_totals = finish_totals;
     gpu->ops = &dressed;
     gpu->is_cuda = true;

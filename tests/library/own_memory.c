@@ -9,7 +9,7 @@
 #include <cuda_runtime.h>
 #endif
 
-enum { MOST_ALLOCATIONS = 400 };
+enum { MOST_ALLOCATIONS = 400, MOST_MAPPINGS = 1000 };
 
 int open_mappings, mappings_made;
 bool mappings_fail;
@@ -18,17 +18,30 @@ static const DeviceOps *real;
 static DeviceOps watched;
 static Provenance live[MOST_ALLOCATIONS]; /* on the CPU */
 
+static const char *watched_mappings[MOST_MAPPINGS];
+
+/* False if there is no `old`, as for what was mapped before the watch began. */
+static bool replace_mapping(const char *old, const char *replacement) {
+    for (int i = 0; i < MOST_MAPPINGS; i++)
+        if (watched_mappings[i] == old) {
+            watched_mappings[i] = replacement;
+            return true;
+        }
+    return false;
+}
+
 static pencil_status map(Device *device, const ShareHandle *handle, int64_t bytes, char **data) {
     if (mappings_fail)
         return FAIL(PENCIL_CUDA_ERROR, "this mapping was made to fail");
     TRY(real->map(device, handle, bytes, data));
+    EXPECT(replace_mapping(NULL, *data));
     open_mappings++;
     mappings_made++;
     return PENCIL_OK;
 }
 
 static void unmap(Device *device, char *data, int64_t bytes) {
-    open_mappings--;
+    open_mappings -= replace_mapping(data, NULL);
     real->unmap(device, data, bytes);
 }
 

@@ -12,7 +12,7 @@ static bool odd;
 static pencil_field *u, *v, *indices;
 
 static void open_fields(void) {
-    start((pencil_context_options){0});
+    start((pencil_context_options){.check_every_call = true});
     odd = world_rank == 1;
     OK(pencil_field_create(grid, &REALS, &u));
     OK(pencil_field_create(grid, &REALS, &v));

@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 /* A rank that merely left its test would strand the others in a collective. */
-_Noreturn void fail_all(const char *file, int line, const char *condition);
+__attribute__((noreturn)) void fail_all(const char *file, int line, const char *condition);
 #define EXPECT(condition) ((condition) ? (void)0 : fail_all(__FILE__, __LINE__, #condition))
 
 typedef struct {

@@ -11,8 +11,9 @@
 
 enum { PEERS = 3, PENCIL_BYTES = 1 << 16, LARGE = 6 << 20, MOST_MAPPED = 128 };
 
+/* Slabs, so that every rank reads, and so maps, all of its peers. */
 static const pencil_grid_settings GRID = {
-    .gdims = {37, 22, 19}, .pdims = {2, 2}, .mem_order = {{0, 1, 2}, {1, 2, 0}, {2, 0, 1}}};
+    .gdims = {37, 22, 19}, .pdims = {4, 1}, .mem_order = {{0, 1, 2}, {1, 2, 0}, {2, 0, 1}}};
 
 typedef struct {
     pencil_context *context;
@@ -204,7 +205,7 @@ static void a_failed_mapping_costs_a_pass_and_is_not_tried_again(void) {
     int before = mappings_made;
     transpose(solver, input, output);
     expect_passes(solver, 2, "failed to map");
-    EXPECT(mappings_made == before && open_mappings == PEERS);
+    EXPECT(mappings_made == before && open_mappings == (world_rank == 2 ? 1 : 2) * PEERS);
     transpose(solver, output, input);
     expect_passes(solver, 1, "");
     stop(solver);

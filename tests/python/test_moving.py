@@ -80,6 +80,12 @@ def test_a_ranks_pencil(service, rng):
     for pencil in u.describe()["pencils"]:
         box = tuple(slice(at, at + n) for at, n in zip(pencil["start"], pencil["shape"]))
         assert_same_bits(u.pencil(pencil["rank"]), np.pad(array, 1, "wrap")[box])
+    service.create_field("v", grid="g", dtype=np.float64, halo=1)
+    v = service.upload("v", -array)
+    double = 2 * service["v"]
+    service.halo(fields=[u, v], periodic=True)
+    assert_same_bits(v.pencil(pencil["rank"]), np.pad(-array, 1, "wrap")[box])
+    assert_same_bits(np.asarray(double + service["v"]), -2 * array - array)
 
 
 @pytest.mark.parametrize("shape", [(7, 6, 5), (7, 6, 5, 3)])

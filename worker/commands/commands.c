@@ -39,10 +39,12 @@ static pencil_status adopt(const Task *task) {
 }
 
 static pencil_status update_halos(const Task *task) {
-    note_write(task->worker, task->command->inputs[0]);
-    TRY(pencil_update_halos(task->inputs[0], task->payload, PENCIL_BLOCKING));
+    int count = 0;
+    while (count < MAX_COMMAND_INPUTS && task->inputs[count])
+        note_write(task->worker, task->command->inputs[count++]);
+    TRY(pencil_update_halos_many(task->inputs, count, task->payload, PENCIL_BLOCKING));
     Movement movement = halo_movement(field_spread(task->inputs[0]), task->payload);
-    *VALUES(task, int64_t) = halo_bytes(&movement);
+    *VALUES(task, int64_t) = count * halo_bytes(&movement);
     return PENCIL_OK;
 }
 

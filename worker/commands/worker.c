@@ -67,6 +67,7 @@ static pencil_status open_with(const WorkerOptions *options, Worker **worker) {
     TRY(pencil_context_create(
         MPI_COMM_WORLD,
         &(pencil_context_options){.device = options->device,
+                                  .check_every_call = true,
                                   .memory_limit = options->memory_limit,
                                   .max_message_bytes = options->max_message_bytes},
         &context));

@@ -98,6 +98,8 @@ cudecompResult_t cudecompInit_F(cudecompHandle_t *handle, MPI_Fint comm) {
 
 cudecompResult_t cudecompFinalize(cudecompHandle_t handle) {
     CHECK(check_handle(handle));
+    /* The last chance to learn that the ranks have parted ways. */
+    cudecompResult_t result = result_of(pencil_barrier(handle->context, NULL));
     while (handle->descriptors)
         CHECK(cudecompGridDescDestroy(handle, handle->descriptors));
     pthread_mutex_lock(&handles_lock);
@@ -105,7 +107,7 @@ cudecompResult_t cudecompFinalize(cudecompHandle_t handle) {
     pthread_mutex_unlock(&handles_lock);
     pencil_context_destroy(handle->context);
     free(handle);
-    return CUDECOMP_RESULT_SUCCESS;
+    return result;
 }
 
 /* Solvers often end without destroying anything. MPI may be gone by now, but reports need none. */

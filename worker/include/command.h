@@ -27,7 +27,7 @@ typedef enum {
     COMMAND_FILL,         /* out; pencil_pattern */
     COMMAND_VERIFY,       /* an input; pencil_pattern; pencil_mismatches */
     COMMAND_TRANSPOSE,    /* an input and out, which may be the same; pencil_transpose_backend */
-    COMMAND_HALO,         /* an input; pencil_halo_options; the bytes written, an int64_t */
+    COMMAND_HALO,         /* inputs; pencil_halo_options; the bytes written, an int64_t */
     COMMAND_COPY,         /* an input and out, which may be the same; Copy */
     COMMAND_REDUCE,       /* an input, and perhaps out; pencil_reduction; without out, the result */
     COMMAND_COMPUTE,      /* the fields named, and out; ExpressionPayload */

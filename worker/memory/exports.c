@@ -1,13 +1,30 @@
 #include "exports.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* What a rank tells its node. */
-typedef struct {
-    bool keeps[MOST_EXPORTS];
-    int64_t new_slot, new_bytes; /* no bytes: nothing new */
-    ShareHandle handle;
-} News;
+typedef struct StaleMapping {
+    Mapping mapping;
+    struct StaleMapping *next;
+} StaleMapping;
+
+static bool has_slot(const SlotSet *set, int64_t slot) {
+    return set->bits[slot / 64] >> slot % 64 & 1;
+}
+
+static void put_slot(SlotSet *set, int64_t slot, bool is_in) {
+    uint64_t *word = &set->bits[slot / 64];
+    *word = (*word & ~(UINT64_C(1) << slot % 64)) | (uint64_t)is_in << slot % 64;
+}
+
+pencil_status exports_open(Exports *exports) {
+    Team *team = exports->team;
+    pencil_status status;
+    exports->peers = team_calloc(team, team->node_size, sizeof *exports->peers, &status);
+    TRY(status);
+    exports->told = team_calloc(team, 2L * team->node_size, sizeof *exports->told, &status);
+    return status;
+}
 
 static Provenance trace(const Exports *exports, const char *data) {
     Device *device = exports->queue->device;
@@ -24,143 +41,196 @@ static Detour detour_of(const Provenance *found, const char *data, int64_t bytes
     return fits ? DETOUR_NONE : DETOUR_UNSHAREABLE;
 }
 
-Detour exports_find(Exports *exports, const char *data, int64_t bytes, int *slot) {
-    if (exports->switched_off)
-        return DETOUR_SWITCHED_OFF;
-    Provenance found = trace(exports, data);
-    Detour detour = detour_of(&found, data, bytes);
-    if (detour != DETOUR_NONE)
-        return detour;
+static Detour find_among(Exports *exports, int first, int end, const Allocation *allocation,
+                         uint64_t serial, int *slot) {
     int unused = -1;
-    for (*slot = 0; *slot < MOST_EXPORTS; ++*slot) {
+    for (*slot = first; *slot < end; ++*slot) {
         const Export *entry = &exports->own[*slot];
-        if (entry->state != EXPORT_UNUSED && entry->serial == found.serial)
+        if (entry->state != EXPORT_UNUSED && entry->serial == serial)
             return entry->state == EXPORT_REFUSED ? DETOUR_MAPPING_FAILED : DETOUR_NONE;
         if (entry->state == EXPORT_UNUSED && unused < 0)
             unused = *slot;
     }
     if (unused < 0)
         return DETOUR_TABLE_FULL;
-    exports->own[unused] = (Export){EXPORT_NEW, found.allocation, found.serial};
-    exports->slots_used = (int)max64(exports->slots_used, unused + 1);
     *slot = unused;
-    return DETOUR_NONE;
+    Export *entry = &exports->own[unused];
+    Device *device = exports->queue->device;
+    *entry = (Export){.state = EXPORT_SHARED, .allocation = *allocation, .serial = serial};
+    if (unused < MOST_EXPORTS)
+        exports->slots_used = (int)max64(exports->slots_used, unused + 1);
+    if (device->ops->share(device, allocation, &entry->handle) == PENCIL_OK)
+        return DETOUR_NONE;
+    entry->state = EXPORT_REFUSED;
+    return DETOUR_MAPPING_FAILED;
 }
 
-static void drop(Exports *exports, Export *entry) {
-    exports->has_dropped |= entry->state == EXPORT_MAPPED;
-    entry->state = EXPORT_UNUSED;
+Detour exports_find(Exports *exports, const char *data, int64_t bytes, int *slot) {
+    if (exports->switched_off)
+        return DETOUR_SWITCHED_OFF;
+    Provenance found = trace(exports, data);
+    Detour detour = detour_of(&found, data, bytes);
+    return detour == DETOUR_NONE
+               ? find_among(exports, 0, MOST_EXPORTS, &found.allocation, found.serial, slot)
+               : detour;
+}
+
+Detour exports_find_own(Exports *exports, const Allocation *allocation, int *slot) {
+    return find_among(exports, MOST_EXPORTS, EXPORT_SLOTS, allocation, (uintptr_t)allocation->data,
+                      slot);
+}
+
+static void drop(Exports *exports, int slot) {
+    if (exports->own[slot].state == EXPORT_UNUSED)
+        return;
+    exports->own[slot].state = EXPORT_UNUSED;
+    exports->has_dropped = true;
+    for (int peer = 0; peer < exports->team->node_size; peer++)
+        put_slot(&exports->peers[peer].given, slot, false);
 }
 
 void exports_drop_freed(Exports *exports) {
-    for (Export *entry = exports->own; entry < exports->own + exports->slots_used; entry++) {
+    for (int slot = 0; slot < exports->slots_used; slot++) {
+        const Export *entry = &exports->own[slot];
         if (entry->state == EXPORT_UNUSED)
             continue;
         Provenance now = trace(exports, entry->allocation.data);
         if (now.origin != ORIGIN_SHAREABLE || now.serial != entry->serial)
-            drop(exports, entry);
+            drop(exports, slot);
     }
 }
 
-static int first_new_slot(const Exports *exports) {
-    for (int slot = 0; slot < exports->slots_used; slot++)
-        if (exports->own[slot].state == EXPORT_NEW)
-            return slot;
+static int first_lacking(const ExportPeer *peer, const int *slots, int count) {
+    for (int i = 0; i < count; i++)
+        if (slots[i] >= 0 && !has_slot(&peer->given, slots[i]))
+            return slots[i];
     return -1;
 }
 
-bool exports_have_news(const Exports *exports) {
-    return exports->has_dropped || first_new_slot(exports) >= 0;
+bool exports_lack(const Exports *exports, int peer, const int *slots, int count) {
+    return first_lacking(&exports->peers[peer], slots, count) >= 0;
 }
 
-static News gather_news(Exports *exports) {
-    Device *device = exports->queue->device;
-    News news = {.new_slot = first_new_slot(exports)};
-    for (int slot = 0; slot < MOST_EXPORTS; slot++)
-        news.keeps[slot] = exports->own[slot].state == EXPORT_MAPPED;
-    if (news.new_slot < 0)
-        return news;
-    Export *entry = &exports->own[news.new_slot];
-    if (device->ops->share(device, &entry->allocation, &news.handle) == PENCIL_OK)
-        news.new_bytes = entry->allocation.bytes;
-    else
-        entry->state = EXPORT_REFUSED;
+News exports_tell(Exports *exports, int peer, const int *slots, int count) {
+    ExportPeer *theirs = &exports->peers[peer];
+    int slot = first_lacking(theirs, slots, count);
+    News news = {.keeps = theirs->given, .new_slot = slot, .refusal = theirs->refusal};
+    theirs->refusal = 0;
+    if (slot >= 0) {
+        news.new_bytes = exports->own[slot].allocation.bytes;
+        news.handle = exports->own[slot].handle;
+        put_slot(&theirs->given, slot, true);
+        put_slot(&theirs->on_offer, slot, true);
+    }
     return news;
 }
 
-/* All but those that `news` keeps; with NULL, all. */
-static void unmap_others(Exports *exports, const News *news) {
-    Device *device = exports->queue->device;
-    for (int peer = 0; peer < exports->team->node_size; peer++)
-        for (int slot = 0; slot < MOST_EXPORTS; slot++) {
-            Mapping *mapping = &exports->peers[peer][slot];
-            if (mapping->data && !(news && news[peer].keeps[slot])) {
-                device->ops->unmap(device, mapping->data, mapping->bytes);
-                *mapping = (Mapping){0};
-            }
-        }
+void exports_conclude(Exports *exports, int peer, bool was_broken_off) {
+    ExportPeer *theirs = &exports->peers[peer];
+    for (int i = 0; was_broken_off && i < EXPORT_SLOTS / 64; i++)
+        theirs->given.bits[i] &= ~theirs->on_offer.bits[i];
+    theirs->on_offer = (SlotSet){0};
+    theirs->refusal = 0;
 }
 
-static pencil_status map_new(Exports *exports, const News *news) {
+static void unmap(const Exports *exports, Mapping mapping) {
     Device *device = exports->queue->device;
-    for (int peer = 0; peer < exports->team->node_size; peer++) {
-        if (peer == exports->team->node_rank || news[peer].new_bytes == 0)
-            continue;
-        Mapping *mapping = &exports->peers[peer][news[peer].new_slot];
-        mapping->bytes = news[peer].new_bytes;
-        TRY(device->ops->map(device, &news[peer].handle, mapping->bytes, &mapping->data));
+    device->ops->unmap(device, mapping.data, mapping.bytes);
+}
+
+static void unmap_stale(Exports *exports) {
+    while (exports->stale) {
+        StaleMapping *stale = exports->stale;
+        exports->stale = stale->next;
+        unmap(exports, stale->mapping);
+        free(stale);
     }
-    return PENCIL_OK;
 }
 
-static pencil_status exchange_news(Exports *exports, News *news) {
+/* Without memory to note it in, a mapping lasts as long as the process. */
+static void unmap_later(Exports *exports, Mapping mapping) {
+    StaleMapping *stale = malloc(sizeof *stale);
+    if (!stale)
+        return;
+    *stale = (StaleMapping){mapping, exports->stale};
+    exports->stale = stale;
+}
+
+static void keep_only(Exports *exports, ExportPeer *peer, const SlotSet *keeps, bool is_captured) {
+    if (!is_captured)
+        unmap_stale(exports);
+    if (memcmp(&peer->mapped, keeps, sizeof *keeps) == 0)
+        return;
+    for (int slot = 0; slot < EXPORT_SLOTS; slot++) {
+        if (!has_slot(&peer->mapped, slot) || has_slot(keeps, slot))
+            continue;
+        put_slot(&peer->mapped, slot, false);
+        if (is_captured)
+            unmap_later(exports, peer->mappings[slot]);
+        else
+            unmap(exports, peer->mappings[slot]);
+    }
+}
+
+void exports_hear(Exports *exports, int peer, const News *news, bool is_captured) {
+    Device *device = exports->queue->device;
+    ExportPeer *theirs = &exports->peers[peer];
+    if (news->refusal > 0) {
+        exports->own[news->refusal - 1].state = EXPORT_REFUSED;
+        put_slot(&theirs->given, news->refusal - 1, false);
+    }
+    keep_only(exports, theirs, &news->keeps, is_captured);
+    if (news->new_bytes == 0)
+        return;
+    Mapping *mapping = &theirs->mappings[news->new_slot];
+    mapping->bytes = news->new_bytes;
+    if (device->ops->map(device, &news->handle, mapping->bytes, &mapping->data) == PENCIL_OK)
+        put_slot(&theirs->mapped, news->new_slot, true);
+    else
+        theirs->refusal = news->new_slot + 1;
+}
+
+static pencil_status tell_all_peers(Exports *exports) {
     Team *team = exports->team;
     /* An earlier call on a stream may still be reading through what is about to be unmapped. */
     TRY(team_vote(team, queue_settle(exports->queue), NULL));
-    News mine = gather_news(exports);
-    TRY(team_allgather(team, team->node, &mine, news, sizeof mine));
-    unmap_others(exports, news);
+    SlotSet *told = exports->told, *heard = told + team->node_size;
+    for (int peer = 0; peer < team->node_size; peer++)
+        told[peer] = exports->peers[peer].given;
+    MPI_Request request;
+    TRY(MPI_CALL(MPI_Ialltoall, told, sizeof *told, MPI_BYTE, heard, sizeof *heard, MPI_BYTE,
+                 team->node, &request));
+    TRY(team_wait(team, 1, &request));
+    for (int peer = 0; peer < team->node_size; peer++)
+        keep_only(exports, &exports->peers[peer], &heard[peer], false);
     exports->has_dropped = false;
-    Ballot failed = {{map_new(exports, news) != PENCIL_OK}};
-    TRY(team_vote(team, PENCIL_OK, &failed));
-    if (failed.word[0])
-        unmap_others(exports, news);
-    if (mine.new_bytes > 0)
-        exports->own[mine.new_slot].state = failed.word[0] ? EXPORT_REFUSED : EXPORT_MAPPED;
-    return PENCIL_OK;
-}
-
-pencil_status exports_publish(Exports *exports) {
-    Team *team = exports->team;
-    pencil_status status = PENCIL_OK;
-    if (!exports->peers)
-        exports->peers = team_calloc(team, team->node_size, sizeof *exports->peers, &status);
-    if (!exports->peers)
-        return status;
-    News *news = team_calloc(team, team->node_size, sizeof *news, &status);
-    if (news)
-        status = exchange_news(exports, news);
-    free(news);
-    return status;
+    return team_vote(team, PENCIL_OK, NULL);
 }
 
 pencil_status exports_collect(Exports *exports) {
     exports_drop_freed(exports);
     Ballot dropped = {{exports->has_dropped}};
     TRY(team_vote(exports->team, PENCIL_OK, &dropped));
-    return dropped.word[0] ? exports_publish(exports) : PENCIL_OK;
+    return dropped.word[0] ? tell_all_peers(exports) : PENCIL_OK;
 }
 
 pencil_status exports_withdraw(Exports *exports, const char *data) {
     for (int slot = 0; slot < MOST_EXPORTS; slot++)
         if (!data || exports->own[slot].allocation.data == data)
-            drop(exports, &exports->own[slot]);
+            drop(exports, slot);
+    return exports_collect(exports);
+}
+
+pencil_status exports_withdraw_own(Exports *exports) {
+    for (int slot = MOST_EXPORTS; slot < EXPORT_SLOTS; slot++)
+        drop(exports, slot);
     return exports_collect(exports);
 }
 
 void exports_close(Exports *exports) {
-    if (exports->peers)
-        unmap_others(exports, NULL);
+    for (int peer = 0; exports->peers && peer < exports->team->node_size; peer++)
+        keep_only(exports, &exports->peers[peer], &(SlotSet){0}, false);
     free(exports->peers);
-    exports->peers = NULL;
+    free(exports->told);
+    *exports = (Exports){0};
 }

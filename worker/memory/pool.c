@@ -8,6 +8,12 @@
 _Static_assert((int)SPARE_BUFFERS <= (int)BALLOT_WORDS, "one vote must cover all spare buffers");
 _Static_assert((int)WORKSPACES <= (int)BALLOT_WORDS, "one vote must cover all workspaces");
 
+typedef struct Reserve {
+    Allocation allocation;
+    Workspace workspace;
+    struct Reserve *next;
+} Reserve;
+
 void pool_discard(Pool *pool, Buffer *buffer) {
     if (!buffer)
         return;
@@ -31,6 +37,25 @@ static void discard_workspace(Pool *pool, Workspace workspace) {
     pool->workspaces[workspace] = NULL;
 }
 
+static void release_reserves(Pool *pool) {
+    if (!pool->exports.told)
+        return;
+    pencil_error cause = *pencil_last_error();
+    queue_settle(pool->queue);
+    if (pool->is_in_graph)
+        exports_collect(&pool->exports);
+    else
+        exports_withdraw_own(&pool->exports);
+    restore_failure(&cause);
+    while (pool->reserves && !pool->is_in_graph) {
+        Reserve *reserve = pool->reserves;
+        pool->reserves = reserve->next;
+        pool->charged -= reserve->allocation.bytes;
+        pool->device->ops->release(pool->device, &reserve->allocation);
+        free(reserve);
+    }
+}
+
 void pool_trim(Pool *pool) {
     if (pool->on_trim)
         pool->on_trim(pool->user);
@@ -39,6 +64,7 @@ void pool_trim(Pool *pool) {
         pool_discard(pool, pool->spares[--pool->spare_count]);
     for (Workspace each = 0; each < WORKSPACES; each++)
         discard_workspace(pool, each);
+    release_reserves(pool);
 }
 
 static int64_t workspace_bytes(const Pool *pool, Workspace workspace) {
@@ -55,6 +81,8 @@ int64_t pool_spare_bytes(const Pool *pool) {
         bytes += pool->spares[i]->charged;
     for (Workspace each = 0; each < WORKSPACES; each++)
         bytes += workspace_bytes(pool, each);
+    for (const Reserve *each = pool->reserves; each && !pool->is_in_graph; each = each->next)
+        bytes += each->allocation.bytes;
     return bytes;
 }
 
@@ -172,8 +200,12 @@ pencil_status pool_acquire(Pool *pool, BufferKind kind, int64_t bytes, const cha
     Ballot misfits = {0};
     pool_mark_misfits(pool, kind, bytes, misfits.word);
     TRY(team_vote(pool->team, PENCIL_OK, &misfits));
-    *buffer = pool_take_spare(pool, misfits.word);
-    pencil_status status = *buffer ? PENCIL_OK : create_charged(pool, kind, bytes, what, buffer);
+    Buffer *spare = pool_take_spare(pool, misfits.word);
+    if (spare) {
+        *buffer = spare;
+        return PENCIL_OK;
+    }
+    pencil_status status = create_charged(pool, kind, bytes, what, buffer);
     if (status != PENCIL_NO_MEMORY)
         return status;
     pool_trim(pool);
@@ -195,6 +227,40 @@ static BufferKind kind_of(Workspace workspace) {
     if (workspace == WORKSPACE_PINNED_ROOM || workspace == WORKSPACE_PINNED_SLOTS)
         return BUFFER_PINNED;
     return workspace == WORKSPACE_SYMMETRIC_SLOTS ? BUFFER_SYMMETRIC : BUFFER_DEVICE;
+}
+
+static pencil_status add_reserve(Pool *pool, Workspace workspace, int64_t bytes) {
+    BufferKind kind = kind_of(workspace);
+    TRY(pool_check_room(pool, kind, bytes, "the workspace"));
+    Reserve *reserve = malloc(sizeof *reserve);
+    if (!reserve)
+        return FAIL_NO_MEMORY("bookkeeping", sizeof *reserve, -1);
+    *reserve = (Reserve){.workspace = workspace, .next = pool->reserves};
+    pencil_status status = pool->device->ops->allocate(
+        pool->device, kind == BUFFER_PINNED ? ALLOCATE_PINNED : ALLOCATE_DEVICE, bytes,
+        &reserve->allocation);
+    if (status != PENCIL_OK) {
+        free(reserve);
+        return status;
+    }
+    pool->reserves = reserve;
+    pool->charged += bytes;
+    return PENCIL_OK;
+}
+
+pencil_status pool_find_room(Pool *pool, Workspace workspace, int64_t bytes, bool is_avoided,
+                             const Allocation **room) {
+    static const Allocation NOTHING;
+    const Buffer *shared = pool->workspaces[workspace];
+    *room = shared && !is_avoided ? &shared->allocation : &NOTHING;
+    for (const Reserve *each = pool->reserves; each && (*room)->bytes < bytes; each = each->next)
+        if (each->workspace == workspace)
+            *room = &each->allocation;
+    if ((*room)->bytes >= bytes)
+        return PENCIL_OK;
+    TRY(add_reserve(pool, workspace, bytes));
+    *room = &pool->reserves->allocation;
+    return PENCIL_OK;
 }
 
 pencil_status pool_provide(Pool *pool, const Needs *needs) {

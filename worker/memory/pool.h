@@ -68,6 +68,8 @@ typedef struct {
     Buffer *workspaces[WORKSPACES];
     int64_t
         changes; /* rises, on all ranks alike, whenever what any of them holds may have changed */
+    struct Reserve *reserves;
+    bool is_in_graph; /* so reserves and exports outlast a trim */
     Buffer *lent;
     Exports exports;
     /* Called before trimming, to drop the prepared operations and so their FFT plans. */
@@ -95,6 +97,12 @@ pencil_status pool_provide(Pool *pool, const Needs *needs);
 /* Local. */
 bool pool_provides(const Pool *pool, const Needs *needs);
 char *pool_workspace(const Pool *pool, Workspace workspace); /* NULL if there is none */
+
+/* Local. That workspace, if it is large enough and not `avoided`. Or else a "reserve": memory that
+   this rank takes alone, because its part in a repeated call has changed, or because a graph needs
+   memory that stays. Reserves last until the pool is trimmed. */
+pencil_status pool_find_room(Pool *pool, Workspace workspace, int64_t bytes, bool is_avoided,
+                             const Allocation **room);
 
 /* Local. Refuses so many more bytes if they would pass the limit, or what the device has left. */
 pencil_status pool_check_room(Pool *pool, BufferKind kind, int64_t bytes, const char *what);

@@ -25,13 +25,15 @@ pencil_status queue_settle(Queue *queue) {
     return queue->device->ops->synchronize(queue->device, queue->stream);
 }
 
-pencil_status queue_enter(Queue *queue, pencil_stream requested, Stream *stream) {
+pencil_status queue_enter(Queue *queue, pencil_stream requested, bool host_may_wait,
+                          Stream *stream) {
     if (queue_blocks(queue, requested)) {
         *stream = queue->stream;
         return queue_settle(queue);
     }
     *stream = requested;
-    TRY(queue->device->ops->adopt_stream(queue->device, requested));
+    if (host_may_wait)
+        TRY(queue->device->ops->adopt_stream(queue->device, requested));
     return queue->pending ? queue->device->ops->await_event(queue->device, requested, queue->tail)
                           : PENCIL_OK;
 }

@@ -23,8 +23,10 @@ static inline bool queue_blocks(const Queue *queue, pencil_stream requested) {
 /* Waits until all earlier operations are complete. */
 pencil_status queue_settle(Queue *queue);
 
-/* Gives the stream on which to work, behind all earlier operations. */
-pencil_status queue_enter(Queue *queue, pencil_stream requested, Stream *stream);
+/* Gives the stream on which to work, behind all earlier operations. It is a little quicker if the
+   host is not going to wait for that stream. */
+pencil_status queue_enter(Queue *queue, pencil_stream requested, bool host_may_wait,
+                          Stream *stream);
 
 /* True only if nothing is unfinished that work on the caller's stream would wait for. */
 pencil_status queue_is_idle(Queue *queue, Stream stream, bool *idle);

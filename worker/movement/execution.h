@@ -4,19 +4,26 @@
 #define PENCIL_EXECUTION_H
 
 #include "context.h"
+#include "plan.h"
 #include "team/outcome.h"
 #include "team/pulse.h"
+
+typedef enum { FENCES_HOST, FENCES_EVENTS, FENCES_FLAGS } FenceKind; /* see fence.h */
 
 typedef struct {
     pencil_context *context;
     void *arguments; /* the operation's own, of this call */
     Stream stream;
-    bool blocks; /* the host waits for the work, and so needs no shared events */
+    bool blocks; /* the host waits for the work */
     Outcome outcome;
 
     /* These are the same on all ranks. */
-    bool is_settled; /* the node's ranks have finished all that they have queued */
-    bool is_read;    /* peers may still be reading what this rank is about to change */
+    bool is_settled;  /* the node's ranks have finished all that they have queued */
+    bool is_repeat;   /* no vote has opened it, and none will close it */
+    bool is_captured; /* in a graph */
+    FenceKind fences;
+    uint64_t asked;         /* the call's fingerprint */
+    const Plan *being_read; /* by peers, which have yet to say that they have finished */
     const char *backend;
     int transports; /* a bit for each that has carried something */
 } Execution;

@@ -43,10 +43,11 @@ static bool is_dense(const Move *move, const int64_t stride[3], const int order[
 
 static Move make_move(const Movement *movement, const Layout *from, const Layout *to,
                       const Segment *const segments[3]) {
-    Move move;
+    Move move = {0};
     int64_t from_point[3], to_point[3];
     for (int dim = 0; dim < 3; dim++) {
         from_point[dim] = segments[dim]->from_start;
+        move.from_cell[dim] = from_point[dim] - from->owned.start[dim];
         to_point[dim] = segments[dim]->to_start;
         move.count[dim] = segments[dim]->count;
         move.from_stride[dim] = from->stride[dim] * movement->stride[dim];
@@ -101,6 +102,28 @@ Move move_from_mirror(const Plan *plan, const Move *move) {
     return packed;
 }
 
+Move move_with_strides(const Plan *plan, const Move *move, const int64_t stride[3]) {
+    Move strided = *move;
+    strided.from_offset = 0;
+    for (int dim = 0; dim < 3; dim++) {
+        strided.from_offset += move->from_cell[dim] * stride[dim];
+        strided.from_stride[dim] = stride[dim] * plan->key.movement.stride[dim];
+    }
+    return strided;
+}
+
+void plan_place_field(Plan *plan, int field, int64_t offset) {
+    int64_t change = offset - plan->field_offsets[field];
+    plan->field_offsets[field] = offset;
+    MoveList *lists[] = {&plan->reads, &plan->exposed, &plan->incoming.list, &plan->outgoing.list};
+    for (int list = 0; list < 4 && change != 0; list++)
+        for (int i = 0; i < lists[list]->count; i++) {
+            Move *move = &lists[list]->moves[i];
+            move->from_offset += move->field == field ? change : 0;
+            move->to_offset += move->field == field ? change : 0;
+        }
+}
+
 /* Both ranks of a pair call this with the same parts, and so agree on the order of the boxes. */
 static pencil_status add_moves(Planner *planner, const int from_parts[3], const int to_parts[3],
                                int peer, MoveList *list) {
@@ -128,9 +151,11 @@ static pencil_status add_moves(Planner *planner, const int from_parts[3], const 
         if (!is_direct && in_order != ANY_PLANES)
             put_last(move.wire_order,
                      (in_order == SOURCE_PLANES ? &movement->from : &movement->to)->order[2]);
-        move.packed_offset = packed_bytes;
-        packed_bytes += volume(move.count) * movement->element_bytes;
-        TRY(append(list, &move));
+        for (; move.field < planner->plan->key.fields; move.field++) {
+            move.packed_offset = packed_bytes;
+            packed_bytes += volume(move.count) * movement->element_bytes;
+            TRY(append(list, &move));
+        }
     }
     return PENCIL_OK;
 }
@@ -231,6 +256,7 @@ static pencil_status fill_plan(Planner *planner) {
     plan->exposed_packed_bytes = plan->all_packed_bytes;
     place_in_mirror(plan, &plan->reads, planner->team->node_rank);
     place_in_mirror(plan, &plan->outgoing.list, -1);
+    TRY(plan_list_neighbours(plan, planner->team));
     int64_t boxes = (int64_t)plan->reads.count + plan->exposed.count + plan->incoming.list.count +
                     plan->outgoing.list.count +
                     EXTRA_BOXES_PER_MESSAGE * max64(plan->incoming.count, plan->outgoing.count);
@@ -264,6 +290,7 @@ void plan_destroy(Plan *plan) {
     free(plan->exposed.moves);
     free_traffic(&plan->incoming);
     free_traffic(&plan->outgoing);
+    free(plan->neighbours);
     free(plan->copies);
     free(plan);
 }

@@ -102,32 +102,61 @@ static Workspace slots_workspace(const Rounds *rounds) {
     return rounds->transport->is_symmetric ? WORKSPACE_SYMMETRIC_SLOTS : WORKSPACE_SLOTS;
 }
 
-pencil_status rounds_prepare(Rounds *rounds, int64_t offered_bytes, Needs *needs) {
+void rounds_lay_out(Rounds *rounds, Side from, Side to) {
+    rounds->from = from;
+    rounds->to = to;
+    rounds->slot_bytes = rounds->pinned_slot_bytes = 0;
     lay_out_slots(rounds, false);
     lay_out_slots(rounds, true);
-    int64_t slots = min64(rounds->count, 2);
+    rounds->slot_bytes = max64(rounds->slot_bytes, rounds->least_slot_bytes);
+}
+
+static int64_t slot_count(const Rounds *rounds) {
+    return min64(rounds->count, 2);
+}
+
+static bool slots_fit_in(const Rounds *rounds, int64_t offered_bytes) {
+    return !rounds->transport->is_symmetric &&
+           offered_bytes >= slot_count(rounds) * rounds->slot_bytes;
+}
+
+pencil_status rounds_prepare(Rounds *rounds, int64_t offered_bytes, Needs *needs, int64_t *taken) {
     if (rounds->transport->is_symmetric) {
         Ballot largest = {{rounds->slot_bytes}};
         TRY(team_vote(&rounds->round.context->team, PENCIL_OK, &largest));
-        rounds->slot_bytes = largest.word[0];
+        rounds->slot_bytes = rounds->least_slot_bytes = largest.word[0];
     }
-    if (!rounds->transport->is_symmetric && offered_bytes >= slots * rounds->slot_bytes)
-        rounds->offered_bytes = slots * rounds->slot_bytes;
-    else
-        need_at_least(needs, slots_workspace(rounds), slots * rounds->slot_bytes);
+    int64_t bytes = slot_count(rounds) * rounds->slot_bytes;
+    *taken = slots_fit_in(rounds, offered_bytes) ? bytes : 0;
+    need_at_least(needs, slots_workspace(rounds), bytes - *taken);
     if (rounds->through_host)
-        need_at_least(needs, WORKSPACE_PINNED_SLOTS, slots * rounds->pinned_slot_bytes);
+        need_at_least(needs, WORKSPACE_PINNED_SLOTS,
+                      slot_count(rounds) * rounds->pinned_slot_bytes);
     return PENCIL_OK;
 }
 
-pencil_status rounds_begin(Rounds *rounds, char *offered, Stream stream) {
+static pencil_status find_slots(const Rounds *rounds, Workspace workspace, int64_t slot_bytes,
+                                char **slots) {
+    const Allocation *room;
+    TRY(pool_find_room(&rounds->round.context->pool, workspace, slot_count(rounds) * slot_bytes,
+                       false, &room));
+    *slots = room->data;
+    return PENCIL_OK;
+}
+
+pencil_status rounds_take_slots(Rounds *rounds, Mapping offered) {
+    rounds->slots = offered.data;
+    if (!slots_fit_in(rounds, offered.bytes))
+        TRY(find_slots(rounds, slots_workspace(rounds), rounds->slot_bytes, &rounds->slots));
+    return rounds->through_host ? find_slots(rounds, WORKSPACE_PINNED_SLOTS,
+                                             rounds->pinned_slot_bytes, &rounds->pinned_slots)
+                                : PENCIL_OK;
+}
+
+pencil_status rounds_begin(Rounds *rounds, Stream stream) {
     Round *round = &rounds->round;
-    const Pool *pool = &round->context->pool;
     round->main_stream = stream;
     rounds->state = round->context->links[round->backend->transport].state;
-    rounds->slots =
-        rounds->offered_bytes > 0 ? offered : pool_workspace(pool, slots_workspace(rounds));
-    rounds->pinned_slots = pool_workspace(pool, WORKSPACE_PINNED_SLOTS);
     return rounds->transport->begin ? rounds->transport->begin(rounds->state, round) : PENCIL_OK;
 }
 
@@ -142,7 +171,8 @@ static Chunk chunk_of(const Rounds *rounds, bool incoming, int index, int64_t ro
     const Message *message = &traffic->messages[index];
     const Parcel *parcel = &traffic->parcels[index];
     Chunk chunk = {.first = round * rounds->chunk};
-    chunk.elements = max64(0, min64(rounds->chunk, message->elements - chunk.first));
+    if (!message->is_cancelled)
+        chunk.elements = max64(0, min64(rounds->chunk, message->elements - chunk.first));
     if (chunk.elements == 0)
         return chunk;
     if (rounds->through_host)

@@ -29,17 +29,24 @@ typedef struct {
     bool through_host;
     char *slots, *pinned_slots;
     int64_t slot_bytes, pinned_slot_bytes;
-    int64_t offered_bytes; /* that the slots take of the caller's workspace, if they lie there */
+    int64_t least_slot_bytes; /* where all ranks must have slots of one size */
 } Rounds;
 
 /* Local. Sets count and chunk from the longest message and the most peers of any rank. */
 void rounds_divide(Rounds *rounds, bool pipelined, int64_t longest_message, int64_t most_peers);
 
-/* Collective. Lays out the slots: in the caller's workspace if they fit, or else in the pool's. */
-pencil_status rounds_prepare(Rounds *rounds, int64_t offered_bytes, Needs *needs);
+/* Local. Lays out the slots for these two sides. */
+void rounds_lay_out(Rounds *rounds, Side from, Side to);
 
-/* Collective, at the start of each run, once both sides have their `data`. */
-pencil_status rounds_begin(Rounds *rounds, char *offered, Stream stream);
+/* Collective. The slots take `taken` bytes of the caller's workspace if they fit, or add to
+ * `needs`. */
+pencil_status rounds_prepare(Rounds *rounds, int64_t offered_bytes, Needs *needs, int64_t *taken);
+
+/* Local, for each run. Finds the slots their place. */
+pencil_status rounds_take_slots(Rounds *rounds, Mapping offered);
+
+/* Among those that its transport needs, at the start of each run. */
+pencil_status rounds_begin(Rounds *rounds, Stream stream);
 
 /* Collective. The caller's own copies belong between the two, where they overlap the transfer. */
 void rounds_start(Rounds *rounds, Outcome *outcome);

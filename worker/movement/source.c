@@ -1,24 +1,24 @@
 #include "source.h"
 
-#include "fence.h"
-
 #include <string.h>
 
 static bool operands_overlap(const Source *source) {
-    uintptr_t from = (uintptr_t)source->from.data, to = (uintptr_t)source->to.data;
-    return !source->plan->key.movement.fills_halos && from && to && from < to + source->to.bytes &&
-           to < from + source->from.bytes;
+    const Operand *first = source->operands->from, *second = &source->operands->to;
+    uintptr_t from = (uintptr_t)first->data, to = (uintptr_t)second->data;
+    return !source->plan->key.movement.fills_halos && from && to && from < to + second->bytes &&
+           to < from + first->bytes;
 }
 
 /* In place on a slab, a rank often has all of its result already. */
 static bool changes_nothing(const Source *source) {
     const Plan *plan = source->plan;
-    if (plan->reads.count != 1 || !source->to.data ||
+    const Operands *operands = source->operands;
+    if (plan->reads.count != 1 || !operands->to.data ||
         plan->exposed.count + plan->incoming.count + plan->outgoing.count > 0)
         return false;
     const Move *move = plan->reads.moves;
     return move->peer == source->context->team.node_rank &&
-           source->from.data + move->from_offset == source->to.data + move->to_offset &&
+           operands->from->data + move->from_offset == operands->to.data + move->to_offset &&
            memcmp(move->from_stride, move->to_stride, sizeof move->to_stride) == 0;
 }
 
@@ -32,31 +32,37 @@ const char *detour_reason(Detour detour) {
         [DETOUR_MANAGED] = "the input is managed memory, which peers cannot map",
         [DETOUR_HOST_MEMORY] = "the input is host memory, which peers cannot map",
         [DETOUR_SWITCHED_OFF] = "PENCIL_CALLER_MAPPING is off",
-        [DETOUR_STRIDES_DIFFER] = "the ranks differ in the input's halos or padding",
         [DETOUR_IN_PLACE] = "it is in place",
     };
     return REASONS[detour];
 }
 
-static Readable readable_buffer(const Buffer *buffer) {
-    return (Readable){buffer->id, buffer->allocation.data};
+static void show_buffer(Source *source, int field, const Buffer *buffer, const char *data) {
+    source->starts[field] = (Whereabouts){buffer->id, data - buffer->allocation.data};
+    source->slots[field] = -1;
 }
 
-static Detour find_readable(pencil_context *context, const Operand *memory, Readable *readable) {
+static void show_export(Source *source, int field, int slot, const char *data) {
+    const Export *entry = &source->context->pool.exports.own[slot];
+    source->starts[field] = (Whereabouts){-1 - slot, data - entry->allocation.data};
+    source->slots[field] = slot;
+}
+
+/* Makes this memory what peers read for a field, or says why they cannot. */
+static Detour show(Source *source, int field, const Operand *memory) {
+    Pool *pool = &source->context->pool;
     if (memory->on_host)
         return DETOUR_HOST_MEMORY;
-    const Buffer *buffer = memory->buffer
-                               ? memory->buffer
-                               : pool_lent_buffer(&context->pool, memory->data, memory->bytes);
+    const Buffer *buffer =
+        memory->buffer ? memory->buffer : pool_lent_buffer(pool, memory->data, memory->bytes);
     if (buffer) {
-        *readable = readable_buffer(buffer);
+        show_buffer(source, field, buffer, memory->data);
         return DETOUR_NONE;
     }
-    Exports *exports = &context->pool.exports;
     int slot = 0;
-    Detour detour = exports_find(exports, memory->data, memory->bytes, &slot);
+    Detour detour = exports_find(&pool->exports, memory->data, memory->bytes, &slot);
     if (detour == DETOUR_NONE)
-        *readable = (Readable){-1 - slot, exports->own[slot].allocation.data};
+        show_export(source, field, slot, memory->data);
     return detour;
 }
 
@@ -73,53 +79,85 @@ static bool exposes_thin_face(const Plan *plan, int64_t source_bytes) {
         if (row_bytes <= LONGEST_THIN_ROW && move->from_stride[across] >= 2 * row_bytes)
             thin_rows += volume(move->count) / move->count[along];
     }
-    return thin_rows >= FEWEST_THIN_ROWS && plan->exposed_packed_bytes <= source_bytes / SMALL_PART;
+    return thin_rows >= FEWEST_THIN_ROWS &&
+           plan->exposed_packed_bytes / plan->key.fields <= source_bytes / SMALL_PART;
 }
 
 int64_t source_mirror_bytes(const Source *source) {
     return source->overlaps ? source->plan->all_packed_bytes : source->plan->exposed_packed_bytes;
 }
 
-/* In the caller's workspace if it fits there and peers can read it, or else in the pool's. */
-static void place_mirror(Source *source, bool is_read) {
+static bool is_read(const Source *source) {
+    return source->plan->exposed.count > 0;
+}
+
+/* In the caller's workspace if it fits there and peers can read it. */
+static void place_mirror(Source *source) {
     int64_t bytes = source_mirror_bytes(source);
     Operand offered = {.data = source->offered.data, .bytes = bytes};
-    source->needs_pool =
-        source->offered.bytes < bytes ||
-        (is_read && find_readable(source->context, &offered, &source->readable) != DETOUR_NONE);
-    const Buffer *pooled = source->context->pool.workspaces[WORKSPACE_MIRROR];
-    if (source->needs_pool && pooled) {
-        source->readable = readable_buffer(pooled);
-        source->mirror = pooled->allocation.data;
-    } else if (!source->needs_pool && bytes > 0) {
+    memset(source->slots, -1, sizeof source->slots);
+    source->needs_pool = source->offered.bytes < bytes ||
+                         (is_read(source) && show(source, 0, &offered) != DETOUR_NONE);
+    if (!source->needs_pool && bytes > 0) {
         source->mirror = offered.data;
         source->offered = (Mapping){offered.data + bytes, source->offered.bytes - bytes};
     }
 }
 
-Source source_examine(pencil_context *context, const Plan *plan, Operand from, Operand to,
-                      bool strides_differ, bool lacks_room) {
+Source source_examine(pencil_context *context, Plan *plan, const Operands *operands,
+                      bool lacks_room) {
     Source source = {
-        .context = context, .plan = plan, .from = from, .to = to, .offered = context->offered};
-    bool is_read = plan->exposed.count > 0;
+        .context = context, .plan = plan, .operands = operands, .offered = context->offered};
     source.rests = changes_nothing(&source);
     source.overlaps = !source.rests && operands_overlap(&source);
     if (source.overlaps)
         source.detour = DETOUR_IN_PLACE;
-    else if (is_read && strides_differ)
-        source.detour = DETOUR_STRIDES_DIFFER;
-    else if (context->peers_are_remote && !lacks_room && exposes_thin_face(plan, from.bytes))
+    else if (context->peers_are_remote && !lacks_room &&
+             exposes_thin_face(plan, operands->from->bytes))
         source.detour = DETOUR_THIN_FACE;
-    else if (is_read)
-        source.detour = find_readable(context, &from, &source.readable);
+    for (int field = 0; field < plan->key.fields && is_read(&source) && !source.detour; field++)
+        source.detour = show(&source, field, &operands->from[field]);
     if (source.detour != DETOUR_NONE)
-        place_mirror(&source, is_read);
+        place_mirror(&source);
     return source;
 }
 
-static const Buffer *buffer_by_id(const Source *source, int64_t id) {
+pencil_status source_take_pool(Source *source, bool is_captured) {
+    Pool *pool = &source->context->pool;
+    if (!source->needs_pool)
+        return PENCIL_OK;
+    const Buffer *pooled = pool->workspaces[WORKSPACE_MIRROR];
+    bool is_unmapped = is_read(source) && !(pooled && pooled->peers);
+    const Allocation *room;
+    TRY(pool_find_room(pool, WORKSPACE_MIRROR, source_mirror_bytes(source),
+                       is_captured || is_unmapped, &room));
+    source->mirror = room->data;
+    int slot = 0;
+    if (pooled && room == &pooled->allocation)
+        show_buffer(source, 0, pooled, room->data);
+    else if (is_read(source) && exports_find_own(&pool->exports, room, &slot) != DETOUR_NONE)
+        return FAIL(PENCIL_SYSTEM_ERROR, "this rank's peers cannot map its workspace");
+    else if (is_read(source))
+        show_export(source, 0, slot, room->data);
+    return PENCIL_OK;
+}
+
+Location source_location(const Source *source, const Neighbour *reader) {
+    const Plan *plan = source->plan;
+    Location location = {.is_packed = source->detour != DETOUR_NONE};
+    memcpy(location.stride, plan->source.stride, sizeof location.stride);
+    for (int field = 0; field < plan->key.fields; field++) {
+        location.fields[field] = source->starts[location.is_packed ? 0 : field];
+        location.fields[field].offset +=
+            location.is_packed ? reader->packed_offset : plan->source.origin;
+    }
+    return location;
+}
+
+static const Buffer *buffer_by_id(const Source *source, int field, int64_t id) {
     const Pool *pool = &source->context->pool;
-    const Buffer *own = source->from.buffer, *mirror = pool->workspaces[WORKSPACE_MIRROR];
+    const Buffer *own = source->operands->from[field].buffer,
+                 *mirror = pool->workspaces[WORKSPACE_MIRROR];
     if (own && own->id == id)
         return own;
     if (mirror && mirror->id == id)
@@ -130,38 +168,16 @@ static const Buffer *buffer_by_id(const Source *source, int64_t id) {
     return lent;
 }
 
-static const char *peer_address(const Source *source, int peer, const Location *theirs) {
-    const Mapping *mapping = theirs->id < 0
-                                 ? &source->context->pool.exports.peers[peer][-1 - theirs->id]
-                                 : &buffer_by_id(source, theirs->id)->peers[peer];
-    return mapping->data + theirs->offset;
-}
-
-static pencil_status exchange_locations(const Source *source) {
-    Team *team = &source->context->team;
-    Location *heard = source->context->locations, *told = heard + team->node_size;
-    const MoveList *exposed = &source->plan->exposed;
-    /* Backwards, so that each peer is left with the place of its first box. */
-    for (int i = exposed->count - 1; i >= 0; i--) {
-        const Move *move = &exposed->moves[i];
-        const char *start =
-            source->detour ? source->mirror + move->packed_offset : source->from.data;
-        told[move->peer] = (Location){source->readable.id, start - source->readable.data,
-                                      source->detour != DETOUR_NONE};
-    }
-    MPI_Request request;
-    TRY(MPI_CALL(MPI_Ialltoall, told, sizeof *told, MPI_BYTE, heard, sizeof *heard, MPI_BYTE,
-                 team->node, &request));
-    return team_wait(team, 1, &request);
-}
-
-pencil_status source_locate_peers(const Source *source, bool any_mirrors) {
-    const Operand *from = &source->from;
-    if (!from->buffer || any_mirrors)
-        return exchange_locations(source);
-    for (int peer = 0; peer < source->context->team.node_size; peer++)
-        source->context->locations[peer] = (Location){from->buffer->id, from->offset, false};
-    return PENCIL_OK;
+/* Gives a move the strides of the peer that it reads, and returns what its offset counts from. */
+static const char *locate(const Source *source, Move *move) {
+    const Location *theirs = &source->context->locations[move->peer];
+    Whereabouts start = theirs->fields[move->field];
+    const Mapping *mapping =
+        start.id < 0 ? &source->context->pool.exports.peers[move->peer].mappings[-1 - start.id]
+                     : &buffer_by_id(source, move->field, start.id)->peers[move->peer];
+    *move = theirs->is_packed ? move_from_mirror(source->plan, move)
+                              : move_with_strides(source->plan, move, theirs->stride);
+    return mapping->data + start.offset;
 }
 
 static BoxCopy copy_of(const Move *move, const char *from, bool is_remote, char *to) {
@@ -180,7 +196,7 @@ static pencil_status launch(const Source *source, Stream stream, int count) {
 
 /* Those of `list` that have this peer, or with -1 all. */
 static int add_packing(const Source *source, const MoveList *list, int peer, int count) {
-    const Operand *from = &source->from;
+    const Operand *from = source->operands->from;
     for (int i = 0; i < list->count; i++) {
         if (peer >= 0 && list->moves[i].peer != peer)
             continue;
@@ -204,23 +220,27 @@ pencil_status source_fill_mirror(const Source *source, Stream stream) {
     return launch(source, stream, count);
 }
 
-pencil_status source_read_boxes(const Source *source, Stream stream) {
-    const MoveList *reads = &source->plan->reads;
-    int count = source->rests ? 0 : reads->count;
-    for (int i = 0; i < count; i++) {
-        Move move = reads->moves[i];
-        const char *from = source->overlaps ? source->mirror : source->from.data;
-        bool is_packed = source->overlaps;
-        bool is_remote = !source->overlaps && source->from.on_host;
+int source_list_reads(const Source *source) {
+    const Plan *plan = source->plan;
+    const Operand *own = source->operands->from;
+    int count = 0;
+    for (int i = 0; i < plan->reads.count && !source->rests; i++) {
+        Move move = plan->reads.moves[i];
+        const char *from = source->overlaps ? source->mirror : own->data;
+        bool is_remote = !source->overlaps && own->on_host;
         if (move.peer != source->context->team.node_rank) {
-            const Location *theirs = &source->context->locations[move.peer];
-            from = peer_address(source, move.peer, theirs);
-            is_packed = theirs->is_packed;
+            if (move.neighbour->is_absent)
+                continue;
+            from = locate(source, &move);
             is_remote = source->context->peers_are_remote;
+        } else if (source->overlaps) {
+            move = move_from_mirror(plan, &move);
         }
-        if (is_packed)
-            move = move_from_mirror(source->plan, &move);
-        source->plan->copies[i] = copy_of(&move, from, is_remote, source->to.data);
+        plan->copies[count++] = copy_of(&move, from, is_remote, source->operands->to.data);
     }
-    return launch(source, stream, count);
+    return count;
+}
+
+pencil_status source_read_boxes(const Source *source, Stream stream) {
+    return launch(source, stream, source_list_reads(source));
 }

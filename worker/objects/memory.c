@@ -72,7 +72,8 @@ pencil_status pencil_offer_workspace(pencil_context *context, void *data, int64_
 
 pencil_status pencil_trim(pencil_context *context) {
     REQUIRE(context);
-    TRY(exports_withdraw(&context->pool.exports, NULL));
+    TRY(context->pool.is_in_graph ? exports_collect(&context->pool.exports)
+                                  : exports_withdraw(&context->pool.exports, NULL));
     pool_trim(&context->pool);
     return team_vote(&context->team, PENCIL_OK, NULL);
 }

@@ -3,11 +3,15 @@
    A call opens with one vote, which shows that the arguments are good, that all ranks ask the same,
    and that all have its script ready. If so, the script runs at once, and a second vote closes the
    call. Otherwise the script is first written, agreed on and given its memory, and then kept. So
-   all that can be refused is refused before anything is written. */
+   all that can be refused is refused before anything is written.
+
+   In the libraries the ranks then have an agreement, and repeat the call with neither vote. That
+   needs a script that meets only neighbours, and that suits whatever a rank may pass next: so the
+   call must take any memory, or its fields must be the same created ones. */
 #ifndef PENCIL_CALL_H
 #define PENCIL_CALL_H
 
-#include "script.h"
+#include "prepared.h"
 
 typedef struct {
     const char *name;
@@ -23,22 +27,13 @@ typedef struct {
     uint64_t settings, values;
     pencil_status (*write)(Script *script, void *arguments);
     void *arguments;
+    /* It only moves data, by steps that no rank's memory or margins can change. */
+    bool takes_any_memory;
     bool is_once; /* do not keep the script */
     pencil_stream stream;
 } Call;
 
 /* Collective. Fills in the context's report. Checks go before it, through team_object(). */
 pencil_status perform(const Call *call);
-
-enum { KEPT_SCRIPTS = 40 };
-
-typedef struct PreparedCache {
-    struct Prepared *kept[KEPT_SCRIPTS]; /* the latest first */
-    int64_t last_serial;
-    _Atomic int64_t hits, misses;
-} PreparedCache;
-
-/* Local. Drops all scripts of this pencil_context. */
-void forget_prepared(void *context);
 
 #endif

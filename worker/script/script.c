@@ -155,6 +155,12 @@ static pencil_status share_out_workspaces(Script *script) {
     return PENCIL_OK;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `step` is declared */
+#define FOR_EACH_MOVEMENT(step, script)                                                            \
+    for (ScriptStep *step = (script)->steps; step; (step) = (step)->next)                          \
+        if (!(step)->function)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 static void give_addresses(const Script *script) {
     const Pool *pool = &script->context->pool;
     for (Scratch *scratch = script->scratch; scratch; scratch = scratch->next)
@@ -164,42 +170,82 @@ static void give_addresses(const Script *script) {
             room->memory.data = pool_workspace(pool, room->workspace) + room->offset;
 }
 
-#define FOR_EACH_MOVEMENT(step, script)                                                            \
-    for (ScriptStep *step = (script)->steps; step; (step) = (step)->next)                          \
-        if (!(step)->function)
+static void give_operands(ScriptStep *step) {
+    Operands *operands = &step->transfer.operands;
+    operands->from[0] = holder_operand(step->from);
+    operands->to = holder_operand(step->to);
+    for (int field = 1; field < step->transfer.plan->key.fields; field++)
+        operands->from[field] = field_operand(step->from.more[field - 1]);
+}
 
-pencil_status script_prepare(Script *script, bool blocks, bool is_frugal) {
+pencil_status script_prepare(Script *script, FenceKind fences, bool is_frugal) {
     pencil_context *context = script->context;
     TRY(share_out_workspaces(script));
     TRY(pool_provide(&context->pool, &script->needs));
     give_addresses(script);
     FOR_EACH_MOVEMENT(step, script) {
-        TRY(transfer_prepare(&step->transfer, holder_operand(step->from), holder_operand(step->to),
-                             is_frugal, &script->needs));
+        give_operands(step);
+        TRY(transfer_prepare(&step->transfer, is_frugal, &script->needs));
     }
     TRY(pool_provide(&context->pool, &script->needs));
     FOR_EACH_MOVEMENT(step, script) {
-        TRY(transfer_map(&step->transfer, holder_operand(step->from)));
-        if (step->transfer.peers_read && !blocks && !context->fences_on_host)
-            TRY(fences_open(context));
-        (void)transfer_holds(&step->transfer, holder_operand(step->from), holder_operand(step->to));
+        TRY(transfer_map(&step->transfer));
+        if (step->transfer.terms.peers_read && fences == FENCES_EVENTS)
+            TRY(fences_open_events(context));
     }
     script->has_nccl = script->wants_nccl && transport_is_sound(context, TRANSPORT_NCCL) &&
                        connect_transport(context, TRANSPORT_NCCL) == PENCIL_OK;
     return PENCIL_OK;
 }
 
-bool script_holds(Script *script) {
+void script_prepare_like(Script *script, const Script *prepared) {
+    const ScriptStep *model = prepared->steps;
+    for (ScriptStep *step = script->steps; step; step = step->next, model = model->next)
+        transfer_prepare_like(&step->transfer, &model->transfer);
+}
+
+bool script_is_set_up(Script *script) {
     pencil_context *context = script->context;
     if (!pool_provides(&context->pool, &script->needs) ||
         (script->has_nccl && !context->links[TRANSPORT_NCCL].state))
         return false;
     give_addresses(script);
     FOR_EACH_MOVEMENT(step, script) {
-        if (!transfer_holds(&step->transfer, holder_operand(step->from), holder_operand(step->to)))
+        give_operands(step);
+        if (!transfer_is_set_up(&step->transfer))
             return false;
     }
     return true;
+}
+
+bool script_holds(Script *script) {
+    if (!script_is_set_up(script))
+        return false;
+    FOR_EACH_MOVEMENT(step, script) {
+        if (!transfer_holds(&step->transfer))
+            return false;
+    }
+    return true;
+}
+
+bool script_has_work(const Script *script) {
+    for (const ScriptStep *step = script->steps; step; step = step->next)
+        if (step->function || step->transfer.work.queue)
+            return true;
+    return false;
+}
+
+Reach script_reach(const Script *script) {
+    Reach reach = REACH_ITSELF;
+    for (const ScriptStep *step = script->steps; step; step = step->next) {
+        const Terms *terms = &step->transfer.terms;
+        if (step->is_meeting || transfer_needs_all_ranks(&step->transfer))
+            return REACH_ALL;
+        reach = (Reach)max64(reach, terms->has_messages ? REACH_MESSAGES
+                                    : terms->peers_read ? REACH_NODE
+                                                        : REACH_ITSELF);
+    }
+    return reach;
 }
 
 static void run_work(const ScriptStep *step, Execution *run) {
@@ -212,12 +258,13 @@ static void run_work(const ScriptStep *step, Execution *run) {
 
 void script_run(Script *script, Execution *run) {
     for (ScriptStep *step = script->steps; step; step = step->next) {
-        if (run->is_read)
-            execution_settle(run);
+        execution_finish_reads(run);
         outcome_note(&run->outcome, pulse_check(script->context->team.pulse));
-        if (step->function)
+        if (step->function) {
             run_work(step, run);
-        else
-            transfer_run(&step->transfer, run, holder_operand(step->to));
+        } else {
+            give_operands(step);
+            transfer_run(&step->transfer, run);
+        }
     }
 }

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     const pencil_field *field;
     const Operand *memory;
+    pencil_field *const *more; /* the `more_fields` of a request */
 } Holder;
 
 typedef struct ScriptStep {
@@ -88,12 +89,26 @@ static inline Operand holder_operand(Holder holder) {
 /* Once it is written. */
 
 /* Collective. Agrees on its transfers, and finds all its memory. */
-pencil_status script_prepare(Script *script, bool blocks, bool is_frugal);
+pencil_status script_prepare(Script *script, FenceKind fences, bool is_frugal);
 
-/* Local, before each run. Gives it its addresses, and says whether it can run as it is. */
+/* Local, in its place, for a script of movements alone. The prepared one differs only in margins.
+ */
+void script_prepare_like(Script *script, const Script *prepared);
+
+/* Local, before each run, and both give it its addresses. The first is alike on all ranks, and says
+   whether it can run without them all. The second also whether it takes the ways it was prepared
+   for. */
+bool script_is_set_up(Script *script);
 bool script_holds(Script *script);
 
-/* Collective. */
+/* Whether it does more than move data. */
+bool script_has_work(const Script *script);
+
+/* Whom a run meets, at most, on any rank. */
+typedef enum { REACH_ITSELF, REACH_NODE, REACH_MESSAGES, REACH_ALL } Reach;
+Reach script_reach(const Script *script);
+
+/* Among the ranks that it reaches. */
 void script_run(Script *script, Execution *run);
 
 /* Local. Its work must have ended. */

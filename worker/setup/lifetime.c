@@ -2,9 +2,11 @@
 #include "context.h"
 #include "environment.h"
 #include "movement/fence.h"
-#include "script/call.h"
+#include "movement/source.h"
+#include "script/prepared.h"
 #include "survey.h"
 #include "team/clock.h"
+#include "team/post.h"
 #include "transport/transport.h"
 #include "ways.h"
 
@@ -44,12 +46,16 @@ static pencil_status set_up(pencil_context *context, const pencil_context_option
     context->max_message_bytes = options->max_message_bytes > 0
                                      ? min64(options->max_message_bytes, INT_MAX)
                                      : DEFAULT_MESSAGE_BYTES;
-    double start_timeout;
+    double start_timeout, wait_timeout;
     TRY(team_vote(team, read_start_timeout(&start_timeout), NULL));
+    TRY(team_vote(team, read_wait_timeout(&wait_timeout), NULL));
     context->start_timeout_ns = (int64_t)(start_timeout * NS_PER_S);
+    context->patience_ns = (int64_t)(wait_timeout * NS_PER_S);
+    TRY(team_vote(team, post_open(team, context->patience_ns), NULL));
+    context->checks_calls =
+        options->check_every_call || environment_says("PENCIL_CHECK_CALLS", "on");
     pencil_status status;
-    context->locations =
-        team_calloc(team, 2L * team->node_size, sizeof *context->locations, &status);
+    context->locations = team_calloc(team, team->node_size, sizeof *context->locations, &status);
     TRY(status);
     TRY(survey_machine(context, options));
     context->pool.on_trim = forget_prepared;
@@ -101,7 +107,7 @@ pencil_status pencil_context_create(MPI_Comm comm, const pencil_context_options 
 }
 
 static void close_devices(pencil_context *context) {
-    fences_close(context);
+    fences_close_events(context);
     if (context->packed)
         DEVICE_CALL(context, destroy_event, context->packed);
     if (context->moved)
@@ -120,16 +126,22 @@ void pencil_context_destroy(pencil_context *context) {
     if (!context)
         return;
     pencil_error cause = *pencil_last_error();
+    if (post_has_left(&context->team))
+        fences_call_off(context);
     pencil_status settled = queue_settle(&context->queue);
-    exports_close(&context->pool.exports);
-    /* Peers may still be waiting for this rank's events, or mapping the caller's memory. */
+    /* Peers may still be waiting for this rank's events, or reading its memory. */
     team_tally(&context->team, settled, NULL);
     while (context->pool.lent) {
         Buffer *buffer = context->pool.lent;
         context->pool.lent = buffer->next;
         pool_discard(&context->pool, buffer);
     }
+    context->pool.is_in_graph = false;
+    if (context->pool.exports.told)
+        exports_withdraw(&context->pool.exports, NULL);
     pool_trim(&context->pool);
+    exports_close(&context->pool.exports);
+    fences_close_flags(context);
     disconnect_transports(context);
     close_devices(context);
     team_close(&context->team);

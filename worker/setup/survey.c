@@ -123,7 +123,7 @@ static pencil_status open_pool(pencil_context *context, int64_t limit) {
         (Exports){.team = &context->team,
                   .queue = &context->queue,
                   .switched_off = environment_says("PENCIL_CALLER_MAPPING", "off")};
-    return PENCIL_OK;
+    return exports_open(&context->pool.exports);
 }
 
 pencil_status survey_machine(pencil_context *context, const pencil_context_options *options) {

@@ -2,6 +2,7 @@
 
 #include "automatic.h"
 #include "environment.h"
+#include "fencing.h"
 #include "transport/transport.h"
 
 #include <dlfcn.h>
@@ -81,15 +82,6 @@ static pencil_status choose_staging(pencil_context *context, PeerAccess access) 
     TRY(team_vote(&context->team, PENCIL_OK, &ballot));
     context->cuda_aware_mpi = !ballot.word[UNAWARE];
     context->stages_mpi = ballot.word[STAGES];
-    return PENCIL_OK;
-}
-
-static pencil_status choose_fences(pencil_context *context) {
-    Ballot on_host = {
-        {environment_says("PENCIL_FENCES", "host") ||
-         (context->ranks_per_device > 1 && !environment_says("PENCIL_FENCES", "events"))}};
-    TRY(team_vote(&context->team, PENCIL_OK, &on_host));
-    context->fences_on_host = on_host.word[0];
     return PENCIL_OK;
 }
 

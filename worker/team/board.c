@@ -1,6 +1,7 @@
 #include "board.h"
 
 #include "clock.h"
+#include "post.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -33,7 +34,7 @@ typedef struct {
 
 typedef struct {
     Counter arrivals, rings;
-    Seat seats[];
+    Seat seats[]; /* and then a Counter of notes from each rank to each */
 } Shared;
 
 struct Board {
@@ -76,21 +77,21 @@ static bool spin_until_reached(Board *board, Counter *counter, uint32_t target, 
     return true;
 }
 
-static void await_arrivals(Team *team, uint32_t target) {
-    Board *board = team->board;
-    Counter *arrivals = &board->shared->arrivals;
-    if (spin_until_reached(board, arrivals, target, VOTE_SPIN_NS))
-        return;
-    while (!has_reached(arrivals, target)) {
+static pencil_status await_count(Team *team, Counter *counter, uint32_t target, Vigil vigil) {
+    if (spin_until_reached(team->board, counter, target, VOTE_SPIN_NS))
+        return PENCIL_OK;
+    while (!has_reached(counter, target)) {
         /* The awaited rank may be waiting for a message that our caller has started to send. */
         int pending;
         MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, team->node, &pending, MPI_STATUS_IGNORE);
         team_show_alive(team);
-        sleep_unless_reached(arrivals, target, &(struct timespec){.tv_nsec = VOTE_SLEEP_NS});
+        TRY(post_keep_vigil(team, &vigil));
+        sleep_unless_reached(counter, target, &(struct timespec){.tv_nsec = VOTE_SLEEP_NS});
     }
+    return PENCIL_OK;
 }
 
-void board_vote(Team *team, Vote *vote) {
+pencil_status board_vote(Team *team, Vote *vote) {
     Board *board = team->board;
     Shared *shared = board->shared;
     uint32_t turn = ++board->votes % 2, target = board->votes * (uint32_t)board->seats;
@@ -98,13 +99,31 @@ void board_vote(Team *team, Vote *vote) {
     if (atomic_fetch_add(&shared->arrivals.value, 1) + 1 == target)
         wake_sleepers(&shared->arrivals);
     else
-        await_arrivals(team, target);
+        TRY(await_count(team, &shared->arrivals, target, (Vigil){.is_vote = true}));
     for (int seat = 0; seat < board->seats; seat++) {
         const Vote *other = &shared->seats[seat].votes[turn];
         vote->failure = max64(vote->failure, other->failure);
+        for (int i = 0; i < 2; i++)
+            vote->history[i] = max64(vote->history[i], other->history[i]);
         for (int i = 0; i < BALLOT_WORDS; i++)
             vote->ballot.word[i] = max64(vote->ballot.word[i], other->ballot.word[i]);
     }
+    return PENCIL_OK;
+}
+
+static Counter *notes_between(const Board *board, int from, int to) {
+    return (Counter *)(board->shared->seats + board->seats) + (ptrdiff_t)to * board->seats + from;
+}
+
+void board_count_note(Board *board, int to) {
+    Counter *notes = notes_between(board, board->seat, to);
+    atomic_fetch_add(&notes->value, 1);
+    wake_sleepers(notes);
+}
+
+pencil_status board_await_note(Team *team, int from, uint32_t number) {
+    return await_count(team, notes_between(team->board, from, team->board->seat), number,
+                       (Vigil){0});
 }
 
 void board_ring(Board *board) {
@@ -155,10 +174,12 @@ pencil_status board_open(Team *team) {
     Board *board = team_calloc(team, 1, sizeof *board, &status);
     if (!board)
         return status;
-    *board = (Board){.bytes = (int64_t)(sizeof(Shared) + team->node_size * sizeof(Seat)),
-                     .seat = team->node_rank,
-                     .seats = team->node_size,
-                     .crowded = team->host_size > sysconf(_SC_NPROCESSORS_ONLN)};
+    *board = (Board){
+        .bytes = (int64_t)(sizeof(Shared) +
+                           team->node_size * (sizeof(Seat) + team->node_size * sizeof(Counter))),
+        .seat = team->node_rank,
+        .seats = team->node_size,
+        .crowded = team->host_size > sysconf(_SC_NPROCESSORS_ONLN)};
     if (connect_board(team, board) == PENCIL_OK)
         team->board = board;
     else

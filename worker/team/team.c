@@ -2,6 +2,7 @@
 
 #include "board.h"
 #include "clock.h"
+#include "post.h"
 #include "pulse.h"
 
 #include <limits.h>
@@ -52,10 +53,12 @@ pencil_status team_open(Team *team, MPI_Comm comm) {
 }
 
 void team_close(Team *team) {
+    bool has_left = post_has_left(team); /* and so may have left a vote unfinished */
+    post_close(team);
     board_close(team->board);
     free(team->node_members);
     MPI_Comm *comms[] = {&team->leaders, &team->node, &team->host, &team->all};
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < 4 && !has_left; i++)
         if (*comms[i] != MPI_COMM_NULL)
             MPI_Comm_free(comms[i]);
 }
@@ -77,7 +80,7 @@ void team_show_alive(Team *team) {
         pulse_while_waiting(team->pulse);
 }
 
-pencil_status team_wait(Team *team, int count, MPI_Request *requests) {
+static pencil_status wait_with(Team *team, Vigil vigil, int count, MPI_Request *requests) {
     for (int looks = 1;; looks++) {
         int done;
         TRY(MPI_CALL(MPI_Testall, count, requests, &done, MPI_STATUSES_IGNORE));
@@ -85,10 +88,15 @@ pencil_status team_wait(Team *team, int count, MPI_Request *requests) {
             return PENCIL_OK;
         if (looks == 16) {
             team_show_alive(team);
+            TRY(post_keep_vigil(team, &vigil));
             sched_yield();
             looks = 0;
         }
     }
+}
+
+pencil_status team_wait(Team *team, int count, MPI_Request *requests) {
+    return wait_with(team, (Vigil){0}, count, requests);
 }
 
 pencil_status team_broadcast(Team *team, MPI_Comm comm, int root, void *data, int bytes) {
@@ -104,41 +112,55 @@ pencil_status team_allgather(Team *team, MPI_Comm comm, const void *mine, void *
 }
 
 static pencil_status take_largest(Team *team, MPI_Comm comm, Vote *vote) {
+    Vote *room = team->post ? post_vote_room(team) : vote;
+    *room = *vote;
     MPI_Request request;
-    TRY(MPI_CALL(MPI_Iallreduce, MPI_IN_PLACE, vote, BALLOT_WORDS + 1, MPI_INT64_T, MPI_MAX, comm,
-                 &request));
-    return team_wait(team, 1, &request);
+    TRY(MPI_CALL(MPI_Iallreduce, MPI_IN_PLACE, room, sizeof *room / sizeof(int64_t), MPI_INT64_T,
+                 MPI_MAX, comm, &request));
+    TRY(wait_with(team, (Vigil){.is_vote = true}, 1, &request));
+    *vote = *room;
+    return PENCIL_OK;
 }
 
 /* Only the first rank of each node uses the network, and brings the outcome back to the board. */
 static pencil_status count_votes(Team *team, Vote *vote) {
     if (!team->board)
         return take_largest(team, team->all, vote);
-    board_vote(team, vote);
+    TRY(board_vote(team, vote));
     if (team->nodes == 1)
         return PENCIL_OK;
     if (team->node_rank == 0)
         TRY(take_largest(team, team->leaders, vote));
-    board_vote(team, vote);
-    return PENCIL_OK;
+    return board_vote(team, vote);
+}
+
+static pencil_status share_failure(Team *team, int rank) {
+    pencil_error error = *pencil_last_error();
+    if (error.rank < 0)
+        error.rank = team->rank;
+    TRY(team_broadcast(team, team->all, rank, &error, sizeof error));
+    return restore_failure(&error);
 }
 
 pencil_status team_tally(Team *team, pencil_status mine, Ballot *ballot) {
-    Vote vote = {.failure = mine == PENCIL_OK ? 0 : team->size - team->rank};
+    TRY(post_check(team));
+    int64_t history = (int64_t)(post_history(team) >> 1);
+    Vote vote = {.failure = mine == PENCIL_OK ? 0 : team->size - team->rank,
+                 .history = {history, -history}};
     if (ballot)
         vote.ballot = *ballot;
-    TRY(count_votes(team, &vote));
+    post_begin_vote(team, mine);
+    pencil_status status = count_votes(team, &vote);
+    if (status != PENCIL_OK)
+        return team->post ? post_leave(team) : status;
     atomic_fetch_add_explicit(&team->progress, 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&team->votes, 1, memory_order_relaxed);
     if (ballot)
         *ballot = vote.ballot;
-    if (vote.failure == 0)
-        return PENCIL_OK;
-    pencil_error error = *pencil_last_error();
-    if (error.rank < 0)
-        error.rank = team->rank;
-    TRY(team_broadcast(team, team->all, team->size - (int)vote.failure, &error, sizeof error));
-    return restore_failure(&error);
+    post_end_vote(team);
+    if (vote.failure > 0)
+        status = share_failure(team, team->size - (int)vote.failure);
+    return vote.history[0] == -vote.history[1] ? status : post_leave_after_vote(team, status);
 }
 
 pencil_status team_vote_alike(Team *team, pencil_status mine, uint64_t hash, const char *what) {
@@ -158,16 +180,6 @@ pencil_status team_unite(Team *team, void *bits, int bytes) {
     MPI_Request request;
     TRY(MPI_CALL(MPI_Iallreduce, MPI_IN_PLACE, bits, bytes, MPI_BYTE, MPI_BOR, team->all,
                  &request));
-    return team_wait(team, 1, &request);
-}
-
-pencil_status team_node_barrier(Team *team) {
-    if (team->board) {
-        board_vote(team, &(Vote){0});
-        return PENCIL_OK;
-    }
-    MPI_Request request;
-    TRY(MPI_CALL(MPI_Ibarrier, team->node, &request));
     return team_wait(team, 1, &request);
 }
 

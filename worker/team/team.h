@@ -1,5 +1,6 @@
 /* The ranks of a context, and how they agree. No rank enters a step that needs the others before a
-   vote has shown that all are ready, so a local failure never leaves a neighbour waiting. */
+   vote has shown that all are ready, so a local failure never leaves a neighbour waiting. The one
+   exception is a repeated call, of which post.h tells. */
 #ifndef PENCIL_TEAM_H
 #define PENCIL_TEAM_H
 
@@ -31,6 +32,7 @@ static inline bool ballot_is_unanimous(const Ballot *ballot, int word) {
 }
 
 typedef struct Board Board;
+typedef struct Post Post;
 
 typedef struct {
     MPI_Comm all;
@@ -38,8 +40,9 @@ typedef struct {
     MPI_Comm node; /* those of them that may map each other: all, unless PENCIL_NODE_ID differs */
     MPI_Comm leaders; /* the first rank of each node; null on the others */
     int rank, size, host_rank, host_size, node_rank, node_size, nodes;
-    int *node_members;   /* their ranks, rising */
-    Board *board;        /* NULL where the node's ranks cannot share memory */
+    int *node_members; /* their ranks, rising */
+    Board *board;      /* NULL where the node's ranks cannot share memory */
+    Post *post;
     struct Pulse *pulse; /* NULL outside the service */
     _Atomic int64_t progress, votes;
 } Team;
@@ -78,9 +81,6 @@ static inline pencil_status team_object(Team *team, pencil_status mine) {
 
 /* Collective. Sets each bit that any rank has set. */
 pencil_status team_unite(Team *team, void *bits, int bytes);
-
-/* Collective over the node. */
-pencil_status team_node_barrier(Team *team);
 
 /* Collective. Zeroed memory on every rank, or NULL on all. */
 void *team_calloc(Team *team, int64_t count, int64_t size, pencil_status *status);

@@ -9,6 +9,7 @@
 #include "nccl_allreduce.h"
 #include "team/clock.h"
 #include "team/outcome.h"
+#include "team/post.h"
 #include "transport.h"
 
 #include <nccl.h>
@@ -195,14 +196,17 @@ static pencil_status connect_nccl(pencil_context *context, void **state) {
 }
 
 static void disconnect_nccl(pencil_context *context, void *state) {
-    (void)context;
     Connection *connection = state;
     pencil_error cause = *pencil_last_error();
+    bool is_alone = post_has_left(&context->team);
+    if (is_alone)
+        abandon_nccl(connection);
     if (connection->comm)
         (void)SETTLED_CALL(connection, ncclCommFinalize, connection->comm);
     if (connection->comm)
         nccl.ncclCommDestroy(connection->comm);
-    (void)receive_alarms(connection);
+    if (!is_alone)
+        (void)receive_alarms(connection);
     free(connection);
     restore_failure(&cause);
 }

@@ -50,7 +50,7 @@ typedef struct {
     pencil_status (*connect)(pencil_context *context, void **state);
     void (*disconnect)(pencil_context *context, void *state);
 
-    /* Collective, before a movement's first round. May be NULL. */
+    /* Collective, before a movement's first round. May be NULL; otherwise every call votes. */
     pencil_status (*begin)(void *state, const Round *round);
 
     /* Between these two the device works on other rounds. Either may be NULL. */

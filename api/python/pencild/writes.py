@@ -49,6 +49,11 @@ def note_operation(url: str, operation: str, request: Any) -> None:
         for step in steps if isinstance(steps, list) else [steps]:
             for name, keys in step.items() if isinstance(step, dict) else ():
                 note_operation(url, name, keys)
+    if operation == "halo":
+        fields = request.get("fields")
+        for name in fields if isinstance(fields, list) else [fields]:
+            if isinstance(name, str):
+                current_span(url, name).etag = None
     field = None if operation in ONLY_READ_FIELD else request.get("field")
     written = request.get("out") or field
     if not isinstance(written, str):

@@ -1,7 +1,7 @@
 /* Gives each box to one of two kernels. Where both sides have the same fastest axis, or runs are
    long enough for memory to serve at full speed, rows are copied straight. The others are
    transposed in tiles. A call takes one launch, or two if it has boxes of both kinds, for every
-   BATCH_JOBS boxes. A box of more than MAX_BOX_WORDS is cut, and counts as several. */
+   full batch. A box of more than MAX_BOX_WORDS is cut, and counts as several. */
 #include "arithmetic/box_copy.h"
 #include "copy.cuh"
 
@@ -41,28 +41,28 @@ BoxCopy split_off(BoxCopy &box) {
 /* Boxes that wait for one kernel, sorted by destination, which puts those that continue each
    other's rows side by side. */
 struct Queue {
-    pencil_status (*copy)(Stream stream, const RunCopy *boxes, int count);
-    int count = 0;
-    RunCopy boxes[BATCH_JOBS];
+    pencil_status (*copy)(Start start, const RunCopy *boxes, int count);
+    int capacity, count = 0;
+    RunCopy boxes[MOST_ROW_JOBS];
 
-    explicit Queue(decltype(copy) copy) : copy(copy) {}
+    Queue(decltype(copy) copy, int capacity) : copy(copy), capacity(capacity) {}
 
-    pencil_status flush(Stream stream) {
+    pencil_status flush(Start start) {
         int waiting = count;
         count = 0;
-        return waiting > 0 ? copy(stream, boxes, waiting) : PENCIL_OK;
+        return waiting > 0 ? copy(start, boxes, waiting) : PENCIL_OK;
     }
 
-    pencil_status add(Stream stream, const RunCopy &box) {
+    pencil_status add(Start start, const RunCopy &box) {
         int place = count++;
         for (; place > 0 && boxes[place - 1].to > box.to; place--)
             boxes[place] = boxes[place - 1];
         boxes[place] = box;
-        return count == BATCH_JOBS ? flush(stream) : PENCIL_OK;
+        return count == capacity ? flush(start) : PENCIL_OK;
     }
 };
 
-pencil_status enqueue(Stream stream, const BoxCopy &box, int element_bytes, Queue &rows,
+pencil_status enqueue(Start start, const BoxCopy &box, int element_bytes, Queue &rows,
                       Queue &tiles) {
     NormalCopy normal;
     if (!box_copy_normalize(&box, element_bytes, &normal))
@@ -70,20 +70,21 @@ pencil_status enqueue(Stream stream, const BoxCopy &box, int element_bytes, Queu
     RunCopy runs = as_runs(normal.box, element_bytes);
     if (runs.bytes() > MAX_BOX_WORDS * runs.word_bytes()) {
         BoxCopy rest = split_off(normal.box);
-        TRY(enqueue(stream, normal.box, element_bytes, rows, tiles));
-        return enqueue(stream, rest, element_bytes, rows, tiles);
+        TRY(enqueue(start, normal.box, element_bytes, rows, tiles));
+        return enqueue(start, rest, element_bytes, rows, tiles);
     }
     bool tiled = runs.from_fastest != 0 && runs.run_bytes <= LONGEST_TILED_RUN;
-    return (tiled ? tiles : rows).add(stream, runs);
+    return (tiled ? tiles : rows).add(start, runs);
 }
 
 } // namespace
 
-pencil_status cuda_copy_boxes(Device *, Stream stream, const BoxCopy *boxes, int count,
+pencil_status cuda_copy_boxes(Device *device, Stream stream, const BoxCopy *boxes, int count,
                               int element_bytes) {
-    Queue rows(copy_rows), tiles(copy_tiles);
+    Start start = early_start(device, stream);
+    Queue rows(copy_rows, MOST_ROW_JOBS), tiles(copy_tiles, BATCH_JOBS);
     for (int i = 0; i < count; i++)
-        TRY(enqueue(stream, boxes[i], element_bytes, rows, tiles));
-    TRY(rows.flush(stream));
-    return tiles.flush(stream);
+        TRY(enqueue(start, boxes[i], element_bytes, rows, tiles));
+    TRY(rows.flush(start));
+    return tiles.flush(start);
 }

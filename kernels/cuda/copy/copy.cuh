@@ -11,8 +11,10 @@
 
 #include <string.h>
 
-constexpr int BATCH_JOBS = 26; /* a whole halo update, and about what parameters can hold */
-constexpr int FEW_JOBS = 8;    /* a launch with fewer parameters is quicker */
+/* The row kernel also takes the halos of four fields, where parameters can hold so many. */
+constexpr int BATCH_JOBS = 26; /* a whole halo update */
+constexpr int MOST_ROW_JOBS = MAX_PARAMETER_BYTES > 4096 ? 4 * BATCH_JOBS : BATCH_JOBS;
+constexpr int FEW_JOBS = 8; /* a launch with fewer parameters is quicker */
 constexpr int VECTOR_BYTES = 16;
 constexpr int64_t MAX_BOX_WORDS = 1 << 30; /* lets kernels count within a box in 32 bits */
 
@@ -35,10 +37,10 @@ struct RunCopy : BoxCopy {
     }
 };
 
-/* Each takes 1 to BATCH_JOBS boxes of at most MAX_BOX_WORDS, sorted by destination, and launches
- * once. */
-pencil_status copy_rows(Stream stream, const RunCopy *boxes, int count);
-pencil_status copy_tiles(Stream stream, const RunCopy *boxes, int count);
+/* Each takes boxes of at most MAX_BOX_WORDS, sorted by destination, and launches once: 1 to
+   MOST_ROW_JOBS of them, and 1 to BATCH_JOBS. */
+pencil_status copy_rows(Start start, const RunCopy *boxes, int count);
+pencil_status copy_tiles(Start start, const RunCopy *boxes, int count);
 
 template <typename Job, int JOBS> struct Batch {
     Job jobs[JOBS];
@@ -66,8 +68,16 @@ template <typename Job, int JOBS> struct Batch {
         return {places, rounds};
     }
 
-    /* Finds this block's job, and its number among that job's blocks. False if it has none. */
+    /* Once it is dealt. Long copies have nothing to gain from an early start. */
+    Start start_as(Start wanted) const {
+        return {wanted.stream, wanted.is_early && !streaming};
+    }
+
+    /* Finds this block's job, and its number among that job's blocks. False if it has none.
+       Every copy kernel begins with this. */
     __device__ bool locate(int &job, uint32_t &block) const {
+        if (!streaming)
+            await_earlier_kernels();
         uint32_t first_place = 0;
         for (job = 0; blockIdx.x >= round_ends[job]; job++)
             first_place = round_ends[job];

@@ -218,7 +218,7 @@ int zip(const RunCopy *boxes, int count, RunCopy &zipped) {
     return (int)taken;
 }
 
-template <int JOBS> pencil_status launch_rows(Stream stream, const RunCopy *boxes, int count) {
+template <int JOBS> pencil_status launch_rows(Start start, const RunCopy *boxes, int count) {
     Batch<RowJob, JOBS> batch;
     bool is_linked = false;
     for (int i = 0; i < count; i++) {
@@ -229,23 +229,27 @@ template <int JOBS> pencil_status launch_rows(Stream stream, const RunCopy *boxe
     }
     Grid grid = batch.deal(boxes, count);
     return launch(is_linked ? row_kernel<JOBS, true> : row_kernel<JOBS, false>,
-                  "the row copy kernel", stream, grid, batch);
+                  "the row copy kernel", batch.start_as(start), grid, batch);
 }
 
 } // namespace
 
-pencil_status copy_rows(Stream stream, const RunCopy *boxes, int count) {
-    RunCopy zipped[BATCH_JOBS];
+pencil_status copy_rows(Start start, const RunCopy *boxes, int count) {
+    RunCopy zipped[MOST_ROW_JOBS];
     int jobs = 0;
     for (int i = 0; i < count; jobs++)
         i += zip(boxes + i, count - i, zipped[jobs]);
-    return jobs <= FEW_JOBS ? launch_rows<FEW_JOBS>(stream, zipped, jobs)
-                            : launch_rows<BATCH_JOBS>(stream, zipped, jobs);
+    if (jobs > BATCH_JOBS)
+        return launch_rows<MOST_ROW_JOBS>(start, zipped, jobs);
+    return jobs <= FEW_JOBS ? launch_rows<FEW_JOBS>(start, zipped, jobs)
+                            : launch_rows<BATCH_JOBS>(start, zipped, jobs);
 }
 
 pencil_status preload_row_kernel() {
     TRY(preload(row_kernel<FEW_JOBS, false>));
     TRY(preload(row_kernel<FEW_JOBS, true>));
     TRY(preload(row_kernel<BATCH_JOBS, false>));
-    return preload(row_kernel<BATCH_JOBS, true>);
+    TRY(preload(row_kernel<BATCH_JOBS, true>));
+    TRY(preload(row_kernel<MOST_ROW_JOBS, false>));
+    return preload(row_kernel<MOST_ROW_JOBS, true>);
 }

@@ -9,12 +9,12 @@ const TileKernel *const KERNELS[] = {&LOCAL_TILE_KERNEL, &LINKED_TILE_KERNEL,
                                      &GATHERED_TILE_KERNEL};
 
 template <int JOBS>
-pencil_status launch_tiles(void (*kernel)(Batch<TileJob, JOBS>), Stream stream,
-                           const RunCopy *boxes, int count, Method method) {
+pencil_status launch_tiles(void (*kernel)(Batch<TileJob, JOBS>), Start start, const RunCopy *boxes,
+                           int count, Method method) {
     Batch<TileJob, JOBS> batch;
     int64_t shared = plan_tiles(boxes, count, method, batch.jobs, batch.blocks);
     Grid grid = batch.deal(boxes, count);
-    return launch(kernel, "the tile copy kernel", stream, grid, batch, shared);
+    return launch(kernel, "the tile copy kernel", batch.start_as(start), grid, batch, shared);
 }
 
 template <typename Kernel> pencil_status configure(Kernel kernel, int shared_percent) {
@@ -26,11 +26,11 @@ template <typename Kernel> pencil_status configure(Kernel kernel, int shared_per
 
 } // namespace
 
-pencil_status copy_tiles(Stream stream, const RunCopy *boxes, int count) {
+pencil_status copy_tiles(Start start, const RunCopy *boxes, int count) {
     Method method = choose_method(boxes, count);
     const TileKernel *kernel = KERNELS[method];
-    return count <= FEW_JOBS ? launch_tiles(kernel->for_few, stream, boxes, count, method)
-                             : launch_tiles(kernel->for_many, stream, boxes, count, method);
+    return count <= FEW_JOBS ? launch_tiles(kernel->for_few, start, boxes, count, method)
+                             : launch_tiles(kernel->for_many, start, boxes, count, method);
 }
 
 pencil_status preload_tile_kernel() {

@@ -27,6 +27,7 @@ static int64_t reclaimable_bytes() {
 }
 
 pencil_status cuda_free_bytes(Device *, int64_t *bytes) {
+    DespiteCapture allowed;
     size_t available, total;
     CUDA_TRY(cudaMemGetInfo, &available, &total);
     *bytes = min64((int64_t)available + reclaimable_bytes(), (int64_t)total);
@@ -53,6 +54,7 @@ static pencil_status allocate_shareable(Device *device, int64_t bytes, void **da
 }
 
 pencil_status cuda_allocate(Device *device, AllocationKind kind, int64_t bytes, Allocation *out) {
+    DespiteCapture allowed;
     *out = {};
     void *data;
     int64_t taken = max64(bytes, 1); /* an empty pencil has an address too */
@@ -72,6 +74,7 @@ void cuda_release(Device *, Allocation *allocation) {
 pencil_status cuda_share(Device *, const Allocation *allocation, ShareHandle *handle) {
     if (allocation->kind == ALLOCATE_PINNED)
         return FAIL(PENCIL_UNAVAILABLE, "CUDA cannot share pinned host memory between processes");
+    DespiteCapture allowed;
     cudaIpcMemHandle_t exported;
     CUDA_TRY(cudaIpcGetMemHandle, &exported, allocation->data);
     memcpy(handle, &exported, sizeof exported);
@@ -79,6 +82,7 @@ pencil_status cuda_share(Device *, const Allocation *allocation, ShareHandle *ha
 }
 
 pencil_status cuda_map(Device *, const ShareHandle *handle, int64_t, char **data) {
+    DespiteCapture allowed;
     cudaIpcMemHandle_t exported;
     memcpy(&exported, handle, sizeof exported);
     void *mapped;

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harness import model
-from harness.arrays import index_pattern
+from harness.arrays import index_pattern, random_bits
 from harness.scenarios import halo_and_check, random_halos
 
 
@@ -80,3 +80,38 @@ def test_periodic_halos_equal_numpys_wrap_after_each_change(api, halo_backend):
         for rank, pencil in enumerate(pencils):
             held = api.download("u", f"pencils/{rank}", format="npy")
             assert np.array_equal(held, wrapped[model.box(pencil["start"], pencil["shape"])])
+
+
+@pytest.mark.prefers_ranks(1, 4)
+@pytest.mark.parametrize("count", [3, 9])
+def test_several_fields_at_once(api, halo_backend, rng, count):
+    grid, layout = {"gdims": [5, 6, 7]}, {"axis": "y", "halo": [1, 2, 1], "padding": [1, 0, 0]}
+    grid["pdims"] = api.create_grid("g", **grid)["pdims"]
+    fields = {}
+    for name in (f"u{i}" for i in range(count)):
+        api.create_field(name, grid="g", dtype="f32", **layout)
+        fields[name] = model.Field(grid, random_bits(rng, grid["gdims"], "f32"), **layout)
+        fields[name].scramble(rng, "f32", api, name)
+    options = {"periodic": [True, False, True]}
+    result = api.run("halo", fields=list(fields), backend=halo_backend, **options)
+    for name, field in fields.items():
+        field.update_halos(**options)
+        field.assert_held_by(api, name, name)
+    assert result["bytes"] == count * api.run("halo", field="u0", **options)["bytes"]
+
+
+@pytest.mark.ranks(2)
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"fields": ["u", "wide"]}, "differs from the first"),
+        ({"fields": ["u", "u"]}, "twice"),
+        ({"fields": []}, "empty"),
+        ({"fields": ["u"], "field": "u"}, "both given"),
+    ],
+)
+def test_fields_that_cannot_go_together_are_refused(api, keys, words):
+    api.create_grid("g", gdims=4)
+    api.create_field("u", grid="g", halo=1)
+    api.create_field("wide", grid="g", halo=2)
+    api.post("halo", **keys).refused(422, "fields", [words])

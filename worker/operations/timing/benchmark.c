@@ -181,8 +181,10 @@ pencil_status time_workload(pencil_context *context, const pencil_workload *work
     *timed = (pencil_case){.workload = *workload, .ranks_per_device = context->ranks_per_device};
     pencil_status status;
     bench.samples = team_calloc(&context->team, workload->trials, sizeof *bench.samples, &status);
+    context->is_timing = true;
     if (bench.samples)
         status = time_steps(&bench, timed);
+    context->is_timing = false;
     free(bench.samples);
     *verdict = bench.verdict;
     return status;
