@@ -47,6 +47,8 @@ void *__wrap_dlsym(void *library, const char *name) {
     return __real_dlsym(library, name);
 }
 
+__typeof__(MPI_Isend) __real_MPI_Isend; /* which a test may stand in front of */
+
 int __wrap_MPI_Isend(const void *data, int count, MPI_Datatype type, int rank, int tag,
                      MPI_Comm comm, MPI_Request *request) {
     static bool has_said;
@@ -56,7 +58,7 @@ int __wrap_MPI_Isend(const void *data, int count, MPI_Datatype type, int rank, i
     }
     if (getenv("STAND_IN_MPI_IS_SLOW"))
         usleep(count / SLOW_BYTES_PER_US);
-    return PMPI_Isend(data, count, type, rank, tag, comm, request);
+    return __real_MPI_Isend(data, count, type, rank, tag, comm, request);
 }
 
 /* MPICH aborts too. */
