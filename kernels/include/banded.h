@@ -19,8 +19,6 @@
 extern "C" {
 #endif
 
-enum { STRETCH_CELLS = 16 };
-
 /* A system is a ladder, which differs from line to line (arithmetic/banded/ladder.h), or else any
    matrix that all lines share, as its factors (arithmetic/banded/factors.h). */
 typedef struct {
@@ -32,12 +30,12 @@ typedef struct {
 /* What a system's arithmetic reads. Pointers are to device memory, aligned to 16 bytes. */
 typedef struct {
     SystemShape shape;
-    const double *cells; /* a row for each cell of this piece */
+    /* For each stretch of this piece: a row of numbers for each cell, and then one for itself. */
+    const double *pages;
 
-    /* Of factors, where lines are cut. */
-    const double *stretches,
-        *pieces;        /* a row for each of this piece's, and for each of the line's */
-    const double *turn; /* also where they are whole */
+    /* Of factors. */
+    const double *pieces; /* a row for each piece of the line */
+    const double *turn;
 
     /* Of a ladder. */
     const double *squares[2]; /* by a line's two indices; their sum and `shift` are its s */
@@ -80,7 +78,7 @@ pencil_status cuda_solve_lines(Stream stream, const BandedTask *task);
 
 /* A system's tables for one piece, in host memory. */
 typedef struct {
-    double *cells, *stretches, *pieces, *turn;
+    double *pages, *pieces, *turn;
 } BandedTables;
 
 /* Points the tables into `memory`, unless that is NULL. Returns the bytes that they take. */

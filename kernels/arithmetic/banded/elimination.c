@@ -189,8 +189,8 @@ static void respond_to_cell(SystemShape shape, double *row, Responses *responses
     }
 }
 
-/* `stretches` is NULL for another rank's piece. */
-static void tabulate_piece(const Factors *factors, int64_t first, int64_t cells, double *stretches,
+/* `pages` is NULL for another rank's piece. */
+static void tabulate_piece(const Factors *factors, int64_t first, int64_t cells, double *pages,
                            double *piece) {
     SystemShape shape = factors->shape;
     int waiting = factors_waiting(shape);
@@ -200,10 +200,15 @@ static void tabulate_piece(const Factors *factors, int64_t first, int64_t cells,
     for (int i = 0; i < factors_window(shape); i++)
         responses.below[i][waiting + i] = 1;
     for (int64_t k = 0; k < cells; k++) {
-        if (stretches && k % STRETCH_CELLS == 0)
+        double *row = row_of(factors, first + k);
+        if (pages && k % stretch_length(shape) == 0)
             write_carried(shape, &responses,
-                          stretches + k / STRETCH_CELLS * factors_stretch_row(shape));
-        respond_to_cell(shape, row_of(factors, first + k), &responses);
+                          pages + row_in_pages(shape, k) +
+                              row_in_page(shape, stretch_length(shape)));
+        respond_to_cell(shape, row, &responses);
+        if (pages)
+            memcpy(pages + row_in_pages(shape, k), row,
+                   (size_t)factors_cell_row(shape) * sizeof *row);
     }
     write_carried(shape, &responses, piece);
     for (int64_t i = 0; i < factors_window(shape); i++)
@@ -215,10 +220,8 @@ static void tabulate_pieces(const Factors *factors, const Split *split, int part
                             const BandedTables *tables) {
     for (int piece = 0; piece < split->parts; piece++)
         tabulate_piece(factors, split_start(split, piece), split_count(split, piece),
-                       piece == part ? tables->stretches : NULL,
+                       piece == part ? tables->pages : NULL,
                        tables->pieces + piece * factors_piece_row(factors->shape));
-    memcpy(tables->cells, row_of(factors, split_start(split, part)),
-           (size_t)(split_count(split, part) * factors_cell_row(factors->shape)) * sizeof(double));
 }
 
 pencil_status factors_tabulate(SystemShape shape, const pencil_band bands[], const Split *split,

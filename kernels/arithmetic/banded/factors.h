@@ -15,41 +15,41 @@
 
 enum { MOST_WINDOW = 4, MOST_KNOWN = 2 * MOST_WINDOW };
 
-LANE_FUNCTION int factors_window(SystemShape shape) {
+SIZE_FUNCTION int factors_window(SystemShape shape) {
     return 2 * shape.reach;
 }
 
-LANE_FUNCTION int factors_waiting(SystemShape shape) {
+SIZE_FUNCTION int factors_waiting(SystemShape shape) {
     return shape.is_periodic ? 2 * shape.reach : shape.reach;
 }
 
 /* The window and the seam. */
-LANE_FUNCTION int factors_known(SystemShape shape) {
+SIZE_FUNCTION int factors_known(SystemShape shape) {
     return shape.is_periodic ? 4 * shape.reach : 2 * shape.reach;
 }
 
 /* A cell's row has its mixing matrices; the weights of what is known; and what its eliminated value
    adds to the window below the piece. */
-LANE_FUNCTION int64_t factors_weights_at(SystemShape shape) {
+SIZE_FUNCTION int64_t factors_weights_at(SystemShape shape) {
     return 4 * (int64_t)factors_waiting(shape);
 }
 
-LANE_FUNCTION int64_t factors_shares_at(SystemShape shape) {
+SIZE_FUNCTION int64_t factors_shares_at(SystemShape shape) {
     return factors_weights_at(shape) + factors_known(shape);
 }
 
-LANE_FUNCTION int64_t factors_cell_row(SystemShape shape) {
+SIZE_FUNCTION int64_t factors_cell_row(SystemShape shape) {
     return factors_shares_at(shape) + factors_window(shape);
 }
 
 /* A stretch's row is the matrix from what is carried into the piece to what is carried into it. */
-LANE_FUNCTION int64_t factors_stretch_row(SystemShape shape) {
+SIZE_FUNCTION int64_t factors_stretch_row(SystemShape shape) {
     return (int64_t)factors_waiting(shape) * factors_waiting(shape);
 }
 
 /* A piece's row has that matrix for its end, and then the one from its starts to the window below.
  */
-LANE_FUNCTION int64_t factors_piece_row(SystemShape shape) {
+SIZE_FUNCTION int64_t factors_piece_row(SystemShape shape) {
     return factors_stretch_row(shape) +
            (int64_t)factors_window(shape) * (factors_waiting(shape) + factors_known(shape));
 }

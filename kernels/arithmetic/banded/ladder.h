@@ -34,26 +34,25 @@ enum { LOW_MASS, LOW_LOAD };
 /* The starts have, for each lane, the values at both faces and the mean load for a unit of mass. */
 enum { LOW_VALUE, HIGH_VALUE, MEAN_LOAD, LANE_STARTS };
 
-LANE_FUNCTION int ladder_carried(SystemShape shape) {
+SIZE_FUNCTION int ladder_carried(SystemShape shape) {
     return LOAD + shape.lanes;
 }
 
-LANE_FUNCTION int ladder_sums(SystemShape shape) {
+SIZE_FUNCTION int ladder_sums(SystemShape shape) {
     return LOW_LOAD + 2 * shape.lanes;
 }
 
 /* An empty piece has one face, and so a perfect link. */
 LANE_FUNCTION double ladder_first_link(const BandedSystem *system, int64_t cells) {
-    return cells > 0 ? 2 / system->cells[LADDER_WIDTH] : HUGE_VAL;
+    return cells > 0 ? 2 / system->pages[LADDER_WIDTH] : HUGE_VAL;
 }
 
 LANE_FUNCTION void ladder_climb(SystemShape shape, const BandedSystem *system, LineState *line,
-                                int64_t k, const LineCell *cell) {
-    const double *row = system->cells + k * LADDER_ROW;
+                                const double *row, const LineCell *cell) {
     Pair sizes = table_pair(row);
     double width = sizes.a, conductance = sizes.b, link = line->carried[LINK];
     double mass = line->carried[MASS] + width;
-    double inverse = 1 / (conductance + link + line->square * mass);
+    double inverse = reciprocal(conductance + link + line->square * mass);
     double down = link * inverse, up = conductance * inverse;
     line->carried[LINK] = up * link;
     line->carried[MASS] = up * mass;
@@ -137,10 +136,11 @@ LANE_FUNCTION void ladder_resume(SystemShape shape, LineState *line) {
 }
 
 LANE_FUNCTION void ladder_eliminate(SystemShape shape, const BandedSystem *system, LineState *line,
-                                    int64_t k, LineCell *cell) {
-    Pair sizes = table_pair(system->cells + k * LADDER_ROW);
+                                    const double *row, LineCell *cell) {
+    Pair sizes = table_pair(row);
     double width = sizes.a, conductance = sizes.b;
-    double leak = line->carried[LINK] + line->square * width, inverse = 1 / (conductance + leak);
+    double leak = line->carried[LINK] + line->square * width,
+           inverse = reciprocal(conductance + leak);
     cell->ratio = conductance * inverse;
     line->carried[LINK] = cell->ratio * leak;
     FOR_EACH(lane, shape.lanes) {

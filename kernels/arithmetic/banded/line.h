@@ -18,30 +18,38 @@ LANE_FUNCTION bool shape_is(SystemShape shape, int reach, bool is_periodic, int 
     return shape.reach == reach && shape.is_periodic == is_periodic && shape.lanes == lanes;
 }
 
-LANE_FUNCTION bool is_ladder(SystemShape shape) {
+SIZE_FUNCTION bool is_ladder(SystemShape shape) {
     return shape.reach == 0;
 }
 
-LANE_FUNCTION int carried_count(SystemShape shape) {
+SIZE_FUNCTION int carried_count(SystemShape shape) {
     return is_ladder(shape) ? ladder_carried(shape) : factors_waiting(shape);
 }
 
-LANE_FUNCTION int sum_count(SystemShape shape) {
+SIZE_FUNCTION int sum_count(SystemShape shape) {
     return is_ladder(shape) ? ladder_sums(shape) : factors_window(shape);
 }
 
-LANE_FUNCTION int start_count(SystemShape shape) {
+SIZE_FUNCTION int start_count(SystemShape shape) {
     return is_ladder(shape) ? LANE_STARTS * shape.lanes
                             : factors_waiting(shape) + factors_known(shape);
 }
 
-LANE_FUNCTION int64_t stretch_count(int64_t cells) {
-    return (cells + STRETCH_CELLS - 1) / STRETCH_CELLS;
+/* Longer stretches need fewer marks, and are longer runs of memory where lines are contiguous. But
+   only with three bands is a GPU left the registers and the shared memory for them. */
+enum { SHORT_STRETCH = 16, LONG_STRETCH = 32 };
+
+SIZE_FUNCTION int stretch_length(SystemShape shape) {
+    return shape.reach == 1 ? (int)LONG_STRETCH : (int)SHORT_STRETCH;
 }
 
-LANE_FUNCTION int stretch_cells(const BandedTask *task, int64_t stretch) {
-    int64_t left = task->count[2] - stretch * STRETCH_CELLS;
-    return left < STRETCH_CELLS ? (int)left : (int)STRETCH_CELLS;
+LANE_FUNCTION int64_t stretch_count(SystemShape shape, int64_t cells) {
+    return (cells + stretch_length(shape) - 1) / stretch_length(shape);
+}
+
+LANE_FUNCTION int stretch_cells(SystemShape shape, const BandedTask *task, int64_t stretch) {
+    int64_t left = task->count[2] - stretch * stretch_length(shape);
+    return left < stretch_length(shape) ? (int)left : stretch_length(shape);
 }
 
 LANE_FUNCTION int64_t line_count(const BandedTask *task) {
@@ -90,26 +98,42 @@ LANE_FUNCTION LineState line_open(SystemShape shape, const BandedTask *task, Lin
     return line;
 }
 
-/* The first stretch needs no mark. */
+/* Among a line's marks. The first stretch has none. */
+LANE_FUNCTION Numbers mark_of(SystemShape shape, Numbers marks, int64_t stretch) {
+    return numbers_from(marks, (stretch > 0 ? stretch - 1 : 0) * carried_count(shape));
+}
+
 LANE_FUNCTION void line_mark(SystemShape shape, const LineState *line, Numbers marks,
                              int64_t stretch) {
     if (stretch == 0)
         return;
     FOR_EACH(i, carried_count(shape)) {
-        *number_at(numbers_from(marks, (stretch - 1) * carried_count(shape)), i) = line->carried[i];
+        *number_at(mark_of(shape, marks, stretch), i) = line->carried[i];
     }
 }
 
-LANE_FUNCTION const double *cell_row(SystemShape shape, const BandedTask *task, int64_t k) {
-    return task->system.cells + k * factors_cell_row(shape);
+/* Where a cell's row lies in its page; the stretch's own comes after the last. */
+SIZE_FUNCTION int64_t row_in_page(SystemShape shape, int64_t cell) {
+    return cell * (is_ladder(shape) ? (int64_t)LADDER_ROW : factors_cell_row(shape));
 }
 
-LANE_FUNCTION void line_climb(SystemShape shape, const BandedTask *task, LineState *line, int64_t k,
-                              const LineCell *cell) {
+/* A whole number of pairs. */
+SIZE_FUNCTION int64_t page_numbers(SystemShape shape) {
+    return row_in_page(shape, stretch_length(shape)) + (factors_stretch_row(shape) + 1) / 2 * 2;
+}
+
+/* Where the row of any cell of a piece lies in the pages. */
+LANE_FUNCTION int64_t row_in_pages(SystemShape shape, int64_t k) {
+    return k / stretch_length(shape) * page_numbers(shape) +
+           row_in_page(shape, k % stretch_length(shape));
+}
+
+LANE_FUNCTION void line_climb(SystemShape shape, const BandedTask *task, bool is_cut,
+                              LineState *line, const double *row, const LineCell *cell) {
     if (is_ladder(shape))
-        ladder_climb(shape, &task->system, line, k, cell);
+        ladder_climb(shape, &task->system, line, row, cell);
     else
-        factors_climb(shape, cell_row(shape, task, k), task->pieces > 1, line, cell->lane[0]);
+        factors_climb(shape, row, is_cut, line, cell->lane[0]);
 }
 
 LANE_FUNCTION void line_give_ends(SystemShape shape, const LineState *line, Numbers ends) {
@@ -143,39 +167,37 @@ LANE_FUNCTION void line_turn(SystemShape shape, const BandedTask *task, LineStat
 }
 
 LANE_FUNCTION void line_resume(SystemShape shape, const BandedTask *task, LineState *line,
-                               Numbers marks, int64_t stretch) {
+                               int64_t stretch, const double *page, Numbers mark) {
     const int carried = carried_count(shape);
     if (stretch == 0) {
         line_rewind(shape, task, line);
     } else {
         FOR_EACH(i, carried) {
-            line->carried[i] = *number_at(numbers_from(marks, (stretch - 1) * carried), i);
+            line->carried[i] = *number_at(mark, i);
         }
     }
     if (is_ladder(shape))
         ladder_resume(shape, line);
     else if (task->pieces > 1)
-        add_product(line->carried, carried,
-                    task->system.stretches + stretch * factors_stretch_row(shape), carried,
-                    line->starts);
+        add_product(line->carried, carried, page + row_in_page(shape, stretch_length(shape)),
+                    carried, line->starts);
 }
 
 LANE_FUNCTION void line_eliminate(SystemShape shape, const BandedTask *task, LineState *line,
-                                  int64_t k, LineCell *cell) {
+                                  const double *row, LineCell *cell) {
     if (is_ladder(shape))
-        ladder_eliminate(shape, &task->system, line, k, cell);
+        ladder_eliminate(shape, &task->system, line, row, cell);
     else
-        cell->lane[0] =
-            factors_eliminate(shape, cell_row(shape, task, k), line->carried, cell->lane[0]);
+        cell->lane[0] = factors_eliminate(shape, row, line->carried, cell->lane[0]);
 }
 
-LANE_FUNCTION void line_substitute(SystemShape shape, const BandedTask *task, LineState *line,
-                                   int64_t k, LineCell *cell) {
+LANE_FUNCTION void line_substitute(SystemShape shape, LineState *line, const double *row,
+                                   LineCell *cell) {
     if (is_ladder(shape))
         ladder_substitute(shape, line, cell);
     else
-        cell->lane[0] = factors_substitute(shape, cell_row(shape, task, k),
-                                           line->starts + factors_waiting(shape), cell->lane[0]);
+        cell->lane[0] =
+            factors_substitute(shape, row, line->starts + factors_waiting(shape), cell->lane[0]);
 }
 
 /* The host takes so many lines at once, and keeps the marks of no more if they are whole. */

@@ -13,6 +13,13 @@
 #define UNROLLED
 #endif
 
+/* For a size, from which a GPU lays out its shared memory. */
+#ifdef __CUDACC__
+#define SIZE_FUNCTION static constexpr __host__ __device__
+#else
+#define SIZE_FUNCTION LANE_FUNCTION
+#endif
+
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the index */
 #define FOR_EACH(index, count) UNROLLED for (int index = 0; (index) < (count); (index)++)
 
@@ -53,12 +60,26 @@ typedef struct {
 
 LANE_FUNCTION Pair table_pair(const double *at) {
 #ifdef __CUDA_ARCH__
-    double2 both = __ldg((const double2 *)at);
+    double2 both = *(const double2 *)at;
     Pair pair = {both.x, both.y};
 #else
     Pair pair = {at[0], at[1]};
 #endif
     return pair;
+}
+
+/* Of a number that is neither tiny nor huge. A GPU's own division branches for those, which keeps
+   the compiler from overlapping the cells. */
+LANE_FUNCTION double reciprocal(double x) {
+#ifdef __CUDA_ARCH__
+    double guess;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
+    double error = fma(-x, guess, 1.0);
+    guess = fma(guess, fma(error, error, error), guess);
+    return fma(guess, fma(-x, guess, 1.0), guess);
+#else
+    return 1 / x;
+#endif
 }
 
 #endif

@@ -11,21 +11,20 @@ int banded_start_count(SystemShape shape) {
 }
 
 int64_t banded_mark_bytes(const Device *device, const BandedTask *task) {
-    int64_t lines = line_count(task), marks = max64(stretch_count(task->count[2]) - 1, 0);
+    SystemShape shape = task->system.shape;
+    int64_t lines = line_count(task), marks = max64(stretch_count(shape, task->count[2]) - 1, 0);
     if (!device->is_cuda && task->pieces == 1)
         lines = min64(lines, HOST_LINES);
-    return lines * marks * carried_count(task->system.shape) * (int64_t)sizeof(double);
+    return lines * marks * carried_count(shape) * (int64_t)sizeof(double);
 }
 
 int64_t banded_lay_out_tables(SystemShape shape, const Split *split, int part, double *memory,
                               BandedTables *tables) {
-    int64_t cells = split_count(split, part), square = factors_stretch_row(shape);
-    int64_t stretches = cells * (is_ladder(shape) ? (int64_t)LADDER_ROW : factors_cell_row(shape));
-    int64_t pieces = stretches + stretch_count(cells) * square;
+    int64_t pieces = stretch_count(shape, split_count(split, part)) * page_numbers(shape);
     int64_t turn = pieces + split->parts * factors_piece_row(shape);
     if (memory)
-        *tables = (BandedTables){memory, memory + stretches, memory + pieces, memory + turn};
-    return (turn + square) * (int64_t)sizeof(double);
+        *tables = (BandedTables){memory, memory + pieces, memory + turn};
+    return (turn + factors_stretch_row(shape)) * (int64_t)sizeof(double);
 }
 
 static double distance_above(const double *widths, int64_t k, int64_t end) {
@@ -36,13 +35,14 @@ static double distance_above(const double *widths, int64_t k, int64_t end) {
    solution there for a load of each cell's mass, and that falls by flux times distance. */
 void ladder_tabulate(const double *widths, const Split *split, int part,
                      const BandedTables *tables) {
+    const SystemShape ladder = {.lanes = 1};
     int64_t first = split_start(split, part), end = split_start(split, part + 1);
     double length = 0, flux = 0, response = 0, mean = 0;
     for (int64_t k = 0; k < split->points; k++)
         length += widths[k];
     for (int64_t k = 0; k < split->points; k++) {
         if (k >= first && k < end) {
-            double *row = tables->cells + (k - first) * LADDER_ROW;
+            double *row = tables->pages + row_in_pages(ladder, k - first);
             row[LADDER_WIDTH] = widths[k];
             row[LADDER_CONDUCTANCE] = 1 / distance_above(widths, k, end);
             row[LADDER_MOMENT] = response;
@@ -52,5 +52,5 @@ void ladder_tabulate(const double *widths, const Split *split, int part,
         response -= flux * distance_above(widths, k, split->points);
     }
     for (int64_t k = 0; k < end - first; k++)
-        tables->cells[k * LADDER_ROW + LADDER_MOMENT] -= mean;
+        tables->pages[row_in_pages(ladder, k) + LADDER_MOMENT] -= mean;
 }

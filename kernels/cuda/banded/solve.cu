@@ -1,173 +1,286 @@
-/* Banded solves. A thread takes a line, and holds one stretch of it in registers. Where the lines
-   lie side by side, a warp's loads coalesce as they are. Where each is contiguous, the warp loads
-   its stretches along them, and turns them in shared memory. */
+/* Banded solves. A thread takes a line, and holds one stretch of it in registers. A block is one
+   warp, so that its share of shared memory fits any GPU.
+
+   All that a warp needs for a stretch is copied to shared memory while it works on the one before.
+   That includes the page, because even a load that hits in L1 waits for the misses ahead of it.
+   Where the lines lie side by side, each thread copies its own cells. Where each line is
+   contiguous, the warp copies along them, and shared memory turns them round. */
 #include "arithmetic/banded/line.h"
 #include "cuda/launch.cuh"
 
 namespace {
 
-constexpr unsigned WHOLE_WARP = ~0U;
-
-/* A warp's tile has a row for each line, of odd length so that no two meet in a bank. */
-constexpr int TILE_ROW = STRETCH_CELLS + 1, LINES_TO_A_LOAD = WARP_THREADS / STRETCH_CELLS;
-
 template <int REACH, bool IS_PERIODIC, int LANES> struct Shape {
     static constexpr int lanes = LANES;
-    static __device__ SystemShape get() {
+    static constexpr int resident_warps = REACH == 0 ? 12 : 8; /* more would spill registers */
+    static constexpr __host__ __device__ SystemShape get() {
         return {REACH, IS_PERIODIC, LANES};
     }
 };
 
-/* A thread's stretch, as it lies in memory. */
-template <typename Real, int LANES, bool IS_TURNED> struct Stretch {
-    struct alignas(LANES * sizeof(Real)) Element {
-        Real lane[LANES];
-    };
-    Element elements[STRETCH_CELLS];
+/* Starts a copy to shared memory. */
+template <typename Item> __device__ void fetch(Item *to, const void *from) {
+#if __CUDA_ARCH__ >= 800
+    unsigned shared = __cvta_generic_to_shared(to);
+    if constexpr (sizeof(Item) == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(from)
+                     : "memory");
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared), "l"(from),
+                     "n"(sizeof(Item))
+                     : "memory");
+#else
+    *to = *(const Item *)from;
+#endif
+}
 
-    /* Calls visit(element, address) for those that this thread moves. A thread past the last line
-       has a negative offset. */
-    template <typename Visit>
-    __device__ void for_each_address(const LineArray &array, int64_t offset, int64_t first,
-                                     int cells, Visit visit) {
-        int me = threadIdx.x % WARP_THREADS;
-        FOR_EACH(i, STRETCH_CELLS) {
-            int cell = IS_TURNED ? me % STRETCH_CELLS : i;
-            int64_t line = IS_TURNED ? __shfl_sync(WHOLE_WARP, offset,
-                                                   i * LINES_TO_A_LOAD + me / STRETCH_CELLS)
-                                     : offset;
-            if (cell < cells && line >= 0)
-                visit(elements[i],
-                      (Element *)(array.data + line + (first + cell) * array.stride[2]));
-        }
+/* Ends a group of copies. */
+__device__ void end_fetches() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/* Waits for the oldest of so many groups. */
+template <int GROUPS> __device__ void await_fetches() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" ::"n"(GROUPS - 1) : "memory");
+#endif
+    __syncwarp();
+}
+
+template <typename Real, typename Shape, bool IS_TURNED> struct Sweeper {
+    /* Cells of 16 bytes are loaded straight into registers, which takes 1.7 passes instead of 2.5.
+     */
+    static constexpr bool IS_DIRECT = Shape::lanes * sizeof(Real) == 16 && !IS_TURNED;
+    static constexpr int STAGES = IS_DIRECT ? 1 : 2;
+    static constexpr int LENGTH = stretch_length(Shape::get());
+    static constexpr int PAGE_PAIRS = page_numbers(Shape::get()) / 2;
+    static constexpr int CARRIED = carried_count(Shape::get());
+    static constexpr int LINES_TO_A_COPY = WARP_THREADS / LENGTH;
+
+    struct alignas(Shape::lanes * sizeof(Real)) Element {
+        Real lane[Shape::lanes];
+    };
+
+    /* Rows of cells have an odd length, so that no two lines meet in a bank. */
+    struct Stage {
+        double2 page[PAGE_PAIRS];
+        double mark[CARRIED][WARP_THREADS];
+        Element cells[IS_DIRECT ? 1 : WARP_THREADS][LENGTH + 1];
+    };
+
+    struct Shared {
+        Stage stages[STAGES];
+        const char *from[IS_TURNED ? WARP_THREADS : 1];
+        char *to[IS_TURNED ? WARP_THREADS : 1];
+    };
+
+    const BandedTask &task;
+    Shared &shared;
+    int me, warp_lines; /* a thread beyond those repeats the last line, but writes nothing */
+    const char *from;
+    char *to;
+    Numbers marks;
+    LineState line;
+
+    __device__ int64_t stretches() const {
+        return stretch_count(Shape::get(), task.count[2]);
     }
 
-    /* From the elements that each thread has loaded to those of its own line, or back. */
-    __device__ void turn(bool to_own) {
-        if constexpr (IS_TURNED) {
-            __shared__ Real tiles[BLOCK_THREADS * TILE_ROW];
-            int me = threadIdx.x % WARP_THREADS;
-            Real *own = tiles + threadIdx.x * TILE_ROW;
-            Real *moved = own + (me / STRETCH_CELLS - me) * TILE_ROW + me % STRETCH_CELLS;
-            FOR_EACH(lane, LANES) {
-                FOR_EACH(i, STRETCH_CELLS) {
-                    (to_own ? moved[i * LINES_TO_A_LOAD * TILE_ROW] : own[i]) =
-                        elements[i].lane[lane];
-                }
-                __syncwarp();
-                FOR_EACH(i, STRETCH_CELLS) {
-                    elements[i].lane[lane] =
-                        to_own ? own[i] : moved[i * LINES_TO_A_LOAD * TILE_ROW];
-                }
-                __syncwarp();
+    __device__ void fetch_cells(Stage &stage, int64_t first, int count) {
+        int64_t step = task.from.stride[2];
+        int cell = me % LENGTH;
+        if (IS_DIRECT || (IS_TURNED && cell >= count))
+            return;
+        int64_t along = (first + (IS_TURNED ? cell : 0)) * step;
+        FOR_EACH(i, LENGTH) {
+            int other = i * LINES_TO_A_COPY + me / LENGTH;
+            if (IS_TURNED) {
+                fetch(&stage.cells[other][cell], shared.from[other] + along);
+            } else {
+                if (i < count)
+                    fetch(&stage.cells[me][i], from + along);
+                along += step;
             }
         }
     }
 
-    __device__ void load(const LineArray &array, int64_t offset, int64_t first, int cells) {
-        FOR_EACH(i, STRETCH_CELLS) {
-            elements[i] = {};
+    /* A stretch beyond the line's ends makes an empty group. */
+    __device__ void fetch_stretch(int stretch, bool with_mark) {
+        if (stretch >= 0 && stretch < stretches()) {
+            Stage &stage = shared.stages[stretch % STAGES];
+            fetch_cells(stage, (int64_t)stretch * LENGTH,
+                        stretch_cells(Shape::get(), &task, stretch));
+            const double2 *page =
+                (const double2 *)task.system.pages + (int64_t)stretch * PAGE_PAIRS;
+            FOR_EACH(i, (PAGE_PAIRS + WARP_THREADS - 1) / WARP_THREADS) {
+                if (int pair = i * WARP_THREADS + me; pair < PAGE_PAIRS)
+                    fetch(&stage.page[pair], page + pair);
+            }
+            FOR_EACH(i, CARRIED) {
+                if (with_mark && stretch > 0)
+                    fetch(&stage.mark[i][me], number_at(mark_of(Shape::get(), marks, stretch), i));
+            }
         }
-        for_each_address(array, offset, first, cells,
-                         [](Element &element, const Element *address) { element = *address; });
-        turn(true);
+        end_fetches();
     }
 
-    __device__ void store(const LineArray &array, int64_t offset, int64_t first, int cells) {
-        turn(false);
-        for_each_address(array, offset, first, cells,
-                         [](const Element &element, Element *address) { *address = element; });
-    }
-
-    __device__ LineCell get(int i) const {
-        return {{elements[i].lane[0], elements[i].lane[LANES - 1]}, 0};
-    }
-
-    __device__ void put(int i, const LineCell &cell) {
-        FOR_EACH(lane, LANES) {
-            elements[i].lane[lane] = (Real)cell.lane[lane];
+    __device__ void load(const Stage &stage, int stretch, int count, Element (&held)[LENGTH]) {
+        const char *at = from + (int64_t)stretch * LENGTH * task.from.stride[2];
+        FOR_EACH(i, LENGTH) {
+            held[i] = {};
+            if (IS_DIRECT && i < count)
+                held[i] = *(const Element *)at;
+            at += task.from.stride[2];
+        }
+        await_fetches<STAGES>();
+        FOR_EACH(i, IS_DIRECT ? 0 : LENGTH) {
+            held[i] = stage.cells[me][i];
         }
     }
-};
 
-template <typename Real, typename Shape, bool IS_TURNED> struct Sweeper {
-    const BandedTask &task;
-    bool has_line; /* otherwise the thread only helps its warp to load and store */
-    int64_t from, to;
-    Numbers marks;
-    LineState line;
+    static __device__ LineCell widened(Element element) {
+        return {{element.lane[0], element.lane[Shape::lanes - 1]}, 0};
+    }
 
-    __device__ void go_up(int64_t stretch, int count) {
-        Stretch<Real, Shape::lanes, IS_TURNED> held;
-        int64_t first = stretch * STRETCH_CELLS;
-        held.load(task.from, from, first, count);
-        if (has_line)
+    static __device__ Element rounded(const LineCell &cell) {
+        Element element;
+        FOR_EACH(lane, Shape::lanes) {
+            element.lane[lane] = (Real)cell.lane[lane];
+        }
+        return element;
+    }
+
+    static __device__ const double *row(const Stage &stage, int cell) {
+        return (const double *)stage.page + row_in_page(Shape::get(), cell);
+    }
+
+    __device__ __forceinline__ void climb(int stretch, int count, bool is_cut) {
+        const Stage &stage = shared.stages[stretch % STAGES];
+        Element held[LENGTH];
+        load(stage, stretch, count, held);
+        if (me < warp_lines)
             line_mark(Shape::get(), &line, marks, stretch);
-        FOR_EACH(i, STRETCH_CELLS) {
-            LineCell cell = held.get(i);
+        FOR_EACH(i, LENGTH) {
+            LineCell cell = widened(held[i]);
             if (i < count)
-                line_climb(Shape::get(), &task, &line, first + i, &cell);
+                line_climb(Shape::get(), &task, is_cut, &line, row(stage, i), &cell);
         }
     }
 
-    __device__ void go_down(int64_t stretch, int count) {
-        Stretch<Real, Shape::lanes, IS_TURNED> held;
-        LineCell cells[STRETCH_CELLS];
-        int64_t first = stretch * STRETCH_CELLS;
-        held.load(task.from, from, first, count);
-        line_resume(Shape::get(), &task, &line, marks, stretch);
-        FOR_EACH(i, STRETCH_CELLS) {
-            cells[i] = held.get(i);
-            if (i < count)
-                line_eliminate(Shape::get(), &task, &line, first + i, &cells[i]);
+    __device__ void store_turned(const Stage &stage, int64_t first, int count) {
+        __syncwarp();
+        int cell = me % LENGTH;
+        int64_t along = (first + cell) * task.to.stride[2];
+        FOR_EACH(i, LENGTH) {
+            int other = i * LINES_TO_A_COPY + me / LENGTH;
+            Element *address = (Element *)(shared.to[other] + along);
+            __builtin_assume(__isGlobal(address));
+            if (cell < count && other < warp_lines)
+                *address = stage.cells[other][cell];
         }
-        FOR_EACH(back, STRETCH_CELLS) {
-            int i = STRETCH_CELLS - 1 - back;
+    }
+
+    __device__ __forceinline__ void descend(int stretch, int count) {
+        Stage &stage = shared.stages[stretch % STAGES];
+        Element held[LENGTH];
+        LineCell cells[LENGTH];
+        load(stage, stretch, count, held);
+        line_resume(Shape::get(), &task, &line, stretch, row(stage, 0),
+                    {&stage.mark[0][me], WARP_THREADS});
+        FOR_EACH(i, LENGTH) {
+            cells[i] = widened(held[i]);
             if (i < count)
-                line_substitute(Shape::get(), &task, &line, first + i, &cells[i]);
-            held.put(i, cells[i]);
+                line_eliminate(Shape::get(), &task, &line, row(stage, i), &cells[i]);
         }
-        held.store(task.to, to, first, count);
+        int64_t first = (int64_t)stretch * LENGTH;
+        char *address = to + (first + LENGTH) * task.to.stride[2];
+        FOR_EACH(back, LENGTH) {
+            int i = LENGTH - 1 - back;
+            address -= task.to.stride[2];
+            if (i >= count)
+                continue;
+            line_substitute(Shape::get(), &line, row(stage, i), &cells[i]);
+            if (IS_TURNED)
+                stage.cells[me][i] = rounded(cells[i]);
+            else if (me < warp_lines)
+                *(Element *)address = rounded(cells[i]);
+        }
+        if (IS_TURNED)
+            store_turned(stage, first, count);
+    }
+
+    /* Whole stretches have code of their own, without a branch from cell to cell. */
+    __device__ void go_up() {
+        FOR_EACH(ahead, STAGES - 1) {
+            fetch_stretch(ahead, false);
+        }
+        for (int stretch = 0; stretch < stretches(); stretch++) {
+            fetch_stretch(stretch + STAGES - 1, false);
+            int count = stretch_cells(Shape::get(), &task, stretch);
+            if (count < LENGTH)
+                climb(stretch, count, true);
+            else if (task.pieces > 1 && !is_ladder(Shape::get()))
+                climb(stretch, LENGTH, true);
+            else
+                climb(stretch, LENGTH, false);
+            __syncwarp();
+        }
+    }
+
+    __device__ void go_down() {
+        int last = (int)stretches() - 1;
+        FOR_EACH(ahead, STAGES - 1) {
+            fetch_stretch(last - ahead, true);
+        }
+        for (int stretch = last; stretch >= 0; stretch--) {
+            fetch_stretch(stretch - (STAGES - 1), true);
+            int count = stretch_cells(Shape::get(), &task, stretch);
+            if (count < LENGTH)
+                descend(stretch, count);
+            else
+                descend(stretch, LENGTH);
+            __syncwarp();
+        }
     }
 };
-
-#ifndef SWEEP_BLOCKS
-#define SWEEP_BLOCKS 2
-#endif
 
 template <typename Real, typename Shape, bool IS_TURNED>
-__global__ void __launch_bounds__(BLOCK_THREADS, SWEEP_BLOCKS)
+__global__ void __launch_bounds__(WARP_THREADS, Shape::resident_warps)
     sweep_kernel(const __grid_constant__ BandedTask task) {
+    using Warp = Sweeper<Real, Shape, IS_TURNED>;
+    __shared__ typename Warp::Shared shared;
     const SystemShape shape = Shape::get();
-    int64_t lines = line_count(&task), number = (int64_t)blockIdx.x * BLOCK_THREADS + threadIdx.x;
-    if (number - (IS_TURNED ? threadIdx.x % WARP_THREADS : 0) >= lines)
-        return;
-    bool has_line = !IS_TURNED || number < lines;
-    number = has_line ? number : lines - 1;
+    int me = threadIdx.x;
+    int64_t lines = line_count(&task);
+    int64_t first = (int64_t)blockIdx.x * WARP_THREADS;
+    int warp_lines = (int)min(lines - first, (int64_t)WARP_THREADS);
+    int64_t number = first + min(me, warp_lines - 1);
     LinePlace place = line_place(&task, number);
-    Sweeper<Real, Shape, IS_TURNED> sweeper = {
-        task,
-        has_line,
-        has_line ? line_offset(&task.from, place, sizeof(Real)) : -1,
-        has_line ? line_offset(&task.to, place, sizeof(Real)) : -1,
-        {task.marks + number, lines},
-        line_open(shape, &task, place)};
-    int stretches = (int)stretch_count(task.count[2]);
-    if (task.phase == BANDED_DOWN) {
-        line_take_starts(shape, &sweeper.line, line_numbers(&task.starts, place));
-    } else {
-        for (int stretch = 0; stretch < stretches; stretch++)
-            sweeper.go_up(stretch, stretch_cells(&task, stretch));
-        if (task.phase == BANDED_UP) {
-            if (has_line)
-                line_give_ends(shape, &sweeper.line, line_numbers(&task.ends, place));
-            return;
-        }
-        if (has_line)
-            line_turn(shape, &task, &sweeper.line);
+    Warp sweeper = {task,
+                    shared,
+                    me,
+                    warp_lines,
+                    task.from.data + line_offset(&task.from, place, sizeof(Real)),
+                    task.to.data + line_offset(&task.to, place, sizeof(Real)),
+                    {task.marks + number, lines},
+                    line_open(shape, &task, place)};
+    if (IS_TURNED) {
+        shared.from[me] = sweeper.from;
+        shared.to[me] = sweeper.to;
+        __syncwarp();
     }
-    for (int stretch = stretches - 1; stretch >= 0; stretch--)
-        sweeper.go_down(stretch, stretch_cells(&task, stretch));
+    if (task.phase != BANDED_DOWN)
+        sweeper.go_up();
+    if (task.phase == BANDED_DOWN)
+        line_take_starts(shape, &sweeper.line, line_numbers(&task.starts, place));
+    else if (task.phase == BANDED_WHOLE)
+        line_turn(shape, &task, &sweeper.line);
+    else if (me < warp_lines)
+        line_give_ends(shape, &sweeper.line, line_numbers(&task.ends, place));
+    if (task.phase != BANDED_UP)
+        sweeper.go_down();
 }
 
 template <typename Shape>
@@ -187,11 +300,17 @@ template <typename Real, typename Shape> auto sweep_kernel_for(const BandedTask 
 }
 
 template <typename Shape> pencil_status solve(Stream stream, const BandedTask &task) {
-    auto kernel = task.phase == BANDED_JOIN         ? join_kernel<Shape>
-                  : task.dtype.scalar == PENCIL_F64 ? sweep_kernel_for<double, Shape>(task)
-                                                    : sweep_kernel_for<float, Shape>(task);
-    return launch(kernel, "the banded solve", stream, {ceil_div(line_count(&task), BLOCK_THREADS)},
-                  task);
+    int64_t lines = line_count(&task);
+    if (task.phase == BANDED_JOIN)
+        return launch(join_kernel<Shape>, "join_kernel", stream, {ceil_div(lines, BLOCK_THREADS)},
+                      task);
+    auto kernel = task.dtype.scalar == PENCIL_F64 ? sweep_kernel_for<double, Shape>(task)
+                                                  : sweep_kernel_for<float, Shape>(task);
+    void *arguments[] = {const_cast<BandedTask *>(&task)};
+    return cuda_status(cudaLaunchKernel((const void *)kernel,
+                                        (unsigned)ceil_div(lines, WARP_THREADS), WARP_THREADS,
+                                        arguments, 0, (cudaStream_t)stream),
+                       "sweep_kernel");
 }
 
 } // namespace

@@ -36,32 +36,37 @@ ALWAYS_INLINE void store(SystemShape shape, bool is_double, char *address, const
 
 ALWAYS_INLINE void go_up(SystemShape shape, bool is_double, const BandedTask *task, Batch *batch) {
     for (int64_t k = 0; k < task->count[2]; k++) {
-        for (int i = 0; k % STRETCH_CELLS == 0 && i < batch->count; i++)
-            line_mark(shape, &batch->lines[i], marks_of(batch, i), k / STRETCH_CELLS);
+        const double *row = task->system.pages + row_in_pages(shape, k);
+        for (int i = 0; k % stretch_length(shape) == 0 && i < batch->count; i++)
+            line_mark(shape, &batch->lines[i], marks_of(batch, i), k / stretch_length(shape));
         for (int i = 0; i < batch->count; i++) {
             LineCell cell;
             load(shape, is_double, batch->from[i] + k * task->from.stride[2], &cell);
-            line_climb(shape, task, &batch->lines[i], k, &cell);
+            line_climb(shape, task, task->pieces > 1, &batch->lines[i], row, &cell);
         }
     }
 }
 
 ALWAYS_INLINE void go_down(SystemShape shape, bool is_double, const BandedTask *task, Batch *batch,
                            int64_t stretch) {
-    LineCell cells[STRETCH_CELLS][HOST_LINES];
-    int64_t first = stretch * STRETCH_CELLS, end = first + stretch_cells(task, stretch);
+    LineCell cells[LONG_STRETCH][HOST_LINES];
+    int64_t first = stretch * stretch_length(shape),
+            end = first + stretch_cells(shape, task, stretch);
+    const double *page = task->system.pages + stretch * page_numbers(shape);
     for (int i = 0; i < batch->count; i++)
-        line_resume(shape, task, &batch->lines[i], marks_of(batch, i), stretch);
+        line_resume(shape, task, &batch->lines[i], stretch, page,
+                    mark_of(shape, marks_of(batch, i), stretch));
     for (int64_t k = first; k < end; k++)
         for (int i = 0; i < batch->count; i++) {
             LineCell *cell = &cells[k - first][i];
             load(shape, is_double, batch->from[i] + k * task->from.stride[2], cell);
-            line_eliminate(shape, task, &batch->lines[i], k, cell);
+            line_eliminate(shape, task, &batch->lines[i], page + row_in_page(shape, k - first),
+                           cell);
         }
     for (int64_t k = end - 1; k >= first; k--)
         for (int i = 0; i < batch->count; i++) {
             LineCell cell = cells[k - first][i];
-            line_substitute(shape, task, &batch->lines[i], k, &cell);
+            line_substitute(shape, &batch->lines[i], page + row_in_page(shape, k - first), &cell);
             store(shape, is_double, batch->to[i] + k * task->to.stride[2], &cell);
         }
 }
@@ -78,14 +83,14 @@ ALWAYS_INLINE void sweep(SystemShape shape, bool is_double, const BandedTask *ta
         else
             line_turn(shape, task, &batch->lines[i]);
     if (task->phase != BANDED_UP)
-        for (int64_t stretch = stretch_count(task->count[2]) - 1; stretch >= 0; stretch--)
+        for (int64_t stretch = stretch_count(shape, task->count[2]) - 1; stretch >= 0; stretch--)
             go_down(shape, is_double, task, batch, stretch);
 }
 
 static void open_batch(const BandedTask *task, int64_t first, Batch *batch) {
     SystemShape shape = task->system.shape;
     int64_t scalar_bytes = task->dtype.scalar == PENCIL_F64 ? sizeof(double) : sizeof(float);
-    int64_t marks = (stretch_count(task->count[2]) - 1) * carried_count(shape);
+    int64_t marks = (stretch_count(shape, task->count[2]) - 1) * carried_count(shape);
     if (marks > 0)
         batch->marks =
             (Numbers){task->marks + (task->pieces > 1 ? first * marks : 0), batch->count};

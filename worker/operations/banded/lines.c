@@ -127,8 +127,7 @@ static pencil_status tabulate(Script *script, Phase *phase) {
         ladder_tabulate(system->widths, split, part, &tables);
     TRY(script_table(script, entries, bytes, &on_device));
     banded_lay_out_tables(made->shape, split, part, on_device, &tables);
-    made->cells = tables.cells;
-    made->stretches = tables.stretches;
+    made->pages = tables.pages;
     made->pieces = tables.pieces;
     made->turn = tables.turn;
     return PENCIL_OK;
