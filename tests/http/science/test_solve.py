@@ -124,6 +124,14 @@ def test_the_right_side_may_be_an_expression_of_out_itself(api, rng):
         solve_and_compare(api, right_side, out, 1, [0.25, 1, 0.25], True, out=out, **keys)
 
 
+@pytest.mark.ranks(1)
+def test_factors_that_outweigh_the_memory_are_refused(connect, ranks):
+    api = connect(ranks, "--memory-limit", "16M")
+    api.upload("f", np.ones((1, 1, 200_000), np.float32))
+    request = {"field": "f", "axis": "z", "bands": [1, 2, 9, 2, 1], "periodic": True}
+    api.post("solve", **request).refused(507, mentions=["factors"])
+
+
 @pytest.mark.prefers_ranks(1, 4)
 def test_refusals_change_nothing(api, rng):
     api.upload("f", noise(rng, [4, 5, 300], "f64"))

@@ -117,6 +117,12 @@ static pencil_status tabulate(Script *script, Phase *phase) {
     const Split *split = &spread.split[system->axis];
     int part = parts[system->axis];
     int64_t bytes = banded_lay_out_tables(made->shape, split, part, NULL, NULL);
+    /* Every rank factorises the whole line on the host, which for a long one outweighs the field.
+     */
+    Split whole = {.points = split->points, .shared = split->points, .parts = 1};
+    TRY(pool_check_room(&script->context->pool, BUFFER_PINNED,
+                        bytes + banded_lay_out_tables(made->shape, &whole, 0, NULL, NULL),
+                        "the factors of the lines"));
     double *entries, *on_device;
     BandedTables tables;
     TRY(script_keep(script, NULL, bytes, NULL, &entries));
