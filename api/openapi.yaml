@@ -276,6 +276,7 @@ paths:
             The grid of a field that this creates. By default it is the one with the field's name,
             which is made with default settings if there is none.
           schema: {$ref: "#/components/schemas/Name"}
+        - {name: replace, in: query, description: For `npy`., schema: {$ref: "#/components/schemas/Replace"}}
       requestBody: {$ref: "#/components/requestBodies/ArrayData"}
       responses:
         "200": {$ref: "#/components/responses/Field"}
@@ -327,7 +328,7 @@ paths:
       operationId: describePath
       summary: A folder's entries, or a file's arrays, under --data-dir
       parameters:
-        - {name: path, in: path, required: true, description: May have slashes., schema: {type: string}}
+        - {name: path, in: path, required: true, description: "May have slashes, also a first one.", schema: {type: string}}
         - $ref: "#/components/parameters/entries_offset"
         - $ref: "#/components/parameters/entries_limit"
       responses:
@@ -1193,6 +1194,13 @@ components:
       type: object
       description: By the name of a field or an array. Where one has no rule, `boundary` holds.
       additionalProperties: {$ref: "#/components/schemas/Boundary"}
+    Replace:
+      $ref: "#/components/schemas/Flag"
+      default: false
+      description: |
+        Make the field anew, with the size and type of what goes into it. An old one of that name stays
+        until then. If the grid of the field's name has other points, it is made anew too where only
+        the old field lies on it, and otherwise the field gets `NAME.2`.
     ComputeRequest:
       type: object
       description: Reading past an edge that has no rule is refused.
@@ -1210,6 +1218,7 @@ components:
         boundaries: {$ref: "#/components/schemas/Boundaries"}
         grid: {$ref: "#/components/schemas/Name", description: For a new `out`.}
         dtype: {$ref: "#/components/schemas/DtypeInput", description: For a new `out`.}
+        replace: {$ref: "#/components/schemas/Replace"}
         start:
           $ref: "#/components/schemas/CountsInput"
           default: 0
@@ -1458,6 +1467,7 @@ components:
         file_gdims:
           $ref: "#/components/schemas/SizesInput"
           description: The points of the array in such a file; by default the field's.
+        replace: {$ref: "#/components/schemas/Replace"}
         record: {$ref: "#/components/schemas/Count", description: Of a Fortran file., default: 0}
         step:
           type: integer
@@ -1804,6 +1814,11 @@ components:
           propertyNames: {enum: [x, y, z]}
           additionalProperties: {type: array, items: {type: [number, string]}}
         time: {type: [number, string], description: That its values belong to.}
+        index_order:
+          $ref: "#/components/schemas/IndexOrder"
+          description: |
+            Of the array that was last uploaded or loaded into it, unless that was `xyz` or `xyzc`. A new
+            result with the points of its first input has that one's. A download uses it only if asked to.
         pencils: {type: array, items: {$ref: "#/components/schemas/Pencil", required: [rank, pitch]}}
         etag: {type: string, description: "In a listing with `etags`, the `ETag` of its download."}
         warning: {type: string, description: After an upload whose shape may have been misread.}
@@ -2286,6 +2301,7 @@ components:
       required: [bytes, ms]
       properties:
         bytes: {$ref: "#/components/schemas/Count", description: Of the points that were moved.}
+        xdmf: {type: string, description: "The path of the `.xmf` that was saved, with links followed."}
         trailer_values:
           type: array
           description: After a load, where the trailer is 1 to 64 reals of the field's precision.

@@ -317,6 +317,7 @@ typedef struct {
     int trailer_count; /* after a load: how many reals of the field's precision the trailer is */
     double trailer_values[PENCIL_MAX_TRAILER_VALUES];
     char warning[400]; /* empty, unless the outcome is probably not what was meant */
+    char xdmf[1024];   /* after a save with `xdmf`: that file's path, with links followed */
 } pencil_file_report;
 
 typedef enum {

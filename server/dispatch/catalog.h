@@ -3,6 +3,7 @@
 #ifndef PENCILD_CATALOG_H
 #define PENCILD_CATALOG_H
 
+#include "arrays/indexing.h"
 #include "command.h"
 #include "dispatch/placement.h"
 #include "request/forms.h"
@@ -22,6 +23,7 @@ typedef struct {
     Grid grid;
     pencil_field_settings settings;
     pencil_basis basis[3];
+    Indexing indexing; /* of the array that it came from, so that clients can hand it back alike */
     /* The catalog owns its values, and frees them when the field is next written or deleted. So
        only the main thread may read them from a copy; others call catalog_show_field(). */
     Placement placement;

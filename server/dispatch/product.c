@@ -21,15 +21,50 @@ static pencil_status make_grid(Dispatcher *dispatcher, Name name, pencil_grid_se
     return catalog_reserve(&dispatcher->grids);
 }
 
+static pencil_grid_settings plain_grid(const Product *product) {
+    const int64_t *gdims = product->description.grid.gdims;
+    return (pencil_grid_settings){.gdims = {gdims[0], gdims[1], gdims[2]}};
+}
+
+static bool is_only_field_on(Dispatcher *dispatcher, ObjectId grid, ObjectId only) {
+    bool is_on_it = false;
+    for (Field field = {0}; catalog_next(&dispatcher->fields, field.name.text, &field);) {
+        if (field.grid.id == grid && field.id != only)
+            return false;
+        is_on_it |= field.grid.id == grid;
+    }
+    return is_on_it;
+}
+
+/* The field's namesake has other points. It goes with the old field if that alone lies on it.
+   Otherwise the new field takes the first of NAME.2, NAME.3... that is free or has its points. */
+static pencil_status pass_namesake_grid(Dispatcher *dispatcher, const Product *product,
+                                        Draft *draft) {
+    Grid *grid = &draft->field.grid;
+    if (is_only_field_on(dispatcher, grid->id, draft->replaces)) {
+        draft->replaced_grid = grid->id;
+        return make_grid(dispatcher, product->name, plain_grid(product), draft);
+    }
+    for (unsigned number = 2;; number++) {
+        Name name;
+        snprintf(name.text, sizeof name.text, "%.*s.%u", LONGEST_STEM, product->name.text, number);
+        if (!catalog_find(&dispatcher->grids, name.text, grid))
+            return make_grid(dispatcher, name, plain_grid(product), draft);
+        if (has_points(grid, &product->description))
+            return PENCIL_OK;
+    }
+}
+
 static pencil_status take_namesake_grid(Dispatcher *dispatcher, const Product *product,
                                         Draft *draft) {
     const int64_t *gdims = product->description.grid.gdims;
     Grid *grid = &draft->field.grid;
     if (!catalog_find(&dispatcher->grids, product->name.text, grid))
-        return make_grid(dispatcher, product->name,
-                         (pencil_grid_settings){.gdims = {gdims[0], gdims[1], gdims[2]}}, draft);
+        return make_grid(dispatcher, product->name, plain_grid(product), draft);
     if (has_points(grid, &product->description))
         return PENCIL_OK;
+    if (product->is_anew)
+        return pass_namesake_grid(dispatcher, product, draft);
     return REFUSE(PENCIL_ARRAY_MISMATCH, "shape",
                   "the new field has %s points, and the grid \"%s\" that it would go on has %s; "
                   "delete that grid, or use another name",
@@ -60,6 +95,8 @@ static pencil_status choose_grid(Dispatcher *dispatcher, const Product *product,
         *grid = *product->grid;
         return PENCIL_OK;
     }
+    if (product->is_anew && draft->replaces && has_points(grid, result))
+        return PENCIL_OK;
     if (!product->grid || !product->suffix)
         return take_namesake_grid(dispatcher, product, draft);
     /* The inverse of a real field's transform goes back to where that field lay. */
@@ -114,13 +151,18 @@ pencil_status draft_open(Dispatcher *dispatcher, const Product *product, Draft *
     Field *field = &draft->field;
     if (catalog_find(&dispatcher->fields, product->name.text, field))
         draft->replaces = field->id;
-    const Field existing = *field;
-    if (draft->replaces && !product->is_laid_out) {
+    const Field existing = product->is_anew ? (Field){0} : *field;
+    if (product->is_anew)
+        draft->writing = WRITE_AFRESH;
+    if (existing.id && !product->is_laid_out) {
         Phrase called = {""};
         phrase_append(&called, "the field \"%s\"", field->name.text);
         pencil_description before = describe(field);
         TRY(check_result_fits(&product->description, &before, called.text));
     } else {
+        const Field *model = product->input_count > 0 ? product->inputs : &existing;
+        bool is_alike = has_points(&model->grid, &product->description);
+        field->indexing = is_alike ? model->indexing : (Indexing){""};
         field->name = product->name;
         field->settings = product->description.settings;
         TRY(choose_grid(dispatcher, product, draft));
@@ -128,17 +170,21 @@ pencil_status draft_open(Dispatcher *dispatcher, const Product *product, Draft *
     }
     memcpy(field->basis, product->description.basis, sizeof field->basis);
     TRY(place(product, &existing, draft));
-    if (!draft->replaces || product->writing != WRITE_DIRECTLY)
+    if (!draft->replaces || draft->writing != WRITE_DIRECTLY)
         field->id = dispatcher_new_id(dispatcher);
     return draft->replaces ? PENCIL_OK : catalog_reserve(&dispatcher->fields);
 }
 
 pencil_status draft_open_refill(Dispatcher *dispatcher, const Name *name, const Name *grid,
-                                int rank, const pencil_description *array, Draft *draft) {
-    Product product = {
-        .name = *name, .description = *array, .writing = WRITE_AND_ADOPT, .adopted_rank = rank};
+                                bool is_anew, int rank, const pencil_description *array,
+                                Draft *draft) {
+    Product product = {.name = *name,
+                       .is_anew = is_anew,
+                       .description = *array,
+                       .writing = WRITE_AND_ADOPT,
+                       .adopted_rank = rank};
     Field field;
-    if (catalog_find(&dispatcher->fields, name->text, &field)) {
+    if (!is_anew && catalog_find(&dispatcher->fields, name->text, &field)) {
         if (grid->text[0] && strcmp(grid->text, field.grid.name.text) != 0)
             return REFUSE(
                 NAME_TAKEN, "grid",
@@ -153,10 +199,12 @@ pencil_status draft_open_refill(Dispatcher *dispatcher, const Name *name, const 
     return draft_open(dispatcher, &product, draft);
 }
 
-bool refill_points(Dispatcher *dispatcher, const Name *name, const Name *grid, int64_t gdims[3]) {
+bool refill_points(Dispatcher *dispatcher, const Name *name, const Name *grid, bool is_anew,
+                   int64_t gdims[3]) {
     Field field;
-    if (!catalog_find(&dispatcher->fields, name->text, &field) &&
-        !catalog_find(&dispatcher->grids, grid->text[0] ? grid->text : name->text, &field.grid))
+    const char *own = is_anew ? "" : name->text;
+    if (!catalog_find(&dispatcher->fields, own, &field) &&
+        !catalog_find(&dispatcher->grids, grid->text[0] ? grid->text : own, &field.grid))
         return false;
     memcpy(gdims, field.grid.settings.gdims, sizeof field.grid.settings.gdims);
     return true;
@@ -203,8 +251,10 @@ static pencil_status check_unchanged(Dispatcher *dispatcher, const Draft *draft)
     const char *change = NULL;
     if (now.id != draft->replaces)
         change = now.id ? "was created anew" : "was deleted";
-    else if (grid.id != (draft->has_new_grid ? 0 : field->grid.id))
+    else if (grid.id != (draft->has_new_grid ? draft->replaced_grid : field->grid.id))
         change = "had its grid created or deleted";
+    else if (draft->replaced_grid && !is_only_field_on(dispatcher, grid.id, now.id))
+        change = "came to share its grid";
     else if (now.id && draft->writing == WRITE_AND_ADOPT &&
              !field_equal(&now.settings, &field->settings))
         change = "was laid out anew";

@@ -32,6 +32,7 @@ typedef struct {
     Writing writing;
     int adopted_rank; /* with WRITE_AND_ADOPT, as in COMMAND_ADOPT */
     bool is_laid_out; /* the description holds even for an existing field, such as the input */
+    bool is_anew;     /* an existing field gives way, and lends at most its grid */
     bool is_patch;    /* some of the existing field's values survive */
     bool declares;    /* `given`, as in placement_set() */
     Name name;
@@ -56,8 +57,9 @@ typedef struct {
     Writing writing;
     int adopted_rank;
     bool has_new_grid;
-    bool is_held;        /* the ranks have it under an id that no name leads to */
-    Placement placement; /* the field's, once it is committed */
+    ObjectId replaced_grid; /* the one that had the new grid's name, or 0 */
+    bool is_held;           /* the ranks have it under an id that no name leads to */
+    Placement placement;    /* the field's, once it is committed */
 } Draft;
 
 /* The ranks do not hear of it. It is to be discarded whatever happens. */
@@ -65,9 +67,11 @@ pencil_status draft_open(Dispatcher *dispatcher, const Product *product, Draft *
 
 /* The same for an array that comes from outside, into the owned cells of the field `name` or the
    whole buffer of `rank`. A new field has the array's type, and lies on the grid called `grid`, or
-   if that is empty on one with the array's points. The caller then checks that the array fits. */
+   if that is empty on one with the array's points. `is_anew` is as in Product. The caller then
+   checks that the array fits. */
 pencil_status draft_open_refill(Dispatcher *dispatcher, const Name *name, const Name *grid,
-                                int rank, const pencil_description *array, Draft *draft);
+                                bool is_anew, int rank, const pencil_description *array,
+                                Draft *draft);
 
 /* Copies what `given` has over the draft's placement, as placement_set() does. */
 pencil_status draft_place(Draft *draft, const Placement *given);
@@ -75,8 +79,9 @@ pencil_status draft_place(Draft *draft, const Placement *given);
 /* Drops the time that came with the field's older values, as a load should before it places. */
 void draft_forget_time(Draft *draft);
 
-/* The points of that field or grid. False if neither exists. */
-bool refill_points(Dispatcher *dispatcher, const Name *name, const Name *grid, int64_t gdims[3]);
+/* The points of that field or grid. False if neither exists. With `is_anew` only `grid` counts. */
+bool refill_points(Dispatcher *dispatcher, const Name *name, const Name *grid, bool is_anew,
+                   int64_t gdims[3]);
 
 /* The ranks create the field first, if they do not have it. */
 pencil_status draft_run(Dispatcher *dispatcher, Draft *draft, Command *command,

@@ -13,7 +13,7 @@ typedef struct {
     Name out;
     pencil_dtype dtype;
     pencil_slice box;
-    bool has_dtype, has_box;
+    bool has_dtype, has_box, replaces;
 } Compute;
 
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
@@ -24,6 +24,7 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     read_expression_keys(reader, &compute->keys);
     read_placement_keys(reader, &compute->placement);
     compute->has_dtype = read_key(reader, "dtype", DTYPE, &compute->dtype);
+    read_key(reader, "replace", BOOLEAN, &compute->replaces);
     compute->has_box = read_key(reader, "start", INDICES, compute->box.start);
     compute->has_box |= read_key(reader, "stride", STRIDES, compute->box.stride);
     bool has_count = read_key(reader, "count", INDICES, compute->box.count);
@@ -49,11 +50,17 @@ static pencil_status check_dtype(const Compute *compute, const Field *out) {
     return PENCIL_OK;
 }
 
+/* The field that takes the result as it is laid out, if there is one. */
+static bool find_kept_out(Expression *expression, const Compute *compute, Field *out) {
+    return !compute->replaces &&
+           catalog_find(&expression->run->dispatcher->fields, compute->out.text, out);
+}
+
 static pencil_status describe_product(Expression *expression, const Compute *compute,
                                       Product *product) {
     Field out;
     pencil_description target;
-    if (catalog_find(&expression->run->dispatcher->fields, compute->out.text, &out)) {
+    if (find_kept_out(expression, compute, &out)) {
         TRY(check_dtype(compute, &out));
         TRY(check_grid_of_out(&compute->keys, &out));
         target = describe(&out);
@@ -94,7 +101,7 @@ static pencil_status describe_box(Expression *expression, const Compute *compute
     pencil_description target = box;
     target.settings.dtype = compute->has_dtype ? compute->dtype : target.settings.dtype;
     Field out;
-    if (catalog_find(&expression->run->dispatcher->fields, compute->out.text, &out)) {
+    if (find_kept_out(expression, compute, &out)) {
         TRY(check_dtype(compute, &out));
         target = describe(&out);
     }
@@ -114,6 +121,7 @@ static bool is_long(const Expression *expression, const Product *product) {
 static pencil_status compute_into_field(Expression *expression, const Compute *compute) {
     Run *run = expression->run;
     Product product = {.name = compute->out,
+                       .is_anew = compute->replaces,
                        .inputs = expression->fields,
                        .input_count = expression->field_count,
                        .given = *expression->keys->given};

@@ -40,6 +40,8 @@ static void report_outcome(Run *run, const pencil_file_report *report, double ms
     run_report_movement(run, report->bytes, ms);
     if (report->warning[0])
         run_warn(run, "%s", report->warning);
+    if (report->xdmf[0])
+        run_report(run, json_pack("{so}", "xdmf", foreign_text_json(report->xdmf)));
     if (report->trailer_count == 0)
         return;
     json_t *values = json_array();

@@ -12,7 +12,7 @@ typedef struct {
     Name field, grid;
     pencil_file file;
     pencil_dtype dtype;
-    bool has_dtype;
+    bool has_dtype, replaces;
     PlacementKeys placement;
 } LoadArguments;
 
@@ -22,6 +22,7 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     request->dtype = (pencil_dtype){PENCIL_F64, 1};
     require_key(reader, "field", NAME, &request->field);
     read_key(reader, "grid", NAME, &request->grid);
+    read_key(reader, "replace", BOOLEAN, &request->replaces);
     request->has_dtype = read_key(reader, "dtype", DTYPE, &request->dtype);
     read_key(reader, "record", INTEGER(int64_t, 0, INT32_MAX), &request->file.record);
     request->file.has_step = read_key(
@@ -41,10 +42,13 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
 static pencil_status check_size_known(Dispatcher *dispatcher, const LoadArguments *request,
                                       pencil_format format) {
     if (format_states_shape(format) || request->file.file_gdims[0] > 0 ||
-        catalog_find(&dispatcher->fields, request->field.text, &(Field){0}))
+        (!request->replaces && catalog_find(&dispatcher->fields, request->field.text, &(Field){0})))
         return PENCIL_OK;
     if (request->grid.text[0])
         return catalog_get(&dispatcher->grids, "grid", request->grid.text, &(Grid){0});
+    if (request->replaces)
+        return FAIL_PARAM("file_gdims", "a %s file does not state its shape; give file_gdims",
+                          FORMAT_NAMES[format]);
     return REFUSE(FIELD_NOT_FOUND, "field",
                   "there is no field \"%s\", and a %s file does not state its shape; give "
                   "file_gdims or grid, and dtype, to create it",
@@ -88,21 +92,26 @@ static pencil_status load_draft(Run *run, const LoadArguments *request, Draft *d
     TRY(check_size_known(dispatcher, request, file->array.format));
 
     int64_t gdims[3];
-    bool is_known = refill_points(dispatcher, &request->field, &request->grid, gdims);
+    bool is_known =
+        refill_points(dispatcher, &request->field, &request->grid, request->replaces, gdims);
     Load load;
     TRY(load_array(file, stored, is_known ? gdims : NULL, request->dtype, &load));
     pencil_description array = array_description(&load.whole, &load.slice);
-    TRY(draft_open_refill(dispatcher, &request->field, &request->grid, WHOLE_FIELD, &array, draft));
+    TRY(draft_open_refill(dispatcher, &request->field, &request->grid, request->replaces,
+                          WHOLE_FIELD, &array, draft));
     pencil_description field = describe(&draft->field);
     if (request->has_dtype && !dtype_equal(request->dtype, field.settings.dtype))
         return REFUSE(PENCIL_ARRAY_MISMATCH, "dtype",
                       "dtype is %s, and the %s is %s; leave dtype out, and convert with copy",
-                      dtype_name(request->dtype).text, draft->replaces ? "field" : "file",
+                      dtype_name(request->dtype).text,
+                      draft->replaces && !request->replaces ? "field" : "file",
                       dtype_name(field.settings.dtype).text);
     Phrase warning = load.warning; /* the ranks have a field, which leaves no doubt */
     TRY(load_result(file, stored, &field, &load, &array));
     load.warning = warning;
     memcpy(draft->field.basis, array.basis, sizeof array.basis);
+    if (format_states_shape(file->array.format))
+        draft->field.indexing = load.indexing;
     TRY(place_draft(request, stored, inspection, &load, draft));
     inspection_close(&inspection);
     TRY(run_file_command(run, &(Command){.kind = COMMAND_LOAD}, &payload, draft));

@@ -26,11 +26,16 @@ static pencil_status decode(Exchange *exchange, bool is_upload, TransferRequest 
     TRY(parse_rank(exchange->arguments[1], service->dispatcher.cluster->ranks, &request->rank));
     Reader reader = exchange_query(exchange);
     read_body_options(&reader, request->rank, &request->options);
-    if (!is_upload)
+    if (!is_upload) {
         read_slice(&reader, &request->options.slice);
-    else if (request->rank == WHOLE_FIELD)
+    } else if (request->rank == WHOLE_FIELD) {
         read_key(&reader, "grid", NAME, &request->grid);
+        read_key(&reader, "replace", BOOLEAN, &request->replaces);
+    }
     TRY(reader_finish(&reader));
+    if (request->replaces && request->options.format != PENCIL_FORMAT_NPY)
+        return FAIL_PARAM("replace", "raw data state no size or type for a new field; send a .npy "
+                                     "file, or leave replace out");
     return check_array_options(&request->options);
 }
 

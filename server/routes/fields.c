@@ -7,6 +7,7 @@
 #include "routes/pencils.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 typedef struct {
     Dispatcher *dispatcher;
@@ -33,6 +34,9 @@ static pencil_status print_field(FILE *out, Catalog *fields, Field *field, const
     json_object_update_new(members, field_settings_json(&field->settings));
     json_object_update_new(members, basis_json(field->basis));
     json_object_update_new(members, placement);
+    const char *order = field->indexing.letters;
+    if (order[0] && strcmp(order, "xyz") != 0 && strcmp(order, "xyzc") != 0)
+        json_object_set_new(members, "index_order", json_string(order));
     if (text[0])
         json_object_set_new(members, key, json_string(text));
     TRY(print_before_pencils(out, members));

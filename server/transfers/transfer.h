@@ -13,8 +13,9 @@ typedef struct {
     Resumptions *resumptions;
     int socket; /* the client's, to notice that it has left */
     Name field;
-    Name grid; /* for a field that an upload creates; may be empty */
-    int rank;  /* whose buffer, or WHOLE_FIELD */
+    Name grid;     /* for a field that an upload creates; may be empty */
+    bool replaces; /* the upload makes the field anew */
+    int rank;      /* whose buffer, or WHOLE_FIELD */
     pencil_array_options options;
 } TransferRequest;
 

@@ -81,17 +81,20 @@ static pencil_status create_scratch(void *argument) {
     const TransferRequest *request = &upload->request;
     Dispatcher *dispatcher = request->dispatcher;
     int64_t gdims[3];
+    bool is_known =
+        refill_points(dispatcher, &request->field, &request->grid, request->replaces, gdims);
     /* Only the header of a whole array says enough to create a field. */
-    if (is_npy(upload) && request->rank == WHOLE_FIELD)
-        TRY(take_header(upload, refill_points(dispatcher, &request->field, &request->grid, gdims)
-                                    ? gdims
-                                    : NULL));
+    bool is_whole_array = is_npy(upload) && request->rank == WHOLE_FIELD;
+    if (is_whole_array)
+        TRY(take_header(upload, is_known ? gdims : NULL));
     else
         TRY(catalog_get(&dispatcher->fields, "", request->field.text, &(Field){0}));
     pencil_description array = array_description(&upload->array, &upload->array.slice);
-    TRY(draft_open_refill(dispatcher, &request->field, &request->grid, request->rank, &array,
-                          &upload->scratch));
+    TRY(draft_open_refill(dispatcher, &request->field, &request->grid, request->replaces,
+                          request->rank, &array, &upload->scratch));
     TRY(check_fit(upload));
+    if (is_whole_array)
+        upload->scratch.field.indexing = upload->indexing;
     TRY(check_length(upload, upload->announced));
     return draft_run(dispatcher, &upload->scratch, &(Command){.kind = COMMAND_CREATE_FIELD}, NULL);
 }

@@ -66,8 +66,11 @@ static pencil_status lay_out(Saving *saving) {
     Phrase warning = {""};
     note_lost_basis(saving, &warning);
     note_links(saving, &warning);
-    if (saving->request.xdmf)
+    if (saving->request.xdmf) {
         TRY(xdmf_write(&data->file, &saving->contents, &saving->xdmf, &warning));
+        snprintf(saving->report.xdmf, sizeof saving->report.xdmf, "%s%.1022s",
+                 data->file.root ? "" : "/", saving->xdmf.file.is.path);
+    }
     snprintf(saving->report.warning, sizeof saving->report.warning, "%.*s",
              (int)max64(0, (int64_t)strlen(warning.text) - 1), warning.text);
     return data_file_share(&data->file);

@@ -106,7 +106,8 @@ class Service(Client):
     def upload(self, name: str, array: ArrayLike, **options: Any) -> Field:
         """Creates the field, or replaces its values. `array[i, j, k]` is the point x=i, y=j, z=k.
 
-        The options are `grid`, for a new field, and `index_order`.
+        The options are `grid`, for a new field; `index_order`; and `replace`, which makes the field
+        anew, with the array's size and type.
         """
         if isinstance(array, Expression):
             raise TypeError("these values are on the ranks; use .compute(name), or np.asarray(...)")
