@@ -1,9 +1,12 @@
 """A page in headless Chromium, handled as a user would: by the words on its labels and buttons."""
 
+import base64
+import csv
 import os
 import shutil
 import subprocess
 
+import numpy as np
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver.chrome.service import Service
@@ -24,6 +27,35 @@ FINDERS = {
         document.evaluate(arguments[0], document, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE))""",
 }
 
+# Each canvas keeps the texts that are on it now.
+NOTE_TEXTS = """
+    const pen = CanvasRenderingContext2D.prototype, {clearRect, fillText} = pen;
+    pen.clearRect = function (...box) { this.canvas.texts = []; clearRect.apply(this, box) };
+    pen.fillText = function (text, x, y) {
+        this.canvas.texts?.push({text, x, y, align: this.textAlign});
+        fillText.call(this, text, x, y);
+    };
+"""
+# The labels of both axes, at their shares of the plot's width and height. Titles are drawn at 0, 0.
+TICKS = """
+    const canvas = [...document.querySelectorAll(".chart canvas")].find(c => c.checkVisibility());
+    const over = canvas.parentNode.querySelector(".u-over");
+    const ticks = canvas.texts.filter(({text}) => /^-?\\d/.test(text));
+    const across = ({text, x}) => [text, (x - over.offsetLeft) / over.offsetWidth];
+    const up = ({text, y}) => [text, 1 - (y - over.offsetTop) / over.offsetHeight];
+    const isOfY = ({align}) => align === "right";
+    return [ticks.filter(tick => !isOfY(tick)).map(across), ticks.filter(isOfY).map(up)];
+"""
+DECODE_IMAGE = """
+    const bytes = Uint8Array.from(atob(arguments[0]), letter => letter.charCodeAt(0));
+    return createImageBitmap(new Blob([bytes])).then(image => {
+        const {width, height} = image, pen = new OffscreenCanvas(width, height).getContext("2d");
+        pen.drawImage(image, 0, 0);
+        const {data} = pen.getImageData(0, 0, width, height);
+        return [height, width, btoa(Array.from(data, byte => String.fromCharCode(byte)).join(""))];
+    });
+"""
+
 
 def start_chromium(profile):
     options = webdriver.ChromeOptions()
@@ -41,6 +73,9 @@ class Page:
         self.script = driver.execute_script
         behaviour = {"behavior": "allow", "downloadPath": str(downloads)}
         driver.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
+        driver.execute_cdp_cmd(
+            "Page.addScriptToEvaluateOnNewDocument", {"source": f"{{{NOTE_TEXTS}}}"}
+        )
 
     def sign_in(self, service, view=None, url=None):
         self.driver.get(f"{url or service.url}/#token={service.token}")
@@ -168,8 +203,36 @@ class Page:
         self.driver.execute_cdp_cmd("Browser.grantPermissions", permission)
         return self.script("return navigator.clipboard.readText()")
 
-    def download(self, words, pattern):
-        self.click(words)
+    def ticks(self):
+        """The labels that are drawn along x and y, each with its share of the plot."""
+        self.find(".u-over")
+        self.script("return new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        return [dict(labels) for labels in self.script(TICKS)]
+
+    def saved_table(self, within):
+        """The rows of a card's figure, as "Save CSV" gives them."""
+        file = self.download("Save CSV", "*.csv", within)
+        rows = list(csv.reader(file.read_text().splitlines()))
+        file.unlink()
+        return rows
+
+    def saved_image(self, within):
+        """RGB by row and column, as "Save image" gives it."""
+        file = self.download("Save image", "*.png", within)
+        *shape, data = self.script(DECODE_IMAGE, base64.b64encode(file.read_bytes()).decode())
+        file.unlink()
+        return np.frombuffer(base64.b64decode(data), "u1").reshape(*shape, 4)[..., :3]
+
+    def slow_down(self, latency=0, offline=False):
+        state = {"offline": offline, "latency": latency}
+        self.driver.execute_cdp_cmd("Network.enable", {})
+        self.driver.execute_cdp_cmd(
+            "Network.emulateNetworkConditions",
+            {**state, "downloadThroughput": -1, "uploadThroughput": -1},
+        )
+
+    def download(self, words, pattern, within=""):
+        self.click(words, within)
         finished = lambda: [f for f in self.downloads.glob(pattern) if f.stat().st_size]  # noqa: E731
         return self.until(finished, f"the download of {pattern}")[0]
 

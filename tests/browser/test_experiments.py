@@ -6,6 +6,7 @@ import math
 import re
 import statistics
 
+import numpy as np
 import pytest
 
 from harness import model
@@ -19,6 +20,27 @@ WITHHOLD_THE_END = """
     Response.prototype.text = async function () {
         return (await text.call(this)).replace(/^.*"event": ?"end".*$/m, "");
     };
+"""
+# Lets a run's events through one at a time.
+TRICKLE = """
+    const {text} = Response.prototype;
+    Response.prototype.text = async function () {
+        return /^(.*\\n)*?.*"event": ?"(case|end)".*/.exec(await text.call(this))?.[0] ?? "";
+    };
+"""
+TELL_OF_LINKS = """
+    return import("./dashboard/runs/links.js").then(({linkCards}) => {
+        const {element, show} = linkCards();
+        show({result: arguments[0]});
+        return element.textContent;
+    });
+"""
+COUNT_STARS = """
+    return import("./dashboard/runs/heat_map.js").then(({heatMapCard}) => arguments[0].map(job => {
+        const {element, show} = heatMapCard();
+        show(job);
+        return element.textContent.split("★").length - 1;
+    }));
 """
 
 
@@ -80,6 +102,7 @@ def test_a_sweep_shows_cases_as_they_come_and_keeps_them_when_cancelled(api, pag
     page.see(".badge", "cancelled")
     assert shown_job(page, api)["state"] == "cancelled"
     assert len(page.table(CASES)) == backends
+    assert not page.visible(".winner, .marked")
 
 
 def test_a_sweep_is_charted_sorted_and_saved(api, page):
@@ -117,6 +140,41 @@ def test_a_sweep_is_charted_sorted_and_saved(api, page):
         spread = 100 * float(row["cycle_std_ms"]) / float(row["cycle_ms"])
         assert float(shown["±"].removesuffix("%")) == pytest.approx(spread, abs=0.51)
     assert not [cell for row in saved for cell in row.values() if cell.startswith(tuple("=+-@"))]
+
+
+def test_a_chart_that_grows_has_true_labels_and_each_figure_can_be_taken_away(api, page):
+    ahead = api.submit("benchmark", gdims=8, trials=1000000)
+    job = api.submit("benchmark", trials=1, sweep={"gdims": [8, 16, 32, 48]})
+    page.sign_in(api.service)
+    page.go(job.replace("/v1/jobs", "runs"))
+    page.see("[aria-label=Run]", "Waiting for its turn")
+    page.script(TRICKLE)
+    api.request("DELETE", ahead)
+    page.see(".badge", "done")
+    cases = api.get(job)["result"]["cases"]
+    sizes = [8 * math.prod(case["gdims"]) for case in cases]
+    rates = [
+        [8e-6 * size / c["cycle_ms"], 2e-6 * size / c["copy_ms"]] for size, c in zip(sizes, cases)
+    ]
+    across, up = page.ticks()
+    for text, share in across.items():
+        place = math.log(1024 * float(text.removesuffix(" KiB")) / sizes[0], sizes[-1] / sizes[0])
+        assert share == pytest.approx((place + 0.01) / 1.02, abs=0.01)
+    for text, share in up.items():
+        assert share == pytest.approx((float(text) / np.max(rates) + 0.02) / 1.06, abs=0.01)
+    assert min(len(across), len(up)) >= 2
+    saved = np.array(page.saved_table("Bandwidth")[1:], float)
+    np.testing.assert_allclose(saved, np.column_stack([sizes, rates]), rtol=1e-3)
+
+    job = api.post("benchmark", gdims=8, trials=1, sweep={"backend": ["direct", "mpi_p2p"]}).json
+    page.go(f"runs/{job['id']}")
+    page.find(".bars")
+    times = {row[2]: float(row[3]) for row in page.saved_table("Process grid against backend")[1:]}
+    assert times == {case["backend"]: case["cycle_ms"] for case in job["result"]["cases"]}
+    assert [row[0] for row in page.saved_table("Bandwidth")[1:]] == [*times, "copy limit"]
+    image = page.saved_image("Process grid against backend")
+    for colour in ((68, 1, 84), (253, 231, 37)):
+        assert (image == colour).all(axis=-1).sum() > 1000
 
 
 def run_copied_command(page, api):
@@ -171,16 +229,56 @@ def test_two_runs_are_compared_case_by_case(api, page):
     assert page.texts(".tiles dd")[0] == f"{statistics.geometric_mean(ratios.values()):.2f}×"
 
 
-def test_the_history_pages_through_both_kinds_of_run(launch, page):
+def test_the_history_is_paged_searched_sorted_and_deleted_and_keeps_its_place(launch, page):
+    def listed():
+        return page.script(
+            "return [...document.querySelectorAll('td a')].map(a => a.hash.slice(7))"
+        )
+
+    def lists(some):
+        page.until(lambda: listed() == [job["id"] for job in some], f"{len(some)} runs")
+
     service = launch(1)
     with service.client() as client:
-        kinds = ["autotune" if i % 5 == 0 else "benchmark" for i in range(70)]
-        ids = [client.post(kind, gdims=2, trials=1, warmup=0).json["id"] for kind in kinds]
-    page.sign_in(service, "History")
-    page.click("Show older runs")
-    page.until(lambda: len(page.texts("td a")) > 50, "the second page")
-    links = page.script("return [...document.querySelectorAll('td a')].map(link => link.hash)")
-    assert links == [f"#/runs/{each}" for each in reversed(ids)]
+        kinds = ["autotune" if i % 15 == 0 else "benchmark" for i in range(70)]
+        jobs = [
+            client.post(kind, gdims=[71 - i, 2, 2], trials=1, warmup=0).json
+            for i, kind in enumerate(kinds)
+        ][::-1]
+        page.sign_in(service)
+        page.go("runs")
+        lists(jobs[:50])
+        (case,) = jobs[0]["result"]["cases"]
+        newest = page.table("[aria-label=Runs]")[0]
+        assert newest["Winner"] == f"1×1 {case['backend']}"
+        assert float(newest["Time"].removesuffix(" ms")) == three_digits(case["cycle_ms"])
+        page.click("Request")
+        page.click("Request")
+        lists(jobs[::-1])
+        page.until(lambda: page.find("tr:nth-child(60) td a").click() or True, "the old run")
+        page.find("[aria-label=Run]")
+        page.driver.back()
+        lists(jobs[::-1])
+        assert page.find(".scroller").get_property("scrollTop") > 500
+
+        page.enter({"Search": "Grid 70x2x2"})
+        lists([jobs[-2]])
+        page.enter({"Search": " ", "Kind": "Autotune", "State": "done"})
+        page.driver.refresh()
+        lists([job for job in jobs[::-1] if job["op"] == "autotune"])
+        page.click("Pick all")
+        page.click("Delete")
+        page.confirm("Delete 5 runs?")
+        lists([])
+        assert client.get("/v1/jobs", op="autotune")["jobs"] == []
+
+        page.go("history?count=50")
+        jobs = [job for job in jobs if job["op"] == "benchmark"]
+        lists(jobs[:50])
+        page.click("Show older runs")
+        lists(jobs)
+        client.request("DELETE", f"/v1/jobs?id={jobs.pop(55)['id']}", expect=200)
+        lists(jobs)
 
 
 def test_a_solvers_snippet_is_shown_and_copied(api, page):
@@ -203,6 +301,7 @@ def test_a_cans_run_counts_its_halo_candidates_too(api, page):
     count = len(api.get(job, wait=60)["result"]["cases"])
     page.until(lambda: len(page.table(CASES)) == count, "every case")
     assert {row["Workload"] for row in page.table(CASES)} == {"transpose", "halo"}
+    assert not page.visible(".winner, .marked")
     assert re.search(r"\d+ of \d+", page.see("[aria-label=Run]"))[0] == f"{count} of {count}"
 
 
@@ -216,6 +315,13 @@ def test_an_autotune_that_was_cut_short_claims_no_best(api, page):
     page.see(".caution", f"Only {timed} of {timed + late} candidates")
     assert "Best" not in page.see("[aria-label=Run]")
     assert "time_limit_s" not in page.see("main")
+
+    # No time limit is sure to fall after the second candidate, so that part of the reply is made.
+    job = api.post("autotune", gdims=12, trials=1, refresh=True).json
+    late = {"workload": "transpose", "pdims": [0, 0], "backend": "nccl", "reason": "time_limit_s"}
+    endings = [{"state": "cancelled"}, {"result": {**job["result"], "skipped": [late]}}, {}]
+    stars = page.script(COUNT_STARS, [job | ending for ending in endings])
+    assert stars == [0, 0, 1]
 
 
 def test_a_cached_autotune_is_no_new_measurement(api, page):
@@ -318,7 +424,53 @@ def test_runs_on_other_rank_counts_are_compared_best_against_best(launch, page, 
     with service.client() as client:
         other = client.post("benchmark", trials=1, gdims=12).json
     page.go(f"compare/{jobs[0]['id']}/{other['id']}")
-    page.see(".empty", "No case of A is like one of B in all of: grid.")
+    page.see(".empty", "no case in common with this one: none has the same “Grid”")
+    page.expect_failed_requests("status of 422")
+
+
+def test_the_links_are_measured_and_runs_are_judged_against_a_baseline(api, page):
+    page.sign_in(api.service)
+    page.click("Measure now")
+    page.see(".badge", "done")
+    first = shown_job(page, api)
+    rows = page.table(".links")
+    assert len(first["result"]["links"]) == api.ranks * (api.ranks - 1)
+    for link in first["result"]["links"]:
+        assert float(rows[link["from"]][str(link["to"])]) == three_digits(link["gb_per_s"])
+    slow = {**first["result"]["links"][0], "slow": True}
+    said = page.script(TELL_OF_LINKS, first["result"] | {"slow": {"links": [slow], "ranks": []}})
+    assert f"Slow: rank {slow['from']} on {slow['from_host']} to rank {slow['to']} on" in said
+    page.click("Run again against this")
+    line = page.see("[aria-label=Run] strong", "its baseline")
+    second = shown_job(page, api)
+    assert second["request"] == {"workload": "links", "baseline": first["id"]}
+    assert second["result"]["verdict"] in line
+    page.click("Compare them")
+    ratios = [row["Speed-up"] for row in page.table("[aria-label='Link by link']")]
+    assert ratios == [f"{link['speedup']:.2f}×" for link in second["result"]["links"]]
+
+    quick = api.post("benchmark", gdims=4, backend="direct", trials=1).json
+    page.click("Experiments")
+    page.click("Sweep")
+    page.enter({"Grids": 8, "Process grids": "", "Trials": 1})
+    baselines = page.control("Baseline")
+    page.until(lambda: "grid 4 · backend direct" in baselines.text, "the earlier run")
+    baselines.find_element("css selector", f"[value='{quick['id']}']").click()
+    page.enter({"Tolerance": "10\n"})
+    assert "Write 10%" in page.message_beside("Tolerance")
+    page.enter({"Tolerance": "0%\n"})
+    page.see("[aria-label=Run] strong", "its baseline")
+    job = shown_job(page, api)
+    assert (job["request"]["baseline"], job["request"]["tolerance"]) == (quick["id"], 0)
+    (case,) = [case for case in job["result"]["cases"] if case["backend"] == "direct"]
+    ratio = quick["result"]["cases"][0]["cycle_ms"] / case["cycle_ms"]
+    verdict = "slower" if ratio < 1 else "faster"
+    judged = {row["Backend"]: (row["Speed-up"], row["Verdict"]) for row in page.table(CASES)}
+    assert judged["direct"] == (f"{ratio:.2f}×", verdict)
+    page.click("Compare them")
+    page.see(".verdict", f"B is {verdict} than A")
+    page.enter({"Tolerance": "100000000%\n"})
+    page.see(".verdict", "B is level with A")
 
 
 def test_ticks_outlast_a_change_of_workload_and_one_is_needed(api, page):

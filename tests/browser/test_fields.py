@@ -32,14 +32,16 @@ OUTLINES = """
 """
 
 
-def upload(page, path):
+def upload(page, path, indexed=None):
     page.control("NumPy file").send_keys(str(path))
+    if indexed:
+        page.enter({"Indexed as": indexed})
     page.click("Upload file")
 
 
 def pixels(page, plane):
     """RGBA, indexed across and then up."""
-    page.find(f".stack:not([aria-busy]) > .slice [aria-label^='The plane {plane} ']")
+    page.find(f".card > .stack:not([aria-busy]) .slice [aria-label^='The plane {plane} ']")
     width, height, data = page.script(PIXELS)
     return np.reshape(data, (height, width, 4))[::-1].swapaxes(0, 1)
 
@@ -162,8 +164,7 @@ def test_an_array_comes_back_indexed_as_it_was_given(api, page, rng, tmp_path, o
     np.save(tmp_path / "given/u.npy", array)
     indexed = f"a[{', '.join(order)}]"
     page.sign_in(api.service, "Fields")
-    page.enter({"Indexed as": indexed})
-    upload(page, tmp_path / "given/u.npy")
+    upload(page, tmp_path / "given/u.npy", indexed)
     page.find(".frame")
     np.testing.assert_array_equal(api.download("u"), array.T)
     page.driver.refresh()
@@ -174,11 +175,51 @@ def test_an_array_comes_back_indexed_as_it_was_given(api, page, rng, tmp_path, o
     page.run_copied_command(api.service, "Download for NumPy")
     np.testing.assert_array_equal(np.load(saved), array)
 
-    page.enter({"Indexed as": indexed})
     page.control("NumPy file").send_keys(str(saved))
+    page.enter({"Indexed as": indexed})
     api.delete("/v1/fields/u")
     page.run_copied_command(api.service, "New field")
     np.testing.assert_array_equal(api.download("u"), array.T)
+
+
+def test_a_name_keeps_nothing_of_the_field_that_it_had(api, page, rng, tmp_path):
+    def downloaded():
+        saved = page.download("Download", "u.npy")
+        array = np.load(saved)
+        saved.unlink()
+        return array
+
+    def replace(array, indexed, facts):
+        np.save(given / f"{array.ndim}/u.npy", array)
+        upload(page, given / f"{array.ndim}/u.npy", indexed)
+        page.confirm("Replace the field u")
+        page.see("aside .status", f"Uploaded u: {facts}")
+        page.see("[aria-label=Field]", facts)
+        np.testing.assert_array_equal(downloaded(), array, strict=True)
+
+    given = tmp_path / "given"
+    for dimensions in "23":
+        (given / dimensions).mkdir(parents=True)
+    api.upload("u", np.ones((4, 5, 6)))
+    page.sign_in(api.service, "Fields")
+    replace(rng.normal(size=(50, 37, 2)), "a[x, y, c]", "50×37×1 · f64x2")
+    assert page.see("small", "Shape") == "Shape (50, 37, 2) gives 50×37×1 points of 2 components"
+    assert "a[x, y, z, c]" not in page.control("Indexed as").text
+    replace(rng.integers(0, 2, (7, 9), "u1"), "a[y, x]", "9×7×1 · u8")
+
+    mask = api.download("u")
+    page.click("Compute")
+    page.enter({"Expression": "u / 2", "Name": "u\n"})
+    page.confirm("Replace the field u (9×7×1 · u8")
+    page.see("[aria-label=Field]", "9×7×1 · f64")
+    np.testing.assert_array_equal(downloaded(), mask[..., 0].T / 2, strict=True)
+
+    cube = rng.normal(size=(3, 4, 5))
+    api.delete("/v1/fields/u")
+    api.delete("/v1/grids/u")
+    api.upload("u", cube)
+    page.see("[aria-label=Field]", "3×4×5")
+    np.testing.assert_array_equal(downloaded(), cube, strict=True)
 
 
 def test_the_view_follows_what_a_script_does(api, page, rng):
@@ -222,7 +263,7 @@ def test_a_large_plane_is_shown_whole_with_a_stride(api, page, rng):
     np.testing.assert_array_equal(np.load(page.downloads / "u-slice.npy"), levels[::3])
 
 
-def test_a_leftover_grid_is_deleted_by_hand_or_when_it_is_in_the_way(api, page, tmp_path):
+def test_a_leftover_grid_is_deleted_by_hand_and_is_in_no_fields_way(api, page, tmp_path):
     for name in ("u", "spare"):
         api.create_grid(name, gdims=8)
     np.save(tmp_path / "u.npy", np.ones((4, 5, 6)))
@@ -230,10 +271,9 @@ def test_a_leftover_grid_is_deleted_by_hand_or_when_it_is_in_the_way(api, page, 
     page.find("[data-key='delete spare']").click()
     page.confirm("Delete the grid spare?")
     upload(page, tmp_path / "u.npy")
-    page.confirm("it has another size, 8×8×8")
     page.see("[aria-label=Field]", "4×5×6")
-    assert [(g["name"], g["gdims"]) for g in api.get("/v1/grids")["grids"]] == [("u", [4, 5, 6])]
-    page.expect_failed_requests("status of 422")
+    grids = {grid["name"]: grid["gdims"] for grid in api.get("/v1/grids")["grids"]}
+    assert grids == {"u": [8, 8, 8], "u.2": [4, 5, 6]}
 
 
 @pytest.fixture
@@ -265,7 +305,7 @@ def test_an_upload_whose_reply_is_lost_is_not_called_undone(api, lossy_tunnel, p
     np.save(tmp_path / "u.npy", np.ones((4, 5, 6)))
     page.sign_in(api.service, "Fields", url=lossy_tunnel)
     upload(page, tmp_path / "u.npy")
-    page.confirm("Replace the values of u?")
+    page.confirm("Replace the field u")
     page.see(".caution", "seems to have arrived")
     assert api.download("u").all()
     page.expect_failed_requests("net::ERR_")

@@ -1,6 +1,7 @@
 """Browsing the data folder, loading from it and saving to it, against NumPy and h5py."""
 
 import json
+import re
 import shutil
 from xml.etree import ElementTree
 
@@ -71,28 +72,87 @@ def test_a_long_folder_is_paged_and_a_path_can_be_typed(api, page, folder):
     assert (api.download("249") == 249).all()
 
 
-def test_a_field_is_saved_for_paraview_and_nothing_is_replaced_unasked(api, page, folder, rng):
-    array = rng.normal(size=(5, 6, 7))
-    api.upload("u", array)
+def test_each_kind_of_file_loads_and_leaves_nothing_to_the_next(api, page, folder, rng):
+    def load(values, facts):
+        page.enter(values)
+        page.click("Load field")
+        page.see("aside .status", facts)
+
+    series = rng.normal(size=(3, 4, 5, 6))
+    with h5py.File(folder / "series.h5", "w") as file:
+        for name, values in (("a", series), ("b", -series)):
+            file[name] = values
+            for dimension, label in zip(file[name].dims, ("time", "z", "y", "x")):
+                dimension.label = label
+    series[0].astype(">f4").tofile(folder / "big.bin")
+    marker = np.int32(series.nbytes).tobytes()
+    (folder / "record.dat").write_bytes(marker + series.tobytes() + marker)
+    page.sign_in(api.service, "Fields")
+    page.click("Load")
+
+    page.enter({"Path": f"{folder}/big.bin\n"})
+    options = {"Points": "6x5x4", "Element type": "f32", "Byte order": "big-endian", "Stride": 2}
+    load(options, "Loaded big: 3×3×2 · f32")
+    np.testing.assert_array_equal(api.download("big"), series[0].astype("f4").T[::2, ::2, ::2])
+
+    open_entry(page, "record.dat")
+    page.control("Record")
+    load({"Points": "6x5x4", "Bytes before": 960, "Bytes after": "any"}, "record: 6×5×4 · f64")
+    np.testing.assert_array_equal(api.download("record"), series[1].T)
+
+    page.enter({"Path": "series.h5\n"})
+    page.enter({"Dataset": "b · (3, 4, 5, 6) · f64", "Name": "mine\n"})
+    assert "3 steps" in page.message_beside("Step in time")
+    page.click("Compute")
+    page.click("Load")
+    page.enter({"Path": "./series.h5\n"})
+    page.until(lambda: not page.visible("aside .working"), "the file to be read again")
+    load({"Step in time": -1}, "Loaded mine: 6×5×4")
+    np.testing.assert_array_equal(api.download("mine"), -series[-1].T)
+
+
+def test_fields_are_saved_with_their_geometry_and_nothing_is_replaced_unasked(
+    api, page, folder, rng
+):
+    arrays = dict(zip("uv", rng.normal(size=(2, 5, 6, 3))))
+    for name, array in arrays.items():
+        api.upload(name, array)
     for name in ("u.h5", "u.xmf"):
         (folder / name).write_text("precious")
     page.sign_in(api.service, "Fields")
     page.click("Save")
-    page.confirm("Replace the whole of u.h5 and u.xmf?", False)
+    page.confirm("u.h5 exists")
+    page.confirm("which would be lost", False)
+    page.click("v", "Save to a file")
+    page.enter({"x": "0 to 2pi", "z": "0, 0.1, 1", "Time": 2.5})
     page.enter({"File in the data folder": "new.h5\n"})
     page.see(".status", "In ParaView, open new.xmf")
     assert (folder / "u.h5").read_text() == (folder / "u.xmf").read_text() == "precious"
     items = ElementTree.parse(folder / "new.xmf").iterfind(".//Attribute/DataItem")
-    ((name, dataset),) = [item.text.strip().split(":") for item in items]
-    with h5py.File(folder / name) as file:
-        np.testing.assert_array_equal(file[dataset][...].T, array)
-    (folder / name).unlink()
-    page.run_copied_command(api.service, "Save for ParaView")
-    assert h5py.is_hdf5(folder / name)
-    page.enter({"File in the data folder": "u.h5\n"})
-    page.confirm("Replace the whole of u.h5")
-    page.see(".status", "open u.xmf")
+    with h5py.File(folder / "new.h5") as file:
+        for item, array in zip(items, arrays.values(), strict=True):
+            np.testing.assert_array_equal(file[item.text.strip().split(":")[1]][...].T, array)
+        np.testing.assert_allclose(file["x"], np.linspace(0, 2 * np.pi, 5))
+        assert (list(file["z"]), file["time"][()]) == ([0, 0.1, 1], 2.5)
+    (folder / "new.h5").unlink()
+    page.run_copied_command(api.service, "Save to a file")
+    assert h5py.is_hdf5(folder / "new.h5")
+
+    (folder / "latest.h5").symlink_to("u.h5")
+    page.enter({"File in the data folder": "latest.h5\n"})
+    page.confirm("latest.h5 exists")
+    page.confirm("Replace the whole of it")
+    page.see(".status", "In ParaView, open u.xmf")
     assert h5py.is_hdf5(folder / "u.h5")
+    assert ElementTree.parse(folder / "u.xmf").find(".//Attribute") is not None
+
+    # A refusal asks only for what the form has.
+    page.click("v", "Save to a file")
+    page.click("With an .xmf for ParaView")
+    for name, remedy in (("u.vtr", "or .raw for bare elements"), ("u.raw", "tick “With an .xmf")):
+        page.enter({"File in the data folder": f"{name}\n"})
+        assert not re.search("xdmf|format", page.see(".problem", remedy))
+    page.expect_failed_requests("status of 422")
 
 
 def test_without_a_data_folder_the_page_says_how_to_get_one(connect, ranks, page):
@@ -100,5 +160,5 @@ def test_without_a_data_folder_the_page_says_how_to_get_one(connect, ranks, page
     api.upload("u", np.ones(4))
     page.sign_in(api.service, "Fields")
     page.click("Load")
-    for card in ("New field", "Save for ParaView"):
+    for card in ("New field", "Save to a file"):
         page.see(f"[aria-label='{card}']", "start pencild with --data-dir")

@@ -155,17 +155,31 @@ def test_the_page_tells_of_a_stopped_service_and_finds_its_runs_after_a_restart(
     page.see(".empty", "No runs yet")
     with service.client() as client:
         client.run("benchmark", gdims=[8, 9, 10], trials=1)
+    page.click("Experiments")
+    page.click("Sweep")
+    page.enter({"Grids": 12, "Trials": 1, "Warm-up": 0})
     service.stop()
     page.see("#gone", "does not answer")
     page.click("Fields")
     page.click("History")
-    page.see("main", "does not answer")
+    page.see("main", "did not answer")
 
-    launch(2, *options, "--listen", urllib.parse.urlsplit(service.url).netloc)
+    same_place = ("--listen", urllib.parse.urlsplit(service.url).netloc)
+    service = launch(1, *options, *same_place)
     page.see("td", "grid 8×9×10")
     assert not page.visible("#gone, .problem")
     page.find("td a").click()
     assert [row["Grid"] for row in page.table("[aria-label=Cases]")] == ["8×9×10"]
+
+    page.click("Experiments")
+    page.find("[name=benchmark]")
+    service.stop()
+    launch(3, *options, *same_place)
+    page.see("#connection", "3 ranks")
+    page.until(lambda: page.find("[name=benchmark] .primary").click() or True, "the form")
+    page.see(".badge", "done")
+    shown = {(row["Grid"], row["Process grid"]) for row in page.table("[aria-label=Cases]")}
+    assert shown == {("12×12×12", "1×3"), ("12×12×12", "3×1")}
     page.expect_failed_requests("net::ERR_", "status of 503")
 
 
@@ -185,21 +199,39 @@ def test_the_bandwidth_between_ranks_is_mapped(api, page):
     page.see("p", f"Slowest: from rank {slowest['from']} to rank {slowest['to']},")
 
 
-def test_errors_go_when_the_service_is_back(api, page):
-    def set_offline(offline):
-        state = {"offline": offline, "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
-        page.driver.execute_cdp_cmd("Network.emulateNetworkConditions", state)
-
+def test_the_outcome_of_an_action_outlasts_an_outage_and_slow_work_shows(
+    connect, ranks, page, tmp_path
+):
+    api = connect(ranks, "--data-dir", tmp_path.parent)
     api.upload("u", np.ones((4, 5, 6)))
     page.sign_in(api.service, "Fields")
     page.find(".frame")
-    page.driver.execute_cdp_cmd("Network.enable", {})
-    set_offline(True)
-    page.enter({"Plane": "x–z"})
+    page.click("Compute")
+    page.slow_down(offline=True)
+    page.enter({"Plane": "x–z", "Expression": "2 * u\n"})
     page.click("Y pencils")
-    page.see("[aria-label=Slice]", "does not answer")
-    page.see("[aria-label=Field]", "is not known")
-    set_offline(False)
+    page.click("Save")
+    page.see("[aria-label=Slice]", "did not answer")
+    page.until(lambda: len(page.visible(".problem")) == 4, "each to fail")
+    page.slow_down()
     page.find("[aria-label^='The plane y = 2']")
-    assert not page.visible("#gone, .problem")
+    assert not page.visible("#gone, [aria-label=Slice] .problem")
+    page.see("[aria-label=Field]", "is not known")
+    for card in ("New field", "Save to a file"):
+        page.see(f"[aria-label='{card}'] .problem", "did not answer")
     page.expect_failed_requests("net::ERR_INTERNET_DISCONNECTED")
+
+    page.click("Experiments")
+    page.enter({"Grid": 8, "Trials": 1})
+    page.slow_down(latency=700)
+    page.click("Run autotune")
+    page.see("aside .working", "Working")
+    page.slow_down()
+    page.find("[aria-label=Run]")
+    page.click("Decomposition")
+    page.find(".block")
+    page.slow_down(latency=700)
+    page.enter({"Ranks": 6})
+    page.see("aside .working", "Planning")
+    page.slow_down()
+    page.until(lambda: not page.visible(".working"), "the plan")

@@ -23,7 +23,7 @@ CHART = """
         drawn.push([]);
         const lines = [{label: "line", values: values.map(Number)}];
         const xs = values.map((_, i) => i + 1);
-        chart.show({x: {label: "x", log: 2}, y: {label: "y", log}, xs, lines});
+        chart.show({title: "", x: {label: "x", log: 2}, y: {label: "y", log}, xs, lines});
         await Promise.resolve();
         life.abort();
     }
@@ -64,7 +64,9 @@ def test_commas_are_thousands_or_separators_and_never_a_guess(api, page):
     lists |= {"64,128,256": ["64", "128", "256"], "8,64,128x128x64": ["8", "64", "128x128x64"]}
     lists |= {"64,128,256x256x64": ["64", "128", "256x256x64"], "64,128x128": "RangeError"}
     page.sign_in(api.service)
-    for name, cases in (("parseSizes", sizes), ("splitList", lists)):
+    reals = {"2pi, 4 * pi; -π/2": [2 * math.pi, 4 * math.pi, -math.pi / 2], "1,5 x": "RangeError"}
+    reals |= {"[0.5 1e-3 \u22122]": [0.5, 0.001, -2], "0,0.25,0.125,0.5": [0, 0.25, 0.125, 0.5]}
+    for name, cases in (("parseSizes", sizes), ("splitList", lists), ("parseReals", reals)):
         assert page.script(CALL, "widgets/parse.js", name, list(cases)) == list(cases.values())
 
 
@@ -78,8 +80,8 @@ def test_the_map_of_many_ranks_shows_the_slowest_link_of_each_group(api, page):
     page.sign_in(api.service, "Decomposition")
     page.script(
         "return import('./dashboard/cluster/links.js')"
-        ".then(({linksCard}) => document.body.append(linksCard(arguments[0])))",
-        {"ranks": 100, "links": links},
+        ".then(({linkMap}) => document.body.append(linkMap(100, arguments[0])))",
+        links,
     )
     rows = {row.pop("from ↓ to →"): row for row in page.table(".links")}
     assert list(rows) == [f"{first}–{min(first + 7, 99)}" for first in range(0, 100, 8)]

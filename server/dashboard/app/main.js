@@ -7,7 +7,8 @@ import { showComparison } from "../views/comparison.js";
 import { showDecomposition } from "../views/decomposition.js";
 import { showExperiments } from "../views/experiments.js";
 import { showFields } from "../views/fields.js";
-import { showHistory, showRun } from "../views/history.js";
+import { showHistory } from "../views/history.js";
+import { showRun } from "../views/run.js";
 import { showSignIn } from "../views/sign_in.js";
 import { ignoreSecondClick } from "../widgets/actions.js";
 import { find, h, notice } from "../widgets/dom.js";
@@ -15,14 +16,17 @@ import { machineText } from "../widgets/format.js";
 import { startTheme } from "./theme.js";
 /** @import {Cluster, View} from "../service/types.js" */
 
-/** @type {Map<string, {show: View, tab: string}>} */
+/**
+ * `runs` is the number of runs that the address must name.
+ * @type {Map<string, {show: View, tab: string, runs?: number}>}
+ */
 const ROUTES = new Map([
   ["cluster", { show: showCluster, tab: "Cluster" }],
   ["decomposition", { show: showDecomposition, tab: "Decomposition" }],
   ["experiments", { show: showExperiments, tab: "Experiments" }],
   ["history", { show: showHistory, tab: "History" }],
-  ["runs", { show: showRun, tab: "History" }],
-  ["compare", { show: showComparison, tab: "History" }],
+  ["runs", { show: showRun, tab: "History", runs: 1 }],
+  ["compare", { show: showComparison, tab: "History", runs: 2 }],
   ["fields", { show: showFields, tab: "Fields" }],
 ]);
 const HEARTBEAT_MS = 3000;
@@ -30,11 +34,19 @@ const PATIENCE_MS = 10000;
 
 let visit = new AbortController();
 let signingIn = false;
+let shownFor = "";
+
+/**
+ * What views take from the service as they open. A restart may change it.
+ * @param {Cluster} cluster
+ */
+const outlineOf = ({ ranks, device, transpose_backends, halo_backends, has_data_dir, hdf5 }) =>
+  JSON.stringify([ranks, device, transpose_backends, halo_backends, has_data_dir, hdf5]);
 
 function clearPage() {
   visit.abort();
   visit = new AbortController();
-  const root = h("div");
+  const root = h("div", { class: "awaited" });
   find("main").replaceChildren(root);
   find("#sign-out").hidden = signingIn || !token();
   return root;
@@ -63,10 +75,6 @@ function markTab(tab) {
     link.ariaCurrent = link.textContent === tab ? "page" : null;
 }
 
-function clearOutages() {
-  for (const stale of document.querySelectorAll(".outage")) stale.remove();
-}
-
 async function navigate() {
   takeTokenFromAddress();
   signingIn = false;
@@ -76,13 +84,13 @@ async function navigate() {
   const [name, ...path] = place.split("/");
   const query = new URLSearchParams(search);
   const route = ROUTES.get(name || "cluster");
+  if (path.filter(Boolean).length < (route?.runs ?? 0)) return location.replace("#/history");
   markTab(route?.tab ?? "Not found");
   try {
     if (!route) throw new Error("There is no such page. Choose a view above.");
     const cluster = await askCluster();
+    shownFor = outlineOf(cluster);
     if (!signal.aborted) await route.show(root, { path, query, cluster, signal });
-    // Forms outlive their views, and may have been out of the page when the service came back.
-    if (find("#gone").hidden) clearOutages();
   } catch (error) {
     root.replaceChildren(notice(error));
     root.classList.add("failed");
@@ -95,14 +103,14 @@ function showGone(gone) {
   find("#gone").hidden = !gone;
   document.body.classList.toggle("gone", gone);
   if (!cameBack) return;
-  clearOutages();
   if (document.querySelector("main div.failed")) navigate();
   else connection.dispatchEvent(new Event("back"));
 }
 
 async function beat() {
   // A failure shows through the connection's events.
-  if (!signingIn && !document.hidden) await askCluster().catch(() => {});
+  const cluster = !signingIn && !document.hidden && (await askCluster().catch(() => {}));
+  if (cluster && shownFor && outlineOf(cluster) !== shownFor) navigate();
   setTimeout(beat, HEARTBEAT_MS);
 }
 

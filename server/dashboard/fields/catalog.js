@@ -1,7 +1,7 @@
 // The service's fields and grids as last listed, and what it takes to make and to delete them.
-import { api, Problem } from "../service/api.js";
+import { api } from "../service/api.js";
 import { inTurn } from "../service/turns.js";
-import { sizesText } from "../widgets/format.js";
+import { bytesText, sizesText, withinRange } from "../widgets/format.js";
 /** @import {Errand, Field, Grid} from "../service/types.js" */
 
 /** Fires "change" when a listing differs from the one before. */
@@ -72,26 +72,36 @@ export async function deleteField({ name, grid }, errand) {
 }
 
 /**
- * Runs a task that writes the field of that name. It asks before values are replaced, and offers to
- * delete a leftover grid of that name whose size is in the way.
- * @template T
- * @param {string} name
- * @param {Errand} errand
- * @param {() => Promise<T>} write
+ * Ends the errand quietly unless the user agrees.
+ * @param {string} question
  */
-export async function writeField(name, errand, write) {
+export function insistOn(question) {
+  if (!confirm(question)) throw new DOMException("The user declined.", "AbortError");
+}
+
+/** @param {Field} field */
+export const fieldFacts = ({ gdims, dtype, bytes, time }) =>
+  `${sizesText(gdims)} · ${dtype} · ${bytesText(bytes)}${time === undefined ? "" : ` · time ${withinRange(Number(time), 0)}`}`;
+
+/**
+ * Runs a task that makes the field of that name anew, asking first if there is one.
+ * @type {<T>(name: string, write: () => Promise<T>) => Promise<T>}
+ */
+export async function writeField(name, write) {
   await catalog.refresh();
-  if (catalog.field(name) && !confirm(`Replace the values of ${name}?`))
-    throw new DOMException("The user declined.", "AbortError");
-  const leftover = catalog.unusedGrids().find((grid) => grid.name === name);
-  try {
-    return await write();
-  } catch (error) {
-    const isInTheWay =
-      leftover && error instanceof Problem && error.message.includes(`the grid "${name}"`);
-    const question = `No field is on the grid ${name}, but it has another size, ${sizesText(leftover?.gdims ?? [])}. Delete it and go on?`;
-    if (!isInTheWay || !confirm(question)) throw error;
-    await deleteGrid(name, errand);
-    return write();
-  }
+  const old = catalog.field(name);
+  if (old) insistOn(`Replace the field ${name} (${fieldFacts(old)})?`);
+  return write();
+}
+
+/**
+ * Tells of a field that was made, even if the service has gone since.
+ * @type {(done: string, name: string) => Promise<string>}
+ */
+export async function madeText(done, name) {
+  const field = await catalog.refresh().then(
+    () => catalog.field(name),
+    () => undefined,
+  );
+  return field ? `${done} ${name}: ${fieldFacts(field)}.` : `${done} ${name}.`;
 }

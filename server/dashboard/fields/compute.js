@@ -2,7 +2,7 @@
 import { Problem } from "../service/api.js";
 import { h, note } from "../widgets/dom.js";
 import { input, labelled, typed } from "../widgets/form.js";
-import { writeField } from "./catalog.js";
+import { madeText, writeField } from "./catalog.js";
 import { expressionControls, readExpression } from "./expression.js";
 import { operationForm } from "./operation.js";
 
@@ -16,7 +16,7 @@ const EXAMPLES = [
 
 /** @param {HTMLFormElement} form */
 function read(form) {
-  const request = { ...readExpression(form), out: typed(form, "out") };
+  const request = { ...readExpression(form), out: typed(form, "out"), replace: true };
   if (!request.out) throw new Problem({ detail: "Name the new field.", param: "out" });
   return request;
 }
@@ -37,5 +37,9 @@ export const computeForm = (onMade) =>
       labelled("Name", input("out", { value: "result" })),
     ],
     read,
-    act: ({ out }, run, errand) => writeField(out, errand, run).then(() => onMade(out)),
+    async act({ out }, run) {
+      await writeField(out, run);
+      await onMade(out);
+      return madeText("Computed", out);
+    },
   });

@@ -2,7 +2,7 @@
 import { Problem } from "../service/api.js";
 import { AXES } from "../pencils/partition.js";
 import { h } from "../widgets/dom.js";
-import { labelled, pair, select } from "../widgets/form.js";
+import { labelled, pair, select, typed } from "../widgets/form.js";
 import { catalog } from "./catalog.js";
 
 /** The value is the rule's JSON. */
@@ -60,8 +60,9 @@ function markedCopy(area) {
 /**
  * @param {string} label
  * @param {{value?: string, placeholder?: string, hint?: string}} texts
+ * @param {HTMLInputElement} [weights] a second expression, which shares the names and the rules
  */
-export function expressionControls(label, { value = "", placeholder, hint }) {
+export function expressionControls(label, { value = "", placeholder, hint }, weights) {
   const area = h("textarea", { name: "expr", rows: 1, spellcheck: "false", placeholder }, value);
   const control = labelled(label, area, hint);
   const editor = h("div", { class: "editor" }, markedCopy(area));
@@ -73,13 +74,30 @@ export function expressionControls(label, { value = "", placeholder, hint }) {
     h("legend", {}, "Beyond the edges"),
     pair(...AXES.map((axis) => labelled(`along ${axis}`, select("boundary", RULES)))),
   );
-  area.addEventListener("input", () => (edges.hidden = !area.value.includes("[")));
+  for (const box of [area, weights])
+    box?.addEventListener(
+      "input",
+      () => (edges.hidden = !(area.value + weights?.value).includes("[")),
+    );
   area.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     area.form?.requestSubmit();
   });
-  return [control, edges];
+  return [control, ...(weights ? [labelled("Weights", weights)] : []), edges];
+}
+
+/** @param {HTMLFormElement} form */
+const allText = (form) => `${typed(form, "expr")}\n${typed(form, "weights")}`;
+
+/**
+ * The fields that a text names, in its order.
+ * @param {string} text
+ */
+export function fieldsIn(text) {
+  const bySpelling = new Map(catalog.fields.map((field) => [spelling(field.name), field]));
+  const words = new Set(text.replace(/#.*/g, "").match(/\w+/g));
+  return [...words].flatMap((word) => bySpelling.get(word) ?? []);
 }
 
 /**
@@ -89,14 +107,13 @@ export function expressionControls(label, { value = "", placeholder, hint }) {
 export function readExpression(form) {
   const expr = /** @type {HTMLTextAreaElement} */ (form.elements.namedItem("expr")).value;
   if (!expr.trim()) throw new Problem({ detail: "Type an expression.", param: "expr" });
-  const words = new Set(expr.match(/\w+/g));
-  const aliases = catalog.fields
+  const aliases = fieldsIn(allText(form))
     .map(({ name }) => [spelling(name), name])
-    .filter(([word, name]) => word !== name && words.has(word));
+    .filter(([word, name]) => word !== name);
   const rules = new FormData(form).getAll("boundary").map((rule) => JSON.parse(String(rule)));
   return {
     expr,
     let: aliases.length > 0 ? Object.fromEntries(aliases) : undefined,
-    boundary: expr.includes("[") ? rules : undefined,
+    boundary: allText(form).includes("[") ? rules : undefined,
   };
 }

@@ -1,6 +1,6 @@
 // Browsing the service's data folder.
 import { api, connection } from "../service/api.js";
-import { button, statusLine } from "../widgets/actions.js";
+import { button, statusLine, working } from "../widgets/actions.js";
 import { fill, h, note, notice } from "../widgets/dom.js";
 import { input, labelled } from "../widgets/form.js";
 import { bytesText } from "../widgets/format.js";
@@ -13,7 +13,8 @@ export const NO_DATA_DIR =
   "This service has no data folder. To load and save files, start pencild with --data-dir.";
 
 /**
- * The names along a path. A browser would take ".." out of /v1/files, so it is resolved here.
+ * The names along a path; that of an absolute one begins with its slash. A browser would take ".."
+ * out of /v1/files, so it is resolved here.
  * @param {string} path
  */
 const stepsOf = (path) =>
@@ -23,15 +24,17 @@ const stepsOf = (path) =>
     .reduce(
       (steps, name) => (name === ".." ? steps.slice(0, -1) : [...steps, name]),
       /** @type {string[]} */ ([]),
-    );
+    )
+    .map((name, i) => (i === 0 && path.startsWith("/") ? `/${name}` : name));
+
+/** @param {string} step */
+const encoded = (step) => encodeURIComponent(step).replace(/^%2F/, "/");
 
 /** @type {(steps: string[], offset: number, limit: number, signal?: AbortSignal) => Promise<Folder | DataFile>} */
 const describe = (steps, offset, limit, signal) =>
-  api(
-    "GET",
-    `${["files", ...steps.map(encodeURIComponent)].join("/")}?offset=${offset}&limit=${limit}`,
-    { signal },
-  );
+  api("GET", `${["files", ...steps.map(encoded)].join("/")}?offset=${offset}&limit=${limit}`, {
+    signal,
+  });
 
 /**
  * Asks the folder, since a browser logs a request for a missing file as an error.
@@ -67,10 +70,13 @@ export function folderBrowser(onOpen) {
   const status = statusLine();
   let asking = new AbortController();
   let opened = "";
+  /** The folder that the list shows. @type {string | undefined} */
+  let listed;
 
   /** @type {(steps: string[], entries: Entry[], folder: Folder) => void} */
   function showFolder(steps, entries, { next, total }) {
     const more = () => open(steps, entries);
+    listed = steps.join("/");
     fill(
       list,
       steps.length > 0 && button("↑ Up", () => open(steps.slice(0, -1))),
@@ -82,18 +88,25 @@ export function folderBrowser(onOpen) {
   /** @type {(steps: string[], earlier?: Entry[]) => Promise<void>} */
   async function open(steps, earlier = []) {
     asking.abort();
-    asking = new AbortController();
-    opened = box.value = steps.join("/");
-    onOpen(opened);
+    const { signal } = (asking = new AbortController());
+    const path = (box.value = steps.join("/"));
+    if (path !== opened) onOpen(path);
+    opened = path;
+    fill(status, working());
     try {
-      const found = await describe(steps, earlier.length, PAGE_ENTRIES, asking.signal);
-      fill(status);
+      const found = await describe(steps, earlier.length, PAGE_ENTRIES, signal);
+      const parent = steps.slice(0, -1);
+      onOpen(path, found.kind === "file" ? found : undefined);
       if (found.kind === "folder") showFolder(steps, [...earlier, ...found.entries], found);
-      else onOpen(opened, found);
+      else if (listed !== parent.join("/")) {
+        const folder = /** @type {Folder} */ (await describe(parent, 0, PAGE_ENTRIES, signal));
+        showFolder(parent, folder.entries, folder);
+      }
+      fill(status);
       for (const entry of list.querySelectorAll("button"))
         entry.ariaCurrent = String(found.kind === "file" && entry.dataset.name === steps.at(-1));
     } catch (error) {
-      fill(status, notice(error));
+      if (!signal.aborted) fill(status, notice(error));
     }
   }
   const openTyped = () => open(stepsOf(box.value));
@@ -103,9 +116,8 @@ export function folderBrowser(onOpen) {
     event.preventDefault();
     openTyped();
   });
-  // The listing is asked for whenever it comes into sight, unless a file is chosen.
-  const renew = () =>
-    list.checkVisibility() && !list.querySelector("[aria-current=true]") && openTyped();
+  // What is open is looked at again whenever it comes into sight.
+  const renew = () => list.checkVisibility() && box.value === opened && openTyped();
   new IntersectionObserver(renew).observe(list);
   connection.addEventListener("back", renew);
   return [labelled("Path", box), list, status];

@@ -1,7 +1,8 @@
 // A form that runs one operation as a job, or copies it as a command.
 import { runJob } from "../service/jobs.js";
 import { caution, row, stack } from "../widgets/dom.js";
-import { actionForm, curlButton, submitButton } from "../widgets/form.js";
+import { actionForm, curlButton, labelsOf, submitButton } from "../widgets/form.js";
+import { reworded } from "../widgets/wording.js";
 /** @import {Errand} from "../service/types.js" */
 /** @import {Child} from "../widgets/dom.js" */
 
@@ -27,7 +28,7 @@ export const operationForm = ({ operation, label, controls, read, act }) =>
         return job.result;
       }
       const message = (await act(body, run, errand)) || "";
-      return warning ? stack(message, caution(warning)) : message;
+      return warning ? stack(message, caution(reworded(warning, labelsOf(form)))) : message;
     },
     ...controls,
     row(

@@ -1,6 +1,7 @@
 // One plane of a field as numbers, and those as pixels.
 import { download } from "../service/api.js";
 import { dtypeOf } from "../service/dtypes.js";
+import { npyHeader } from "../service/npy.js";
 import { inTurn } from "../service/turns.js";
 import { otherAxes } from "../pencils/partition.js";
 import { colorAt, SCALES } from "../widgets/colors.js";
@@ -39,20 +40,19 @@ export function cutPath({ name }, { normal, index, strides, sizes }, order) {
 
 /**
  * The elements of a .npy file, if its header says that they are those of the cut.
- * @type {(file: ArrayBuffer, dtype: string, cut: Cut) => DataView | undefined}
+ * @type {(file: Blob, dtype: string, cut: Cut) => Promise<DataView | undefined>}
  */
-function elementsOf(file, dtype, { normal, sizes }) {
+async function elementsOf(file, dtype, { normal, sizes }) {
   const { complex, lanes, laneBytes, bytes } = dtypeOf(dtype);
-  const first = 10 + new DataView(file).getUint16(8, true);
-  const header = new TextDecoder().decode(file.slice(10, first));
+  const header = await npyHeader(file);
   const shape = [
     ...sizes.toSpliced(normal, 0, 1).reverse(),
     ...(lanes > 1 && !complex ? [lanes] : []),
   ];
   const fits =
-    header.includes(`${dtype[0]}${complex ? bytes : laneBytes}'`) &&
-    header.includes(`(${shape.join(", ")})`);
-  return fits ? new DataView(file, first) : undefined;
+    header?.type === `${dtype[0]}${complex ? bytes : laneBytes}` &&
+    String(header.shape) === String(shape);
+  return fits ? new DataView(await file.arrayBuffer(), header.start) : undefined;
 }
 
 /**
@@ -68,7 +68,7 @@ export async function loadPlane(field, cut, lane, errand) {
   const { signal } = errand;
   const path = cutPath(field, cut, "zyx");
   const file = await inTurn(errand, (advance) => download(path, { signal }, advance));
-  const data = elementsOf(await file.arrayBuffer(), field.dtype, cut);
+  const data = await elementsOf(file, field.dtype, cut);
   if (!data) return undefined;
   /** @param {number} at */
   const magnitude = (at) => {

@@ -7,10 +7,15 @@ import { colorBar, SCALES } from "../widgets/colors.js";
 import { card, fill, h, note, notice, percentOf, row, styled } from "../widgets/dom.js";
 import { checkbox, input, labelled, select } from "../widgets/form.js";
 import { counted, withinRange } from "../widgets/format.js";
+import { finiteRange } from "../widgets/scale.js";
+import { withTakeaway } from "../widgets/takeaway.js";
+import { axisOf } from "./axes.js";
 import { catalog } from "./catalog.js";
 import { cutOf, cutPath, loadPlane, paintPlane } from "./plane.js";
 /** @import {Box, Field} from "../service/types.js" */
 /** @import {Child} from "../widgets/dom.js" */
+/** @import {Rows} from "../widgets/takeaway.js" */
+/** @import {FieldAxis} from "./axes.js" */
 /** @import {Cut, Plane} from "./plane.js" */
 
 const MOST_STRETCH = 4;
@@ -41,15 +46,51 @@ function outlines({ pencils }, { normal, index, axes, sizes, strides }) {
   });
 }
 
-/** @type {(plane: Plane, side: number) => HTMLElement} */
-const ruler = ({ axes, sizes, strides }, side) =>
-  h(
+/**
+ * One side of the plane, with a value for each point that is shown.
+ * @type {(field: Field, plane: Plane, side: number) => FieldAxis}
+ */
+function sideOf(field, { axes, strides }, side) {
+  const axis = axisOf(field, axes[side]);
+  return { ...axis, values: axis.values.filter((_, i) => i % strides[side] === 0) };
+}
+
+/** @type {(axis: FieldAxis, at: number) => string} */
+function placeText({ values }, at) {
+  const [low, high] = finiteRange(values);
+  return withinRange(values[at], (high - low) / 10);
+}
+
+/**
+ * Every point is drawn equally wide, so the ruler says where its ends do not tell the rest.
+ * @type {(axis: FieldAxis, side: number) => HTMLElement}
+ */
+function ruler(axis, side) {
+  const { kind, label, values } = axis;
+  const last = values.length - 1;
+  const step = (values[last] - values[0]) / last;
+  const isUneven = values.some((at, i) => Math.abs(at - values[0] - i * step) > Math.abs(step) / 2);
+  const turn = values.findIndex((at) => at < 0);
+  const remark =
+    kind === "modes" ? `: up to ${values[turn - 1]}, then from ${values[turn]}` : ", uneven";
+  return h(
     "div",
     { class: side ? "ruler upright" : "ruler" },
-    h("span", {}, 0),
-    h("span", {}, `${AXES[axes[side]]} (points)`),
-    h("span", {}, (sizes[side] - 1) * strides[side]),
+    h("span", {}, placeText(axis, 0)),
+    h("span", {}, label, isUneven && remark),
+    h("span", {}, placeText(axis, last)),
   );
+}
+
+/** @type {(plane: Plane, sides: FieldAxis[], name: string) => Rows} */
+const planeRows = ({ sizes: [width], values }, [across, up], name) => [
+  [across.label, up.label, name],
+  ...Array.from(values, (value, i) => [
+    across.values[i % width],
+    up.values[Math.floor(i / width)],
+    value,
+  ]),
+];
 
 /** @param {string} dtype */
 function laneOptions(dtype) {
@@ -78,6 +119,7 @@ function omissions({ axes, strides }, notFinite) {
  */
 function picture(field, plane, scale) {
   const { normal, index, strides, sizes, values } = plane;
+  const sides = [0, 1].map((side) => sideOf(field, plane, side));
   const canvas = h("canvas");
   const { low, high, notFinite } = paintPlane(canvas, plane, scale);
   const readout = h(
@@ -96,9 +138,13 @@ function picture(field, plane, scale) {
     );
     const [left, bottom] = at.map((place, i) => percentOf((place + 0.5) / sizes[i]));
     styled(cursor, { left, bottom }).hidden = false;
+    const places = sides.flatMap((side, i) =>
+      side.kind === "points" ? [] : `; ${side.label} = ${placeText(side, at[i])}`,
+    );
     fill(
       readout,
       `[${point.join(", ")}] = ${withinRange(values[at[0] + sizes[0] * at[1]], (high - low) / 1000)}, on rank ${owner?.rank}`,
+      ...places,
     );
   }
   /** @param {PointerEvent} event */
@@ -131,18 +177,27 @@ function picture(field, plane, scale) {
   );
   const [width, height] = plane.axes.map((axis) => field.gdims[axis]);
   const ratio = Math.max(1 / MOST_STRETCH, Math.min(MOST_STRETCH, width / height));
-  return [
+  const figure = h(
+    "div",
+    { class: "stack" },
     styled(
       h(
         "div",
         { class: "slice" },
-        ruler(plane, 1),
+        ruler(sides[1], 1),
         styled(frame, { aspectRatio: String(ratio) }),
-        ruler(plane, 0),
+        ruler(sides[0], 0),
       ),
       { maxWidth: `${TALLEST_PX * ratio + 24}px` },
     ),
     colorBar(SCALES[scale], withinRange(low, high - low), withinRange(high, high - low)),
+  );
+  return [
+    withTakeaway(
+      figure,
+      () => `${field.name}-${AXES[normal]}${index}`,
+      () => planeRows(plane, sides, field.name),
+    ),
     readout,
     ...omissions(plane, notFinite),
   ];

@@ -1,12 +1,13 @@
 // The upload form.
 import { isRefusal, Problem, upload } from "../service/api.js";
+import { npyHeader } from "../service/npy.js";
 import { inTurn } from "../service/turns.js";
 import { button } from "../widgets/actions.js";
-import { caution, h, note, row } from "../widgets/dom.js";
+import { caution, h, note, row, stack } from "../widgets/dom.js";
 import { actionForm, curlButton, input, labelled, submitButton, typed } from "../widgets/form.js";
 import { bytesText } from "../widgets/format.js";
-import { catalog, fieldPath, nameFrom, writeField } from "./catalog.js";
-import { incomingIndexing, rememberIndexing } from "./indexing.js";
+import { catalog, fieldPath, madeText, nameFrom, writeField } from "./catalog.js";
+import { incomingIndexing } from "./indexing.js";
 /** @import {Errand} from "../service/types.js" */
 
 /** @param {string} fileName */
@@ -19,9 +20,8 @@ function read(form) {
   // A browser would resolve these two as folders.
   const name = typed(form, "name").replace(/^\.\.?$/, "") || nameFor(file.name);
   const order = typed(form, "index_order");
-  // Unless it is told an order, the service warns of components that seem to come first.
-  const query = order === "xyz" ? "" : `?index_order=${order}`;
-  return { file, name, order, path: `${fieldPath(name)}/data${query}` };
+  const query = `replace=true${order && `&index_order=${order}`}`;
+  return { file, name, path: `${fieldPath(name)}/data?${query}` };
 }
 
 /**
@@ -73,10 +73,14 @@ export function uploadForm(onMade) {
   const chooser = input("file", { type: "file", accept: ".npy" });
   const nameBox = input("name");
   const progress = progressRow();
-  chooser.addEventListener(
-    "change",
-    () => (nameBox.value = nameFor(chooser.files?.[0]?.name ?? "")),
-  );
+  const indexing = incomingIndexing();
+  chooser.addEventListener("change", async () => {
+    const file = chooser.files?.[0];
+    nameBox.value = nameFor(file?.name ?? "");
+    indexing.offer(undefined);
+    const header = file && (await npyHeader(file));
+    if (file === chooser.files?.[0]) indexing.offer(header?.shape);
+  });
 
   /** @type {(request: ReturnType<typeof read>, errand: Errand) => Promise<string | undefined>} a warning */
   async function send({ file, name, path }, errand) {
@@ -100,14 +104,13 @@ export function uploadForm(onMade) {
   return actionForm(
     async (form, errand) => {
       const request = read(form);
-      const warning = await writeField(request.name, errand, () => send(request, errand));
-      rememberIndexing(request.name, request.order);
+      const warning = await writeField(request.name, () => send(request, errand));
       await onMade(request.name);
-      return warning && caution(warning);
+      return stack(await madeText("Uploaded", request.name), warning && caution(warning));
     },
     labelled("NumPy file", chooser),
     labelled("Name", nameBox),
-    incomingIndexing().element,
+    indexing.element,
     row(
       submitButton("Upload file"),
       curlButton((form) => [read(form).path, { input: read(form).file.name }]),

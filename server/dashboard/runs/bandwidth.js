@@ -5,6 +5,7 @@ import { figureMenu } from "../widgets/choice.js";
 import { categoryColor } from "../widgets/colors.js";
 import { card, fill, h, note, percentOf, stack, styled } from "../widgets/dom.js";
 import { bytesText, figure } from "../widgets/format.js";
+import { withTakeaway } from "../widgets/takeaway.js";
 import {
   bandwidth,
   caseLabel,
@@ -77,7 +78,11 @@ function bars(cases, keys, job) {
       ),
       h("td", { class: "number" }, `${figure(rate)} GB/s`),
     );
-  return h("table", { class: "bars" }, ...rows.map(line));
+  return withTakeaway(
+    h("table", { class: "bars" }, ...rows.map(line)),
+    () => `bandwidth-${cases[0].workload}-${job.id}`,
+    () => [["Case", "Bandwidth (GB/s)"], ...rows.map(({ label, rate }) => [label, rate])],
+  );
 }
 
 /** @type {(cases: Case[], groups: Map<string, Case[]>, job: Job) => Figure} */
@@ -93,7 +98,8 @@ function againstSize(cases, groups, job) {
   if (limits.some(Number.isFinite))
     lines.push({ label: COPY, values: limits, joinsGaps: true, kind: "limit" });
   return {
-    x: { label: "Size of the field", log: 2, format: bytesText },
+    title: `bandwidth-${cases[0].workload}-${job.id}`,
+    x: { label: "Size of the field (bytes)", log: 2, format: bytesText },
     y: { label: "Bandwidth (GB/s)", includes: [0] },
     xs,
     lines,

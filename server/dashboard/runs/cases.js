@@ -3,6 +3,7 @@ import { dtypeOf } from "../service/dtypes.js";
 import { valueText } from "../widgets/format.js";
 import { numberColumn } from "../widgets/table.js";
 import { nameOf } from "../widgets/wording.js";
+import { judgedColumns } from "./verdict.js";
 /** @import {Case, Job} from "../service/types.js" */
 /** @import {Column} from "../widgets/table.js" */
 
@@ -22,7 +23,7 @@ export function setting(timed, key) {
 }
 
 /** @type {(cases: Case[], keys?: string[]) => string[]} */
-export const varying = (cases, keys = SETTINGS) =>
+const varying = (cases, keys = SETTINGS) =>
   keys.filter((key) => cases.some((timed) => setting(timed, key) !== setting(cases[0], key)));
 
 const SPEAK_FOR_THEMSELVES = ["workload", "gdims", "dtype", "backend", "mem_order", "in_place"];
@@ -42,6 +43,19 @@ export const groupCases = (cases, keys) => Map.groupBy(cases, (timed) => caseLab
 
 /** @param {Job} job */
 export const casesOf = (job) => job.result?.cases ?? [];
+
+/** Reasons to skip a candidate that say nothing of its speed. */
+const OBSTACLE = /^(time_limit_s|out of memory|it could not start)/;
+
+/** @param {Job} job */
+export const untried = (job) =>
+  (job.result?.skipped ?? []).filter(({ reason }) => OBSTACLE.test(reason));
+
+/**
+ * Whether every rival had its turn. Only then is any called the fastest.
+ * @param {Job} job
+ */
+export const isDecided = (job) => job.state === "done" && untried(job).length === 0;
 
 /**
  * The settings that part a run's cases into contests, within which process grids and backends are
@@ -129,6 +143,7 @@ export function caseColumns(job) {
       undefined,
       "The sum of the steps' medians",
     ),
+    ...judgedColumns(cases),
     numberColumn("±", scatter, percent, "The trials' standard deviation, as a share of the cycle"),
     numberColumn("GB/s", bandwidth, undefined, "Bytes read plus bytes written"),
     numberColumn(

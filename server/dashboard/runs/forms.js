@@ -1,12 +1,23 @@
 // The forms for an autotune and for a sweep, and the request that each holds. An input left empty
 // is left out, so the defaults are the service's, or a preset's.
 import { Problem } from "../service/api.js";
+import { isOfLinks } from "../service/jobs.js";
 import { h } from "../widgets/dom.js";
 import { checkbox, input, labelled, pair, parsed, select, typed } from "../widgets/form.js";
-import { parseNumber, parseSizes, splitList } from "../widgets/parse.js";
+import { requestText, timeText } from "../widgets/format.js";
+import { parseNumber, parseShare, parseSizes, splitList } from "../widgets/parse.js";
+import { newestRuns } from "./ledger.js";
 /** @import {Backend, Cluster} from "../service/types.js" */
 
-/** @typedef {{controls: HTMLElement[], read: (form: HTMLFormElement) => Record<string, unknown>}} Experiment */
+/**
+ * @typedef {object} Experiment
+ * @property {HTMLElement[]} controls
+ * @property {(form: HTMLFormElement) => Record<string, unknown>} read
+ * @property {(cluster: Cluster) => void} [fit] follows a service that has started anew
+ */
+
+const RECENT_RUNS = 50;
+const PATIENCE_MS = 60000;
 
 const WORKLOADS = [
   ["", "transposes"],
@@ -155,7 +166,33 @@ function readSweep(form, ranks) {
     if (values.length > 1) sweep[key] = values;
     else request[key] = values[0];
   }
+  request.baseline = parseWord(typed(form, "baseline"));
+  if (request.baseline) request.tolerance = parsed(form, "tolerance", parseShare);
   return Object.keys(sweep).length > 0 ? { ...request, sweep } : request;
+}
+
+/** The menu is filled as it comes into sight, and again before each choice. */
+function baselineControls() {
+  const menu = select("baseline", [["", "none"]]);
+  const tolerance = labelled("Tolerance", input("tolerance", { placeholder: "10%" }));
+  async function renew() {
+    // The heartbeat tells of a service that does not answer.
+    const runs = await newestRuns(RECENT_RUNS, AbortSignal.timeout(PATIENCE_MS)).catch(() => []);
+    const known = new Set([...menu.options].map(({ value }) => value));
+    const added = runs
+      .map(({ job }) => job)
+      .filter((job) => job.state === "done" && !isOfLinks(job) && !known.has(job.id));
+    menu.options[0].after(
+      ...added.map((job) =>
+        h("option", { value: job.id }, `${timeText(job.created)} · ${requestText(job.request)}`),
+      ),
+    );
+  }
+  new IntersectionObserver(() => menu.checkVisibility() && renew()).observe(menu);
+  for (const event of ["pointerenter", "focus"]) menu.addEventListener(event, renew);
+  menu.addEventListener("change", () => (tolerance.hidden = !menu.value));
+  tolerance.hidden = true;
+  return [labelled("Baseline", menu, "An earlier run to judge this one against"), tolerance];
 }
 
 /** @type {(cluster: Cluster) => Experiment} */
@@ -167,7 +204,6 @@ export function sweepForm(cluster) {
   const offerBackends = () =>
     boxes.offer(workload.value === "halo" ? cluster.halo_backends : cluster.transpose_backends);
   workload.addEventListener("change", offerBackends);
-  offerBackends();
   return {
     controls: [
       labelled(
@@ -178,12 +214,17 @@ export function sweepForm(cluster) {
       labelled(
         "Process grids",
         input("pdims", { value: "all", placeholder: "automatic" }),
-        `all, or such as 1x${cluster.ranks}`,
+        "all, or such as 1x4, 2x2",
       ),
       ...shared,
       h("fieldset", { class: "control" }, h("legend", {}, "Backends"), boxes.element),
       countControls(10),
+      ...baselineControls(),
     ],
     read: (form) => readSweep(form, cluster.ranks),
+    fit(latest) {
+      cluster = latest;
+      offerBackends();
+    },
   };
 }

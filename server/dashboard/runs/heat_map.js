@@ -4,14 +4,15 @@ import { figureMenu } from "../widgets/choice.js";
 import { colorAt, colorBar, inkOn, SCALES } from "../widgets/colors.js";
 import { card, fill, h, note, styled } from "../widgets/dom.js";
 import { figure, sizesText } from "../widgets/format.js";
+import { withTakeaway } from "../widgets/takeaway.js";
 import { reworded } from "../widgets/wording.js";
-import { casesOf, contestKeys, fastest, groupCases, timeOf } from "./cases.js";
+import { casesOf, contestKeys, fastest, groupCases, isDecided, timeOf } from "./cases.js";
 /** @import {Case, Job, Skip} from "../service/types.js" */
 
 const FAST_TO_SLOW = SCALES.sequential.toReversed();
 
 /** @param {Job} job */
-const contests = (job) =>
+export const contests = (job) =>
   groupCases(casesOf(job), [...new Set(["workload", "gdims", "dtype", ...contestKeys(job)])]);
 
 /**
@@ -21,7 +22,7 @@ const contests = (job) =>
 export const winners = (job) =>
   new Set(
     [...contests(job).values()]
-      .filter((cases) => cases.length > 1)
+      .filter((cases) => cases.length > 1 && isDecided(job))
       .map((cases) => fastest(cases, job)),
   );
 
@@ -44,6 +45,7 @@ function timedCell(ms, [best, worst], wins) {
 function heatMap(label, cases, job) {
   const time = timeOf(job);
   const winner = fastest(cases, job);
+  const hasWinner = cases.length > 1 && isDecided(job);
   const range = [time(winner), Math.max(...cases.map(time))];
   const skips = (job.result?.skipped ?? []).filter(
     (skip) => skip.workload === winner.workload && skip.pdims[0] > 0 && skip.backend !== "auto",
@@ -62,7 +64,7 @@ function heatMap(label, cases, job) {
     const reason = skips.find(isHere)?.reason;
     if (here.length === 0)
       return h("td", { title: reason && reworded(reason) }, reason ? "skipped" : "");
-    return timedCell(time(fastest(here, job)), range, cases.length > 1 && here.includes(winner));
+    return timedCell(time(fastest(here, job)), range, hasWinner && here.includes(winner));
   };
   const table = h(
     "table",
@@ -86,13 +88,18 @@ function heatMap(label, cases, job) {
       ),
     ),
   );
-  return h(
+  const map = h(
     "div",
     {},
     h("div", { class: "scroller" }, table),
     range[1] > range[0] &&
       colorBar(FAST_TO_SLOW, `${figure(range[0])} ms`, `${figure(range[1])} ms`),
   );
+  const rows = () => [
+    ["Rows", "Columns", "Backend", job.op === "autotune" ? "Cost (ms)" : "Cycle (ms)"],
+    ...cases.map((timed) => [...timed.pdims, timed.backend, time(timed)]),
+  ];
+  return withTakeaway(map, () => `times-${winner.workload}-${job.id}`, rows);
 }
 
 export function heatMapCard() {
@@ -109,7 +116,10 @@ export function heatMapCard() {
     fill(
       maps,
       ...menu.choose(contests(job)).map(([label, cases]) => heatMap(label, cases, job)),
-      note(`Milliseconds a cycle: ${measure}.`),
+      note(
+        `Milliseconds a cycle: ${measure}.`,
+        !isDecided(job) && " Not all were timed, so none is marked as the fastest.",
+      ),
     );
   }
   return {

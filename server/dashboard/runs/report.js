@@ -1,6 +1,13 @@
 // One benchmark or autotune, live while it runs and the same afterwards.
 import { curlCommand, download } from "../service/api.js";
-import { cancelJob, followExperiment, isActive, jobPath } from "../service/jobs.js";
+import {
+  cancelJob,
+  followExperiment,
+  isActive,
+  isOfLinks,
+  jobPath,
+  submitJob,
+} from "../service/jobs.js";
 import { button, copyButton, reporting, saveAs, statusLine } from "../widgets/actions.js";
 import { badge, card, caution, fill, h, note, notice, row, stack } from "../widgets/dom.js";
 import {
@@ -14,19 +21,19 @@ import {
 import { Table } from "../widgets/table.js";
 import { reworded } from "../widgets/wording.js";
 import { bandwidthCard } from "./bandwidth.js";
-import { caseColumns, casesOf } from "./cases.js";
+import { caseColumns, casesOf, untried } from "./cases.js";
 import { heatMapCard, winners } from "./heat_map.js";
+import { linkCards } from "./links.js";
+import { VERDICTS } from "./verdict.js";
 /** @import {Case, Job, Skip} from "../service/types.js" */
-
-/** Reasons to skip a candidate that say nothing of its speed. */
-const OBSTACLE = /^(time_limit_s|out of memory|it could not start)/;
 
 /** @type {(job: Job, label: string) => HTMLElement} */
 export const runLink = (job, label) =>
   h("a", { href: `#/runs/${job.id}`, "data-key": job.id }, label);
 
 /** @param {Job} job */
-export const runTitle = (job) => (job.op === "autotune" ? "Autotune" : "Benchmark");
+export const runTitle = (job) =>
+  job.op === "autotune" ? "Autotune" : isOfLinks(job) ? "Links" : "Benchmark";
 
 /** @param {Job} job */
 export function runFacts({ created, machine }) {
@@ -40,21 +47,23 @@ export function runFacts({ created, machine }) {
   return [timeText(created), ...where].join(" · ");
 }
 
-/** @param {Job} job */
-const untried = (job) => (job.result?.skipped ?? []).filter(({ reason }) => OBSTACLE.test(reason));
-
 /**
  * The job's state, and what else one must know before trusting its figures.
  * @param {Job} job
  */
-export const stateBadges = (job) =>
-  h(
-    "span",
-    { class: "badges" },
-    badge(job.result?.cached ? "cached" : job.state),
-    job.state === "done" && untried(job).length > 0 && badge("cut short"),
-    job.another_service && badge("another service"),
-  );
+export const stateWords = (job) => [
+  job.result?.cached ? "cached" : job.state,
+  ...(job.state === "done" && untried(job).length > 0 ? ["cut short"] : []),
+  ...(Object.values(job.result?.slow ?? {}).flat().length > 0 ? ["slow"] : []),
+  ...(job.result?.verdict ? [job.result.verdict] : []),
+  ...(job.another_service ? ["another service"] : []),
+];
+
+/** @param {string[]} words */
+export const badges = (words) => h("span", { class: "badges" }, ...words.map(badge));
+
+/** @param {Job} job */
+export const stateBadges = (job) => badges(stateWords(job));
 
 /** @param {Job} job */
 export function cachedLine({ result }) {
@@ -86,12 +95,30 @@ function progressBar({ state, progress }) {
 /** @param {Job} job */
 function outcome(job) {
   const { state, timing, error, warning } = job;
-  const cases = counted(casesOf(job).length, "case");
+  const cases = isOfLinks(job)
+    ? counted(job.result?.links?.length ?? 0, "link")
+    : counted(casesOf(job).length, "case");
   return [
     cachedLine(job) || h("span", {}, `${cases} in ${durationText(timing.run_ms)}`),
     state === "failed" && notice(error?.detail),
     warning && caution(warning),
   ];
+}
+
+/** @param {Job} job */
+function verdictLine({ id, request: { baseline, tolerance }, result }) {
+  if (!result?.verdict) return "";
+  const query = tolerance === undefined ? "" : `?tolerance=${tolerance}`;
+  return row(
+    h(
+      "strong",
+      {},
+      `This run is ${VERDICTS[result.verdict]} `,
+      h("a", { href: `#/runs/${baseline}` }, "its baseline"),
+      ".",
+    ),
+    h("a", { href: `#/compare/${baseline}/${id}${query}` }, "Compare them"),
+  );
 }
 
 /** @param {Job} job */
@@ -141,6 +168,11 @@ function summaryCard(first) {
   const saveCsv = async () =>
     saveAs(await download(jobPath(id), { headers: { Accept: "text/csv" } }), `${op}-${id}.csv`);
   const csv = button("Download CSV", reporting(status, "", saveCsv));
+  async function repeat() {
+    const job = await submitJob(op, { ...request, baseline: id });
+    location.hash = `#/runs/${job.id}`;
+  }
+  const again = button("Run again against this", reporting(status, "", repeat));
   const state = h("span", { class: "grow", role: "status" });
   const progress = row();
   const winner = stack();
@@ -153,6 +185,7 @@ function summaryCard(first) {
       runLink(first, "Link to this run"),
       copyButton("Copy as curl", () => curlCommand(op, { body: request })),
       csv,
+      again,
       cancel,
     ),
     note(requestText(request), h("br"), runFacts(first)),
@@ -162,12 +195,13 @@ function summaryCard(first) {
   );
   /** @param {Job} job */
   function show(job) {
-    const badges = stateBadges(job);
-    if (state.textContent !== badges.textContent) fill(state, badges);
+    const latest = stateBadges(job);
+    if (state.textContent !== latest.textContent) fill(state, latest);
     cancel.hidden = !isActive(job) || !!job.another_service;
-    csv.hidden = isActive(job) || !job.result?.cases?.length;
+    csv.hidden = isActive(job) || !(job.result?.cases?.length || job.result?.links?.length);
+    again.hidden = op !== "benchmark" || job.state !== "done";
     fill(progress, ...(isActive(job) ? progressBar(job) : outcome(job)));
-    fill(winner, ...winnerLines(job));
+    fill(winner, verdictLine(job), ...winnerLines(job));
   }
   return { element, show };
 }
@@ -194,12 +228,13 @@ function resultCards(signal) {
     card("Cases", table.element),
   );
   const skipCard = card("Skipped", skipped);
-  let drawnEntries = -1;
+  let drawn = "";
   /** @param {Job} job */
   function show(job) {
     const { cases = [], skipped: skips = [] } = job.result ?? {};
-    if (cases.length + skips.length === drawnEntries) return;
-    drawnEntries = cases.length + skips.length;
+    const stage = `${cases.length + skips.length} ${job.state}`;
+    if (stage === drawn) return;
+    drawn = stage;
     timed.hidden = cases.length === 0;
     skipCard.hidden = skips.length === 0;
     fill(skipped, ...skipLines(skips));
@@ -223,7 +258,7 @@ export async function reportRun(root, id, signal) {
   let parts;
   await followExperiment(id, signal, (job) => {
     if (!parts) {
-      parts = [summaryCard(job), resultCards(signal)];
+      parts = [summaryCard(job), isOfLinks(job) ? linkCards() : resultCards(signal)];
       root.append(stack(...parts.map((part) => part.element)));
     }
     for (const part of parts) part.show(job);

@@ -38,7 +38,7 @@ const credentials = () => (token() ? { Authorization: `Bearer ${token()}` } : {}
 function noAnswer(changes) {
   connection.dispatchEvent(new Event("gone"));
   const doubt = changes ? " Whether it had done this by then is not known." : "";
-  return new Problem({ detail: `The service does not answer.${doubt}`, isOutage: true });
+  return new Problem({ detail: `The service did not answer.${doubt}`, isOutage: true });
 }
 
 /** @type {(response: Response, changes: boolean) => Promise<Response>} */

@@ -14,6 +14,9 @@ export const isActive = (job) => job.state === "queued" || job.state === "runnin
 /** @param {Job} job */
 export const isExperiment = (job) => job.op === "benchmark" || job.op === "autotune";
 
+/** @param {Job} job */
+export const isOfLinks = (job) => String(job.request.workload).toLowerCase() === "links";
+
 /** @type {(operation: string, body: object) => Promise<Job>} */
 export const submitJob = (operation, body) =>
   api("POST", operation, { body, headers: { Prefer: "respond-async" } });
@@ -59,8 +62,9 @@ export async function runJob(operation, body, errand) {
   while (isActive(job)) {
     if (errand.signal.aborted) await cancelJob(id);
     job = await api("GET", `${jobPath(id)}?wait=${LOOK_MS / 1000}`).catch((error) => {
-      if (isRefusal(error)) throw error;
-      return job;
+      if (!isRefusal(error)) return job;
+      const detail = `The service has started anew, and has forgotten this ${operation}. Whether it was done by then is not known.`;
+      throw error.code === "job_not_found" ? new Problem({ detail }) : error;
     });
     if (!isActive(job)) break;
     await tellWhatIsAhead(errand, id);

@@ -6,7 +6,7 @@
  *   memory_pooled: number, memory_limit: number}} Rank
  * @typedef {{ranks: number, nodes: number, device: string, ranks_per_device: number,
  *   versions: Record<string, string>, devices?: Record<string, number>}} Machine
- * @typedef {{from: number, to: number, backend: string, gb_per_s: number}} Link
+ * @typedef {{from: number, to: number, backend: string, gb_per_s: number, slow?: boolean}} Link
  * @typedef {Machine & {device_reason: string, auto_backend: string, queued_jobs: number,
  *   cuda_aware_mpi: boolean, workers: Rank[], transpose_backends: Backend[],
  *   halo_backends: Backend[], fft: Backend, links: Link[], has_data_dir: boolean,
@@ -17,23 +17,34 @@
  *   workspace: {transpose: number}, candidates: number[][],
  *   pencils: Record<string, Box>[]}} Decomposition
  * @typedef {{name: string, grid: string, gdims: number[], bytes: number, dtype: string,
- *   axis: string, etag: string, pencils: (Box & {rank: number})[]}} Field
+ *   axis: string, etag: string, basis?: string[], index_order?: string, time?: number | string,
+ *   coordinates?: Record<string, (number | string)[]>, pencils: (Box & {rank: number})[]}} Field
  * @typedef {{name: string, gdims: number[], pdims: number[]}} Grid
  *
  * @typedef {{name: string, kind: string, bytes?: number}} Entry
  * @typedef {{kind: "folder", entries: Entry[], total: number, next: number | null}} Folder
  * @typedef {{name: string, shape: number[] | null, dtype: string | null, bytes?: number,
- *   unreadable?: string}} StoredArray
+ *   steps?: number, unreadable?: string}} StoredArray
  * @typedef {{kind: "file", format: string, bytes: number, arrays: StoredArray[]}} DataFile
  *
+ * @typedef {{speedup?: number, verdict?: string}} Judged
+ * @typedef {{gb_per_s: number, usual_gb_per_s: number, slow: boolean} & Judged} Rate
+ * @typedef {Rate & Link & {from_host: string, to_host: string}} LinkSpeed
+ * @typedef {Rate & {rank: number, host: string}} RankSpeed
+ * @typedef {LinkSpeed | RankSpeed} Speed
+ * @typedef {{baseline_index: number, index: number, speedup: number, verdict: string}} Match
+ * @typedef {{verdict: string, tolerance: number, measure: string, matched: string[],
+ *   contests: string[], changed: string[], cases: Match[], best: Match[], links: Match[],
+ *   ranks: Match[]}} Comparison
  * @typedef {{name: string, ms: Record<string, number>, gb_per_s: number,
  *   slowest_rank: number}} Step
  * @typedef {{gdims: number[], pdims: number[], dtype: string, workload: string, backend: string,
  *   steps: Step[], cycle_ms: number, cost_ms: number, copy_ms: number, copy_fraction: number,
- *   verified: boolean} & Record<string, unknown>} Case
+ *   verified: boolean} & Judged & Record<string, unknown>} Case
  * @typedef {{workload: string, pdims: number[], backend: string, reason: string}} Skip
  * @typedef {{cases?: Case[], skipped?: Skip[], cached?: boolean, measured_by?: string,
- *   snippet?: string, notes?: string[],
+ *   snippet?: string, notes?: string[], verdict?: string, links?: LinkSpeed[], ranks?: RankSpeed[],
+ *   slow?: {links: LinkSpeed[], ranks: RankSpeed[]},
  *   best?: {pdims: number[], transpose_backend: string, halo_backend: string}}} Result
  * @typedef {{detail: string, param?: string, status?: number, code?: string, line?: number,
  *   column?: number}} Refusal

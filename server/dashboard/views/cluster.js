@@ -88,7 +88,7 @@ export async function showCluster(root, { cluster, signal }) {
   const backends = h("div", { class: "columns" });
   /** @type {Table<Rank>} */
   const ranks = new Table();
-  const links = h("div");
+  const links = linksCard();
   let drawn = "";
   /** @param {Cluster} latest */
   function draw(latest) {
@@ -98,7 +98,7 @@ export async function showCluster(root, { cluster, signal }) {
     fill(summary, overview(latest));
     fill(device, `Why ${latest.device.toUpperCase()}: ${latest.device_reason}.`);
     ranks.show(RANK_COLUMNS, latest.workers);
-    fill(links, linksCard(latest));
+    links.show(latest);
     fill(
       backends,
       card(
@@ -113,7 +113,13 @@ export async function showCluster(root, { cluster, signal }) {
     );
   }
   root.append(
-    stack(summary, card("Ranks", ranks.element, device), queueCard(signal), links, backends),
+    stack(
+      summary,
+      card("Ranks", ranks.element, device),
+      queueCard(signal),
+      links.element,
+      backends,
+    ),
   );
   draw(cluster);
   connection.addEventListener(

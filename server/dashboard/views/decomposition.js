@@ -2,11 +2,13 @@
 import { api, connection, Problem } from "../service/api.js";
 import { Block, MOST_STRIPES } from "../pencils/block.js";
 import { AXES, loadPartition, rangeText } from "../pencils/partition.js";
-import { button } from "../widgets/actions.js";
+import { button, statusLine, working } from "../widgets/actions.js";
 import { card, empty, fill, h, note, row, stack } from "../widgets/dom.js";
 import {
   actionForm,
   clearProblem,
+  enter,
+  entriesOf,
   input,
   labelled,
   pair,
@@ -17,6 +19,7 @@ import {
 } from "../widgets/form.js";
 import { bytesText, sizesText } from "../widgets/format.js";
 import { parseNumber, parseSizes } from "../widgets/parse.js";
+import { keepPlace, recallPlace } from "../widgets/place.js";
 import { numberColumn, Table } from "../widgets/table.js";
 /** @import {Decomposition, View} from "../service/types.js" */
 /** @import {Partition} from "../pencils/partition.js" */
@@ -24,28 +27,7 @@ import { numberColumn, Table } from "../widgets/table.js";
 
 const TYPING_PAUSE_MS = 200;
 
-const PLAN_KEY = `pencild-plan:${location.pathname}`;
 const FIRST_PLAN = "gdims=256x256x256&dtype=f64&fields=1";
-
-/**
- * The plan is kept in the address, for a reload or a link, and in the tab, for the next visit.
- * @param {HTMLFormElement} form
- */
-function keepPlan(form) {
-  const filled = [...new FormData(form)].filter(([, value]) => value !== "");
-  const plan = String(new URLSearchParams(filled.map((entry) => entry.map(String))));
-  sessionStorage.setItem(PLAN_KEY, plan);
-  history.replaceState(null, "", `#/decomposition?${plan}`);
-}
-
-/** @type {(form: HTMLFormElement, query: URLSearchParams) => void} */
-function restorePlan(form, query) {
-  const plan = query.size > 0 ? query : (sessionStorage.getItem(PLAN_KEY) ?? FIRST_PLAN);
-  for (const [name, value] of new URLSearchParams(plan)) {
-    const control = form.elements.namedItem(name);
-    if (control && "value" in control) control.value = value;
-  }
-}
 
 /** @param {Partition} partition */
 function pencilsCard(partition) {
@@ -173,7 +155,8 @@ const controls = (ranks) => [
 
 /** @type {View} */
 export function showDecomposition(root, { query, cluster, signal }) {
-  const form = actionForm(update, ...controls(cluster.ranks));
+  const status = statusLine();
+  const form = actionForm(() => void update(), ...controls(cluster.ranks), status);
   /** @param {string} name */
   const entry = (name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
   const drawing = h("div");
@@ -207,7 +190,8 @@ export function showDecomposition(root, { query, cluster, signal }) {
     asking = new AbortController();
     const current = AbortSignal.any([signal, asking.signal]);
     if (current.aborted) return;
-    keepPlan(form);
+    keepPlace("decomposition", entriesOf(form));
+    fill(status, working("Planning…"));
     try {
       const { partition, splits, fields } = await ask(form, current);
       clearProblem(form);
@@ -222,6 +206,7 @@ export function showDecomposition(root, { query, cluster, signal }) {
       showProblem(form, error);
       results.classList.add("stale");
     }
+    if (!current.aborted) fill(status);
   }
   form.addEventListener("input", ({ target }) => {
     // A process grid fits one rank count only.
@@ -230,7 +215,7 @@ export function showDecomposition(root, { query, cluster, signal }) {
     timer = setTimeout(update, TYPING_PAUSE_MS);
   });
   connection.addEventListener("back", update, { signal });
-  restorePlan(form, query);
+  enter(form, recallPlace("decomposition", query, FIRST_PLAN));
   results.hidden = true;
   root.append(h("div", { class: "split" }, h("aside", { class: "card" }, form), results));
   return update();

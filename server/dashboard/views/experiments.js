@@ -10,7 +10,7 @@ import { counted } from "../widgets/format.js";
 /** @import {Cluster, View} from "../service/types.js" */
 /** @import {Experiment} from "../runs/forms.js" */
 
-/** @type {{machine: string, element: HTMLElement} | undefined} */
+/** @type {ReturnType<typeof formPanel> | undefined} */
 let panel;
 let latestRun = "";
 
@@ -50,27 +50,32 @@ function experimentForm(operation, { controls, read }) {
     }
   }
   for (const event of ["input", "change"]) form.addEventListener(event, preview);
-  preview();
   return form;
 }
 
 /** @param {Cluster} cluster */
-const formPanel = (cluster) =>
-  h(
-    "aside",
-    { class: "card" },
-    ...tabbed({
-      Autotune: experimentForm("autotune", autotuneForm(cluster)),
-      Sweep: experimentForm("benchmark", sweepForm(cluster)),
-    }),
-  );
+function formPanel(cluster) {
+  const [autotune, sweep] = [autotuneForm(cluster), sweepForm(cluster)];
+  const forms = {
+    Autotune: experimentForm("autotune", autotune),
+    Sweep: experimentForm("benchmark", sweep),
+  };
+  return {
+    element: h("aside", { class: "card" }, ...tabbed(forms)),
+    /** @param {Cluster} latest */
+    fit(latest) {
+      sweep.fit?.(latest);
+      for (const form of Object.values(forms)) form.dispatchEvent(new Event("change"));
+    },
+  };
+}
 
 /** @type {View} */
 export async function showExperiments(root, { path, cluster, signal }) {
-  const machine = JSON.stringify([cluster.ranks, cluster.transpose_backends]);
-  if (panel?.machine !== machine) panel = { machine, element: formPanel(cluster) };
+  panel ??= formPanel(cluster);
+  panel.fit(cluster);
   latestRun = path[0] || latestRun;
-  const results = h("div");
+  const results = h("div", { class: "awaited" });
   root.append(h("div", { class: "split" }, panel.element, results));
   if (latestRun) return void reportRun(results, latestRun, signal);
   results.append(

@@ -1,20 +1,21 @@
 // Fields: make one, look at it, plot it, take it out, delete it. The view follows the service, so it
 // also shows what scripts and other tabs do.
 import { runJob } from "../service/jobs.js";
-import { catalog, deleteField, deleteGrid } from "../fields/catalog.js";
+import { catalog, deleteField, deleteGrid, fieldFacts } from "../fields/catalog.js";
 import { computeForm } from "../fields/compute.js";
-import { downloadCard, paraViewCard } from "../fields/export.js";
+import { downloadCard } from "../fields/download.js";
 import { NO_DATA_DIR } from "../fields/folder.js";
 import { loadForm } from "../fields/load.js";
-import { plotsCard } from "../fields/plots.js";
+import { plotsCard } from "../plots/card.js";
+import { saveForm } from "../fields/save.js";
 import { sliceCard } from "../fields/slice.js";
 import { uploadForm } from "../fields/upload.js";
 import { AXES } from "../pencils/partition.js";
 import { button, keepFresh, reporting, statusLine } from "../widgets/actions.js";
 import { tabbed } from "../widgets/choice.js";
 import { card, empty, fill, h, note, row, stack } from "../widgets/dom.js";
-import { bytesText, durationText, figure, sizesText } from "../widgets/format.js";
-/** @import {Cluster, Errand, Field, Grid, View} from "../service/types.js" */
+import { durationText, figure, sizesText } from "../widgets/format.js";
+/** @import {Errand, Field, Grid, View} from "../service/types.js" */
 
 const LOOK_MS = 1500;
 
@@ -28,7 +29,8 @@ async function reopen(name) {
   dispatchEvent(new Event("hashchange"));
 }
 
-// These last as long as the page, so that an upload goes on in other views, and what was typed stays.
+// These last as long as the page, so that an upload goes on in other views, and what was typed
+// stays, as does the outcome of an action.
 const loader = loadForm(reopen);
 const noLoader = note(NO_DATA_DIR);
 const maker = card(
@@ -39,9 +41,7 @@ const maker = card(
     Compute: computeForm(reopen),
   }),
 );
-
-/** @param {Field} field */
-const facts = ({ gdims, dtype, bytes }) => `${sizesText(gdims)} · ${dtype} · ${bytesText(bytes)}`;
+const saver = saveForm();
 
 /** @type {(name: string, to: string, errand: Errand) => Promise<string>} */
 async function transpose(name, to, errand) {
@@ -52,11 +52,12 @@ async function transpose(name, to, errand) {
 
 /**
  * All that is shown of a field, for as long as its size and type stay.
- * @type {(field: Field, cluster: Cluster, signal: AbortSignal) => {element: HTMLElement, show: (latest: Field) => void}}
+ * @type {(field: Field, signal: AbortSignal) => {element: HTMLElement, show: (latest: Field) => void}}
  */
-function details(field, cluster, signal) {
+function details(field, signal) {
   const { name } = field;
   const status = statusLine();
+  const facts = h("span", { class: "note grow" });
   const slice = sliceCard(field, signal);
   const pencils = AXES.map((to) =>
     button(
@@ -73,7 +74,7 @@ function details(field, cluster, signal) {
       { class: "card", "aria-label": "Field" },
       row(
         h("h2", {}, name),
-        h("span", { class: "note grow" }, `${facts(field)} · on grid ${field.grid}`),
+        facts,
         "Transpose to",
         h("div", { class: "segments" }, ...pencils),
         button("Delete", remove, { class: "danger" }),
@@ -81,11 +82,11 @@ function details(field, cluster, signal) {
       status,
     ),
     h("div", { class: "columns" }, slice.element, plotsCard(field, signal)),
-    h("div", { class: "columns" }, downloadCard(field), paraViewCard(field, cluster)),
   );
   /** @param {Field} latest */
   function show(latest) {
     pencils.forEach((choice, axis) => (choice.ariaPressed = String(AXES[axis] === latest.axis)));
+    fill(facts, `${fieldFacts(latest)} · on grid ${latest.grid}`);
     slice.show(latest);
   }
   return { element, show };
@@ -106,7 +107,7 @@ const fieldLink = (field, isChosen) =>
     "a",
     { href: `#/fields/${field.name}`, "aria-current": isChosen && "true", "data-key": field.name },
     h("strong", {}, field.name),
-    note(facts(field)),
+    note(fieldFacts(field)),
   );
 
 /** @type {(grid: Grid, status: HTMLElement) => HTMLElement} */
@@ -145,7 +146,10 @@ export async function showFields(root, { path, cluster, signal }) {
   await catalog.refresh(signal);
   const lists = listCards();
   const [status, main] = [statusLine(), h("div")];
+  const downloader = stack();
+  const saveCard = card("Save to a file", cluster.has_data_dir ? saver.element : note(NO_DATA_DIR));
   let name = path[0];
+  let indexed = "";
   let life = new AbortController();
   /** @type {string | undefined} */
   let drawn;
@@ -158,21 +162,26 @@ export async function showFields(root, { path, cluster, signal }) {
       history.replaceState(null, "", `#/fields/${name}`);
     }
     const field = catalog.field(name);
-    const kind = field ? `${facts(field)} ${field.grid}` : "";
+    const kind = field ? `${field.gdims} ${field.dtype}` : "";
     if (kind !== drawn) {
       drawn = kind;
       life.abort();
       life = new AbortController();
-      shown = field && details(field, cluster, AbortSignal.any([signal, life.signal]));
+      shown = field && details(field, AbortSignal.any([signal, life.signal]));
       fill(main, shown?.element ?? nothingToShow(name));
     }
     if (field) shown?.show(field);
+    if (indexed !== `${kind} ${field?.index_order}`) fill(downloader, field && downloadCard(field));
+    indexed = `${kind} ${field?.index_order}`;
+    saver.show(field, cluster);
+    saveCard.classList.toggle("idle", !field);
     lists.show(field);
   }
   loader.hidden = !cluster.has_data_dir;
   noLoader.hidden = cluster.has_data_dir;
   const aside = h("aside", { class: "stack" }, maker, ...lists.cards);
-  root.append(h("div", { class: "split wide" }, aside, stack(status, main)));
+  const exits = h("div", { class: "columns" }, saveCard, downloader);
+  root.append(h("div", { class: "split wide" }, aside, stack(status, main, exits)));
   draw();
   catalog.addEventListener("change", draw, { signal });
   keepFresh(status, () => catalog.refresh(signal), LOOK_MS, signal);

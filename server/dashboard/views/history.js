@@ -1,123 +1,189 @@
-// History: benchmarks and autotunes, newest first, with those from before a restart.
+// History: benchmarks and autotunes, newest first, with those from before a restart. Searching,
+// filtering and sorting take in all of them, not only those in sight.
 import { api } from "../service/api.js";
-import { activeJobs, getExperiment, isActive, isExperiment, listJobs } from "../service/jobs.js";
-import { reportRun, runLink, runTitle, stateBadges } from "../runs/report.js";
-import { button, keepFresh, statusLine } from "../widgets/actions.js";
-import { empty, h, note, row, stack } from "../widgets/dom.js";
-import { durationText, machineText, requestText, timeText } from "../widgets/format.js";
+import { isActive } from "../service/jobs.js";
+import { newestRuns } from "../runs/ledger.js";
+import { badges, runLink, runTitle } from "../runs/report.js";
+import { button, keepFresh, reporting, statusLine, working } from "../widgets/actions.js";
+import { empty, fill, h, note, row, stack } from "../widgets/dom.js";
+import { enter, entriesOf, input, labelled, select, typed } from "../widgets/form.js";
+import {
+  counted,
+  durationText,
+  machineText,
+  requestText,
+  sizesText,
+  timeText,
+} from "../widgets/format.js";
+import { keepPlace, recallPlace } from "../widgets/place.js";
 import { numberColumn, Table } from "../widgets/table.js";
-/** @import {Job, View} from "../service/types.js" */
+/** @import {Run} from "../runs/ledger.js" */
+/** @import {View} from "../service/types.js" */
 /** @import {Column} from "../widgets/table.js" */
 
-const OPERATIONS = ["benchmark", "autotune"];
 const PAGE_RUNS = 50;
 const LOOK_MS = 1500;
+const KINDS = ["Autotune", "Benchmark", "Links"];
+const STATES = [
+  "done",
+  "running",
+  "queued",
+  "failed",
+  "cancelled",
+  "cached",
+  "cut short",
+  "slow",
+  "slower",
+  "faster",
+];
 
-/** Autotunes whose results were too long for a listing, less their cases. @type {Map<string, Job>} */
-const unabridged = new Map();
+/** With the address's settings, these bring the user back to the same place. */
+const lastVisit = { picked: new Set(), scrolled: [0, 0] };
 
-/**
- * Only its result says whether an autotune was cached, or cut short.
- * @type {(job: Job, signal: AbortSignal) => Promise<Job>}
- */
-async function withResult(job, signal) {
-  if (job.op === "autotune" && job.abridged && !unabridged.has(job.id)) {
-    const { result } = await getExperiment(job.id, signal);
-    unabridged.set(job.id, { ...job, result: { ...result, cases: [] } });
-  }
-  return unabridged.get(job.id) ?? job;
-}
+/** @param {Run} run */
+const winnerText = ({ job, best }) =>
+  best &&
+  `${sizesText(best.pdims)} ${best.backend}${Object.hasOwn(job.request.sweep ?? {}, "gdims") ? ` at ${sizesText(best.gdims)}` : ""}`;
 
-/**
- * The API lists one operation at a time, so a page is the newer half of two.
- * @type {(before: string | undefined, signal: AbortSignal) => Promise<{runs: Job[], more: boolean}>}
- */
-async function listRuns(before, signal) {
-  const query = `limit=${PAGE_RUNS}${before ? `&before=${before}` : ""}`;
-  const pages = await Promise.all(
-    OPERATIONS.map((op) => api("GET", `jobs?op=${op}&${query}`, { signal })),
-  );
-  const runs = pages.flatMap((page) => page.jobs).sort((a, b) => (a.id < b.id ? 1 : -1));
-  return {
-    runs: await Promise.all(runs.slice(0, PAGE_RUNS).map((job) => withResult(job, signal))),
-    more: runs.length > PAGE_RUNS || pages.some((page) => page.next),
-  };
-}
-
-/**
- * A text that changes when a run is added, starts or ends. It costs far less than the pages do.
- * @param {AbortSignal} signal
- */
-async function latestNews(signal) {
-  const newest = await Promise.all(OPERATIONS.map((op) => listJobs(`op=${op}&limit=1`, signal)));
-  const jobs = [...newest.flat(), ...(await activeJobs(signal))];
-  return String(jobs.filter(isExperiment).map(({ id, state }) => [id, state]));
-}
-
-/** @type {Column<Job>[]} */
+/** @type {Column<Run>[]} */
 const COLUMNS = [
   {
     title: "Started",
-    value: (job) => job.created,
-    show: (job) => runLink(job, timeText(job.created)),
+    value: ({ job }) => job.created,
+    show: ({ job }) => runLink(job, timeText(job.created)),
   },
-  { title: "Kind", value: runTitle },
-  { title: "Request", value: (job) => requestText(job.request), kind: "prose" },
-  { title: "Machine", value: (job) => job.machine && machineText(job.machine) },
-  { title: "State", value: (job) => stateBadges(job).textContent ?? "", show: stateBadges },
+  { title: "Kind", value: ({ job }) => runTitle(job) },
+  { title: "Request", value: ({ job }) => requestText(job.request), kind: "prose" },
+  { title: "Machine", value: ({ job }) => job.machine && machineText(job.machine) },
+  { title: "State", value: ({ states }) => states.join(" "), show: ({ states }) => badges(states) },
+  { title: "Winner", value: winnerText, help: "Of a sweep, at its largest field" },
+  numberColumn(
+    "Time",
+    (run) => run.ms,
+    durationText,
+    "The winner's cycle; of an autotune, its cost",
+  ),
   numberColumn(
     "Took",
-    (job) => (isActive(job) || job.result?.cached ? undefined : job.timing.run_ms),
+    ({ job, states }) =>
+      isActive(job) || states.includes("cached") ? undefined : job.timing.run_ms,
     durationText,
   ),
 ];
 
-/** The table of runs, and the button that compares the two that are picked. */
-function pickableRuns() {
-  /** @type {Job[]} */
-  let runs = [];
-  /** @type {string[]} */
-  let picked = [];
-  const table = new Table((/** @type {Job} */ job) => picked.includes(job.id));
+/** @param {string} text */
+const plain = (text) => text.toLowerCase().replace(/(?<=\d)[×*](?=\d)/g, "x");
+
+/** @type {(form: HTMLFormElement) => (run: Run) => boolean} */
+function sieveOf(form) {
+  const [search, kind, state] = ["search", "kind", "state"].map((name) => typed(form, name));
+  const words = plain(search).split(/\s+/).filter(Boolean);
+  /** @param {Run} run */
+  const hasWords = (run) => {
+    const cells = COLUMNS.filter((column) => column.kind !== "number").map(({ value }) =>
+      value?.(run),
+    );
+    const text = plain([...cells, timeText(run.job.created)].join(" "));
+    // A number must stand whole, or 16 would find 160 and every run of that minute.
+    return words.every(
+      (word) =>
+        (/^\d+$/.test(word)
+          ? plain(cells.slice(1).join(" ")).split(/\D+/).includes(word)
+          : text.includes(word)) || word === run.job.id,
+    );
+  };
+  return (run) =>
+    (!kind || runTitle(run.job) === kind) &&
+    (!state || run.states.includes(state)) &&
+    hasWords(run);
+}
+
+/** @type {(name: string, choices: string[]) => HTMLSelectElement} */
+const filterMenu = (name, choices) => select(name, [["", "any"], ...choices.map((each) => [each])]);
+
+/**
+ * The boxes that pick runs, and the buttons that act on those.
+ * @type {(status: HTMLElement, redraw: () => void, renew: () => void) => {buttons: HTMLElement[], column: (runs: Run[]) => Column<Run>}}
+ */
+function picking(status, redraw, renew) {
+  const { picked } = lastVisit;
+  /** @type {Run[]} */
+  let offered = [];
   const compare = button(
     "Compare",
-    () => (location.hash = `#/compare/${picked.toSorted().join("/")}`),
+    () => (location.hash = `#/compare/${[...picked].sort().join("/")}`),
     { class: "primary" },
   );
-  /** @param {Job} job */
-  function picker({ id, created }) {
-    const change = () => {
-      picked = picked.includes(id)
-        ? picked.filter((other) => other !== id)
-        : [...picked.slice(-1), id];
-      show(runs);
-    };
-    return h("input", {
+  const all = button("Pick all", () => {
+    const wantsAll = picked.size < offered.length;
+    for (const { job } of offered) picked[wantsAll ? "add" : "delete"](job.id);
+    redraw();
+  });
+  async function deletePicked() {
+    const ids = [...picked];
+    if (!confirm(`Delete ${counted(ids.length, "run")}? This cannot be undone.`)) return "";
+    let deleted = 0;
+    for (const id of ids) deleted += (await api("DELETE", `jobs?id=${id}`)).deleted;
+    renew();
+    return `Deleted ${counted(deleted, "run")}.${deleted < ids.length ? " A run that has not ended stays." : ""}`;
+  }
+  const remove = button("Delete", reporting(status, "Deleting…", deletePicked), {
+    class: "danger",
+  });
+  /** @param {Run} run */
+  const box = ({ job: { id, created } }) =>
+    h("input", {
       type: "checkbox",
-      checked: picked.includes(id),
+      checked: picked.has(id),
       "aria-label": `Pick the run of ${timeText(created)}`,
       "data-key": `pick ${id}`,
-      change,
+      change() {
+        if (!picked.delete(id)) picked.add(id);
+        redraw();
+      },
     });
-  }
-  /** @param {Job[]} latest */
-  function show(latest) {
-    runs = latest;
-    compare.disabled = picked.length !== 2;
-    table.show([{ title: "Pick", show: picker }, ...COLUMNS], runs);
-  }
-  return { element: table.element, compare, show };
+  return {
+    buttons: [all, remove, compare],
+    column(runs) {
+      // What is no longer listed must not be deleted unseen.
+      const ids = new Set((offered = runs).map(({ job }) => job.id));
+      for (const id of picked) if (!ids.has(id)) picked.delete(id);
+      all.textContent = picked.size > 0 && picked.size === runs.length ? "Pick none" : "Pick all";
+      compare.disabled = picked.size !== 2;
+      remove.disabled = picked.size === 0;
+      return { title: "Pick", show: box };
+    },
+  };
 }
 
 /** @type {View} */
-export async function showHistory(root, { signal }) {
-  const table = pickableRuns();
-  const status = statusLine();
-  let pagesWanted = 1;
-  let drawn = "";
+export async function showHistory(root, { query, signal }) {
+  const place = recallPlace("history", query);
+  const [trouble, status, reading] = [statusLine(), statusLine(), statusLine()];
+  const filters = h(
+    "form",
+    {
+      class: "row filters",
+      role: "search",
+      submit: (event) => event.preventDefault(),
+      input: change,
+      change,
+    },
+    labelled("Search", input("search", { placeholder: "such as 256 nccl" })),
+    labelled("Kind", filterMenu("kind", KINDS)),
+    labelled("State", filterMenu("state", STATES)),
+  );
+  /** @type {Table<Run>} */
+  const table = new Table(({ job }) => lastVisit.picked.has(job.id));
+  const picker = picking(status, draw, () => hurry());
+  const tally = note();
+  let count = Number(place.get("count")) || PAGE_RUNS;
+  /** @type {Run[]} */
+  let runs = [];
+  let isDrawn = false;
   const older = button("Show older runs", () => {
-    pagesWanted++;
-    hurry();
+    count += PAGE_RUNS;
+    change();
   });
   const none = empty(
     "No runs yet",
@@ -128,31 +194,55 @@ export async function showHistory(root, { signal }) {
   const some = h(
     "section",
     { class: "card", "aria-label": "Runs" },
-    row(h("h2", { class: "grow" }, "Runs"), note("Pick two to compare them."), table.compare),
+    row(h("h2", {}, "Runs"), h("div", { class: "grow" }, tally), ...picker.buttons),
+    filters,
+    status,
     table.element,
     row(older),
   );
-  async function renew() {
-    const wanted = `${pagesWanted} ${await latestNews(signal)}`;
-    if (wanted === drawn) return;
-    /** @type {Job[]} */
-    const runs = [];
-    let more = true;
-    for (let pages = 0; more && pages < pagesWanted; pages++) {
-      const page = await listRuns(runs.at(-1)?.id, signal);
-      runs.push(...page.runs);
-      more = page.more;
-    }
-    drawn = wanted;
-    older.hidden = !more;
+  const needsAll = () => !!table.order || entriesOf(filters).some(([, value]) => value.trim());
+
+  function change() {
+    const shown = count > PAGE_RUNS ? String(count) : "";
+    keepPlace("history", [...entriesOf(filters), ["sort", table.order], ["count", shown]]);
+    hurry();
+  }
+  function draw() {
+    const listed = needsAll() ? runs.filter(sieveOf(filters)) : runs.slice(0, count);
+    older.hidden = needsAll() || runs.length <= count;
     none.hidden = runs.length > 0;
     some.hidden = runs.length === 0;
-    table.show(runs);
+    table.show([picker.column(listed), ...COLUMNS], listed);
+    const { size } = lastVisit.picked;
+    const extent = needsAll() ? `${listed.length} of ${runs.length}. ` : "";
+    fill(tally, extent, size > 0 ? `${size} picked.` : "Pick two to compare them.");
   }
+  let drawnFor = "";
+  async function renew() {
+    /** @param {number} read */
+    const tell = (read) =>
+      fill(reading, working(`Reading the history: ${counted(read, "run")} so far…`));
+    const [asked, wanted] = [location.hash, needsAll() ? Infinity : count + 1];
+    const latest = await newestRuns(wanted, signal, tell).finally(() => fill(reading));
+    const isSame = latest.length === runs.length && latest.every((run, i) => run === runs[i]);
+    if (asked !== location.hash || (isSame && asked === drawnFor)) return;
+    [runs, drawnFor] = [latest, asked];
+    draw();
+    if (!isDrawn) {
+      table.element.scrollTop = lastVisit.scrolled[0];
+      scrollTo(0, lastVisit.scrolled[1]);
+    }
+    isDrawn = true;
+  }
+  enter(filters, place);
+  table.order = place.get("sort") ?? "";
+  table.element.addEventListener("sort", change);
+  signal.addEventListener("abort", () => {
+    if (isDrawn) lastVisit.scrolled = [table.element.scrollTop, scrollY];
+  });
   none.hidden = some.hidden = true;
-  root.append(stack(status, none, some));
-  const hurry = keepFresh(status, renew, LOOK_MS, signal);
+  root.append(stack(trouble, none, some, reading));
+  let hurry = () => {};
+  change();
+  hurry = keepFresh(trouble, renew, LOOK_MS, signal);
 }
-
-/** @type {View} */
-export const showRun = (root, { path, signal }) => reportRun(root, path[0], signal);

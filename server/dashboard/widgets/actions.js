@@ -23,6 +23,9 @@ export function ignoreSecondClick(event) {
   event.stopPropagation();
 }
 
+/** A sign of work. Its style holds it back for a moment, so that quick work does not flicker. */
+export const working = (doing = "") => h("span", { class: "working" }, doing || "Working…");
+
 /** @param {string} ahead the operation that is running */
 export const waitingText = (ahead) =>
   h(
@@ -39,14 +42,14 @@ export const waitingText = (ahead) =>
 export function errandIn(line, doing) {
   const stop = new AbortController();
   let shown = "";
-  fill(line, doing);
+  fill(line, working(doing));
   return {
     signal: stop.signal,
     onWait(ahead) {
       if (ahead === shown) return;
       shown = ahead;
       const giveUp = button("Give up", () => stop.abort(), { class: "link" });
-      fill(line, ahead ? row(waitingText(ahead), giveUp) : doing);
+      fill(line, ahead ? row(waitingText(ahead), giveUp) : working(doing));
     },
   };
 }

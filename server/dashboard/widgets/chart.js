@@ -4,6 +4,8 @@ import { CATEGORIES, categoryColor } from "./colors.js";
 import { h, svg } from "./dom.js";
 import { figure, tickText, withinRange } from "./format.js";
 import { finiteRange, linearScale, logScale } from "./scale.js";
+import { withTakeaway } from "./takeaway.js";
+/** @import {Rows} from "./takeaway.js" */
 /** @import {Scale} from "./scale.js" */
 
 /**
@@ -20,7 +22,13 @@ import { finiteRange, linearScale, logScale } from "./scale.js";
  * @property {boolean} [joinsGaps] unless it does this
  * @property {"limit" | "bars"} [kind]
  *
- * @typedef {{x: Axis, y: Axis, xs: number[], lines: Line[]}} Figure `xs` ascend
+ * @typedef {object} Figure
+ * @property {string} title names its files
+ * @property {Axis} x
+ * @property {Axis} y
+ * @property {number[]} xs ascending
+ * @property {Line[]} lines
+ * @property {Rows} [rows] its CSV, where that has more than the points that are drawn
  */
 
 const HEIGHT = 270;
@@ -70,12 +78,24 @@ function dotted(positions) {
   return all.length <= MOST_DOTS ? all : all.filter((i) => !has(i - 1) && !has(i + 1));
 }
 
+/** @type {(figure: Figure) => Rows} */
+const rowsOf = ({ x, y, xs, lines, rows }) =>
+  rows ?? [
+    [x.label, ...lines.map(({ label }) => `${y.label}: ${label}`)],
+    ...xs.map((at, i) => [at, ...lines.map(({ values }) => values[i])]),
+  ];
+
 export class Chart {
-  element = h("div", { class: "chart", role: "figure" });
+  #box = h("div", { class: "chart", role: "figure" });
+  element = withTakeaway(
+    this.#box,
+    () => this.#figure.title,
+    () => rowsOf(this.#figure),
+  );
   /** @type {uPlot | undefined} */
   #plot;
   /** @type {Figure} */
-  #figure = { x: { label: "" }, y: { label: "" }, xs: [], lines: [] };
+  #figure = { title: "", x: { label: "" }, y: { label: "" }, xs: [], lines: [] };
   #scales = { x: linearScale(0, 0), y: linearScale(0, 0) };
   #labels = "";
 
@@ -84,7 +104,7 @@ export class Chart {
     const observer = new ResizeObserver(() =>
       requestAnimationFrame(() => this.#plot?.setSize(this.#size())),
     );
-    observer.observe(this.element);
+    observer.observe(this.#box);
     addEventListener("themechange", () => this.#plot?.redraw(false), { signal });
     signal.addEventListener("abort", () => {
       observer.disconnect();
@@ -92,8 +112,8 @@ export class Chart {
     });
   }
 
-  #size = () => ({ width: this.element.clientWidth, height: HEIGHT });
-  #ink = () => getComputedStyle(this.element).color;
+  #size = () => ({ width: this.#box.clientWidth, height: HEIGHT });
+  #ink = () => getComputedStyle(this.#box).color;
 
   /**
    * As many ticks as have room for their labels.
@@ -109,7 +129,7 @@ export class Chart {
         .map((tick, _, all) => ({ at: scale.position(tick), text: format(tick, all) }));
     if (name === "y") return labelled(7);
     const letters = Math.max(4, ...labelled(10).map(({ text }) => text.length));
-    const room = (this.element.clientWidth - 100) / (LETTER_PX * (letters + 3));
+    const room = (this.#box.clientWidth - 100) / (LETTER_PX * (letters + 3));
     return labelled(Math.max(2, Math.floor(room)));
   }
 
@@ -131,7 +151,12 @@ export class Chart {
   /** @type {(line: Line, index: number) => uPlot.Series} */
   #series = (line, index) => {
     const color = line.kind === "limit" ? this.#ink : categoryColor(index);
-    const bars = { paths: uPlot.paths.bars?.({ size: [0.92] }), fill: color, width: 0 };
+    const bars = {
+      paths: uPlot.paths.bars?.({ size: [0.92] }),
+      fill: color,
+      width: 0,
+      fillTo: () => this.#scales.y.position(0) || 0,
+    };
     return {
       label: line.label,
       stroke: color,
@@ -198,15 +223,18 @@ export class Chart {
     const data = [xs.map(this.#scales.x.position), ...lines.map((line) => line.values.map(height))];
     // Keeping the plot keeps the lines that the user has hidden.
     const labels = [x, y, ...lines].map(({ label }) => label).join();
-    if (labels === this.#labels) this.#plot?.setData(data);
-    else {
+    if (labels === this.#labels) {
+      this.#plot?.setData(data);
+      // Its scales stay 0 to 1, so uPlot would not renew the ticks by itself.
+      this.#plot?.redraw(true, true);
+    } else {
       this.#plot?.destroy();
-      this.#plot = new uPlot(this.#options(), data, this.element);
-      const [, ...keys] = this.element.querySelectorAll(".u-marker");
+      this.#plot = new uPlot(this.#options(), data, this.#box);
+      const [, ...keys] = this.#box.querySelectorAll(".u-marker");
       keys.forEach((key, index) => key.append(legendKey(lines[index], index)));
     }
     this.#labels = labels;
-    this.element.ariaLabel = `${y.label} against ${x.label}`;
+    this.#box.ariaLabel = `${y.label} against ${x.label}`;
     return this.element;
   }
 }

@@ -38,7 +38,7 @@ export function figureMenu(onChange) {
   return {
     element,
     /**
-     * The figures to show, each with the caption that it needs.
+     * The figures to show, each with its label.
      * @type {<T>(figures: Map<string, T>) => [string, T][]}
      */
     choose(figures) {
@@ -49,7 +49,7 @@ export function figureMenu(onChange) {
         if (menu.options[i].text !== label) menu.options[i].text = label;
       });
       if (!chosen) menu.selectedIndex = all.length - 1;
-      return element.hidden ? all : [["", all[menu.selectedIndex][1]]];
+      return element.hidden ? all : [all[menu.selectedIndex]];
     },
   };
 }

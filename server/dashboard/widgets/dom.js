@@ -1,5 +1,4 @@
 // Builds elements. Strings become text nodes and are never parsed, so users' text stays text.
-import { Problem } from "../service/api.js";
 import { reworded } from "./wording.js";
 
 /** @typedef {Node | string | number | false | null | undefined} Child */
@@ -130,10 +129,9 @@ export const caution = (text) => h("p", { class: "caution" }, reworded(text));
  */
 export function notice(error, labels) {
   if (error instanceof Error && error.name === "AbortError") return "";
-  const isOutage = error instanceof Problem && error.isOutage;
   return h(
     "p",
-    { class: isOutage ? "problem outage" : "problem", role: "alert" },
+    { class: "problem", role: "alert" },
     reworded(error instanceof Error ? error.message : String(error), labels),
   );
 }

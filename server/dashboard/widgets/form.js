@@ -40,11 +40,12 @@ export function clearProblem(form) {
 }
 
 /** @param {HTMLFormElement} form */
-const labelsOf = (form) =>
+export const labelsOf = (form) =>
   new Map(
-    [...form.querySelectorAll(".control [name]")].map((control) => [
+    [...form.querySelectorAll("[name]")].map((control) => [
       control.getAttribute("name") ?? "",
-      control.closest(".control")?.querySelector("label, legend")?.textContent ?? "",
+      (control.closest(".control")?.querySelector("label, legend") ?? control.closest("label"))
+        ?.textContent ?? "",
     ]),
   );
 
@@ -111,6 +112,17 @@ export function curlButton(read) {
 
 /** @type {(form: HTMLFormElement, name: string) => string} */
 export const typed = (form, name) => new FormData(form).getAll(name).join(", ").trim();
+
+/** @param {HTMLFormElement} form */
+export const entriesOf = (form) => [...new FormData(form)].map((entry) => entry.map(String));
+
+/** @type {(form: HTMLFormElement, entries: Iterable<string[]>) => void} */
+export function enter(form, entries) {
+  for (const [name, value] of entries) {
+    const control = form.elements.namedItem(name);
+    if (control && "value" in control) control.value = value;
+  }
+}
 
 /**
  * What was typed there, parsed. A parser's complaint becomes a problem with that input.

@@ -71,13 +71,13 @@ export function valueText(value) {
  * A request in one line, with its sweep's values listed.
  * @param {Record<string, unknown>} request
  */
-export function requestText({ sweep, ...fixed }) {
+export function requestText({ sweep, baseline, ...fixed }) {
   const swept = Object.entries(sweep ?? {}).map(([key, values]) => [
     key,
     [values].flat().map(valueText).join(", "),
   ]);
   const others = Object.entries(fixed).map(([key, value]) => [key, valueText(value)]);
-  const text = [...swept, ...others]
+  const text = [...swept, ...others, ...(baseline ? [["against", "a baseline"]] : [])]
     .map(([key, value]) => `${nameOf(key).toLowerCase()} ${value}`)
     .join(" · ");
   return text.length > LONGEST_REQUEST ? `${text.slice(0, LONGEST_REQUEST)}…` : text;

@@ -32,6 +32,19 @@ export function parseNumber(text) {
 }
 
 /**
+ * Reads 0.1 or 10%. It does not guess at 10.
+ * @param {string} text
+ */
+export function parseShare(text) {
+  const number = parseNumber(text.replace(/\s*%$/, ""));
+  if (number === undefined) return undefined;
+  if (typeof number !== "number") throw new RangeError("Give a percentage, such as 10%.");
+  if (text.endsWith("%")) return number / 100;
+  if (number >= 1) throw new RangeError(`Write ${text}% for a percentage, or a share such as 0.1.`);
+  return number;
+}
+
+/**
  * Reads 64, 64^3, 64x64x32, 64 × 64 × 32, 64 64 32 or [64, 64, 32].
  * @param {string} text
  */
@@ -42,6 +55,25 @@ export function parseSizes(text) {
   if (!/^-?\d+(\s*[x×*,\s]\s*-?\d+)*$/i.test(bare)) return text || undefined;
   const sizes = bare.split(/[x×*,\s]+/i).map(Number);
   return sizes.length === 1 ? sizes[0] : sizes;
+}
+
+/**
+ * Reads a list such as 0.5, 1e-3 or [2pi, 4*pi, π/2].
+ * @param {string} text
+ */
+export function parseReals(text) {
+  // Between decimals a comma can only separate.
+  const words = (text.includes(".") ? text : withoutThousands(text))
+    .replaceAll("−", "-")
+    .replace(/(?<=\d)\s*\*?\s*(?=pi|π)/gi, "")
+    .match(/[^\s,;[\]()]+/g);
+  return words?.map((word) => {
+    const [, factor, divisor = 1] = /^(.*)(?:pi|π)(?:\/(.+))?$/i.exec(word) ?? [];
+    const multiple = Number(factor?.replace(/^[+-]?$/, "$&1")) / Number(divisor);
+    const number = factor === undefined ? Number(word) : multiple * Math.PI;
+    if (!Number.isFinite(number)) throw new RangeError(`“${word}” is not a number.`);
+    return number;
+  });
 }
 
 /**

@@ -1,4 +1,5 @@
-// A table that sorts by any column with a `value`, and keeps its order as rows arrive.
+// A table that sorts by any column with a `value`, and keeps its order as rows arrive. Its element
+// fires "sort" when the user changes that order.
 import { button } from "./actions.js";
 import { fill, h } from "./dom.js";
 import { figure } from "./format.js";
@@ -65,12 +66,22 @@ export class Table {
     return this.element;
   }
 
+  /** The title of the column that sorts it, after a minus if descending; or "". */
+  get order() {
+    return `${this.#order.sign < 0 ? "-" : ""}${this.#order.title}`;
+  }
+
+  set order(text) {
+    this.#order = { title: text.replace(/^-/, ""), sign: text.startsWith("-") ? -1 : 1 };
+  }
+
   /** @param {Column<Row>} column */
   #heading({ title, value, kind, help }) {
     const sign = this.#order.title === title ? this.#order.sign : 0;
     const sort = () => {
       this.#order = { title, sign: -sign || 1 };
       this.#draw();
+      this.element.dispatchEvent(new Event("sort"));
     };
     const sorted = sign !== 0 && (sign > 0 ? "ascending" : "descending");
     return h(

@@ -33,19 +33,24 @@ const REMEDIES = [
   [/reduce into a field with out, .*/, "plot a profile for sums and means"],
   [/(has no size); give a grid/, "$1; name one, as in 0 * u + 1"],
   [/, and JSON takes at most (\d+);.*/, ", and a plot takes at most $1"],
-  [/give file_gdims or grid, .*/, "give file_gdims"],
+  [/; give overwrite, or save to a new file$/, ""],
+  [/(cannot be saved; .*), with xdmf for ParaView, .*/, "$1, or .raw for bare elements"],
+  [/, or give the format raw for bare elements/, ""],
+  [/give xdmf as well/, "tick “With an .xmf for ParaView”"],
+  [/copy the field to one of f32 first/, "first compute 1.0 * u from it"],
+  [/decode false loads/, "“as stored” under “Values” loads"],
+  [/give one some, or use/, "load one that has them, or use"],
+  [/give expr instead, such as/, "plot a quantity such as"],
+  [/keep fewer axes, or give/, "give"],
   [/: offset (\d+), then (.*), then trailer (\d+)/, ": $1 before the array, $2, and $3 after it"],
   [/a trailer of "any" accepts/, "the word any in “Bytes after” accepts"],
   [/copy it to a field of f32 or f64 first/, "first compute a real field from it, such as abs(u)"],
   [/, to which copy converts/, "; computing 1.0 * u gives such a field"],
-  [/leave dtype out, and convert with copy/, "use a new name"],
+  [/, or use a new field$/, ""],
   [/give one in boundary.*/, "choose one under “Beyond the edges”"],
-  [
-    /(?<=give index_order (?:[^;]* lanes, or )?)(c?)([xyz]{3})\b/g,
-    (/** @type {string} */ order, /** @type {string} */ first) =>
-      indexText(first ? order : `${order}c`),
-  ],
+  [/(?<=give index_order (?:[^;]* lanes, or )?)[xyzc]{2,4}\b/g, indexText],
   [/^the body\b/, "the file"],
+  [/^the job [\w-]+ (has no case in common)/, "the baseline $1"],
   [/\/v1\/cluster/, "the Cluster view"],
   [/(the grid "[^"]*" exists [^;]*; delete it)/, "$1 in the Fields view"],
 ];
@@ -65,10 +70,10 @@ export const nameOf = (key) =>
 export function reworded(message, labels = new Map()) {
   return REMEDIES.reduce((text, [from, to]) => text.replace(from, to), message).replace(
     /"(?:[^"\\]|\\.)*"|(the )?([\w./-]*\w)/g,
-    (whole, _, word, at) => {
+    (whole, _, word, at, text) => {
       const label = labels.get(word) ?? (Object.hasOwn(NAMES, word) && NAMES[word]);
-      const opensTheMessage = at === 0 && whole === word;
-      return label && (JARGON.test(word) || opensTheMessage) ? `“${label}”` : whole;
+      const isAskedFor = whole === word && /(^|\b(give|leave) )$/.test(text.slice(0, at));
+      return label && (JARGON.test(word) || isAskedFor) ? `“${label}”` : whole;
     },
   );
 }

@@ -1,16 +1,14 @@
-// Taking a field out: to this computer, or to the data folder for ParaView.
+// Taking a field to this computer.
 import { download } from "../service/api.js";
 import { inTurn } from "../service/turns.js";
 import { saveAs } from "../widgets/actions.js";
-import { card, note, row } from "../widgets/dom.js";
-import { actionForm, curlButton, input, labelled, submitButton, typed } from "../widgets/form.js";
+import { card, row } from "../widgets/dom.js";
+import { actionForm, curlButton, submitButton, typed } from "../widgets/form.js";
 import { bytesText } from "../widgets/format.js";
 import { indexText } from "../widgets/wording.js";
 import { fieldPath } from "./catalog.js";
-import { fileExists, NO_DATA_DIR } from "./folder.js";
 import { outgoingIndexing } from "./indexing.js";
-import { operationForm } from "./operation.js";
-/** @import {Cluster, Errand, Field} from "../service/types.js" */
+/** @import {Errand, Field} from "../service/types.js" */
 
 /** A browser holds the whole of a download before it saves it. */
 const MOST_DOWNLOAD_BYTES = 2 ** 31;
@@ -42,26 +40,4 @@ export function downloadCard(field) {
       ),
     ),
   );
-}
-
-/** @type {(field: Field, cluster: Cluster) => HTMLElement} */
-export function paraViewCard({ name }, cluster) {
-  const title = "Save for ParaView";
-  if (!cluster.has_data_dir) return card(title, note(NO_DATA_DIR));
-  const value = `${name}.${cluster.hdf5.available ? "h5" : "raw"}`;
-  const form = operationForm({
-    operation: "save",
-    label: "Save",
-    controls: [labelled("File in the data folder", input("path", { value }))],
-    read: (filled) => ({ field: name, path: typed(filled, "path"), xdmf: true }),
-    async act({ path }, run) {
-      const index = path.replace(/(\.(?!\d+$)[^./]*)?$/, ".xmf");
-      const taken = [];
-      for (const file of [path, index]) if (await fileExists(file)) taken.push(file);
-      if (taken.length > 0 && !confirm(`Replace the whole of ${taken.join(" and ")}?`)) return;
-      const { bytes } = await run(taken.length > 0 ? { overwrite: true } : {});
-      return `Saved ${bytesText(bytes)}. In ParaView, open ${index}.`;
-    },
-  });
-  return card(title, form);
 }
