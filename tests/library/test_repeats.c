@@ -294,7 +294,7 @@ static void checked_calls_fail_at_once_and_do_no_harm(void) {
 }
 
 static void a_rank_that_never_comes_is_given_up(void) {
-    setenv("PENCIL_WAIT_TIMEOUT", "3", true);
+    setenv("PENCIL_WAIT_TIMEOUT", "2", true);
     start(2, false);
     unsetenv("PENCIL_WAIT_TIMEOUT");
     agree_on_calls();
@@ -338,6 +338,21 @@ static void every_kind_of_fence_keeps_the_order(void) {
     unsetenv("STAND_IN_PEERS");
 }
 
+/* No vote tells the others, whose messages are lost when they abort their own communicators. */
+static void a_failure_of_nccl_is_no_success_elsewhere(void) {
+    if (!several_gpus || on_gpu)
+        return;
+    start(2, false);
+    agree_on_calls();
+    if (world_rank == 2)
+        setenv("STAND_IN_NCCL", "cannot send", true);
+    pencil_status status = transpose(lent, lent + ROOM, 0, 1, 0);
+    unsetenv("STAND_IN_NCCL");
+    EXPECT(world_rank % 2 == 1 || status == PENCIL_NCCL_ERROR);
+    EXPECT(pencil_barrier(context, NULL) == PENCIL_NCCL_ERROR);
+    stop();
+}
+
 int main(int argc, char **argv) {
     const Test tests[] = {
         TEST(repeats_make_no_collective_whatever_the_memory),
@@ -350,6 +365,7 @@ int main(int argc, char **argv) {
         TEST(a_rank_that_never_comes_is_given_up),
         TEST(more_calls_than_are_kept_stay_in_step),
         TEST(every_kind_of_fence_keeps_the_order),
+        TEST(a_failure_of_nccl_is_no_success_elsewhere),
     };
     return run_tests(argc, argv, tests, sizeof tests / sizeof *tests);
 }

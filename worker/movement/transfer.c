@@ -255,6 +255,18 @@ static void exchange_boxes(Transfer *transfer, Execution *run) {
     fence_copies(run, transfer->plan, has_failed ? 0 : source_list_reads(&transfer->source));
 }
 
+/* No vote follows a repeat, to tell this rank that its messages were lost in another's failure, or
+   to end those that wait for that rank. */
+static void review_messages(const Rounds *rounds, Execution *run) {
+    const Transport *transport = rounds->transport;
+    if (!transport->abandon)
+        return;
+    if (transport->is_abandoned(rounds->state))
+        outcome_note(&run->outcome, FAIL(PENCIL_NCCL_ERROR, "NCCL has failed on another rank"));
+    if (run->outcome.first.status == PENCIL_NCCL_ERROR)
+        transport->abandon(rounds->state);
+}
+
 void transfer_run(Transfer *transfer, Execution *run) {
     const Terms *terms = &transfer->terms;
     Rounds *rounds = &transfer->rounds;
@@ -282,6 +294,8 @@ void transfer_run(Transfer *transfer, Execution *run) {
     bool waits = run->blocks || run->being_read || run->context->times_streams;
     if (waits && sends && rounds->transport->watch)
         outcome_note(&run->outcome, rounds->transport->watch(rounds->state, run->stream));
+    if (sends && run->is_repeat)
+        review_messages(rounds, run);
     run->backend = terms->backend_name;
     detour =
         (Detour)max64(max64(detour, transfer->source.detour), run->is_repeat ? 0 : terms->detour);

@@ -126,8 +126,10 @@ void pencil_context_destroy(pencil_context *context) {
     if (!context)
         return;
     pencil_error cause = *pencil_last_error();
-    if (post_has_left(&context->team))
+    if (post_has_left(&context->team)) { /* so a stream may be waiting in vain */
         fences_call_off(context);
+        disconnect_transports(context);
+    }
     pencil_status settled = queue_settle(&context->queue);
     /* Peers may still be waiting for this rank's events, or reading its memory. */
     team_tally(&context->team, settled, NULL);

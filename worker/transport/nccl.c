@@ -98,6 +98,10 @@ static void abandon_nccl(void *state) {
     }
 }
 
+static bool is_abandoned(const void *state) {
+    return !((const Connection *)state)->comm;
+}
+
 /* Returns `status`. */
 static pencil_status raise_alarm_unless_ok(Connection *connection, pencil_status status) {
     const Team *team = &connection->context->team;
@@ -266,4 +270,5 @@ const Transport NCCL_TRANSPORT = {.probe = probe_nccl,
                                   .disconnect = disconnect_nccl,
                                   .start = start_nccl,
                                   .watch = watch_nccl,
-                                  .abandon = abandon_nccl};
+                                  .abandon = abandon_nccl,
+                                  .is_abandoned = is_abandoned};

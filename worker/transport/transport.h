@@ -68,6 +68,9 @@ typedef struct {
      * be NULL. */
     void (*abandon)(void *state);
 
+    /* Whether it has done so itself, on word from a rank that failed. NULL if the last is. */
+    bool (*is_abandoned)(const void *state);
+
     bool is_mpi;       /* the host drives it, and it may be unable to read device memory */
     bool is_symmetric; /* parcels must lie in the symmetric heap */
     bool has_one_base; /* a direction's parcels must lie within 2 GiB of each other */
