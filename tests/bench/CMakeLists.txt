@@ -6,6 +6,14 @@ if(PENCIL_HAS_CUDA)
   endforeach()
 endif()
 
+add_executable(operations_in_c operations_in_c.c)
+target_link_libraries(operations_in_c pencil)
+if(PENCIL_HAS_FORTRAN)
+  find_package(MPI REQUIRED COMPONENTS C Fortran)
+  add_executable(operations_in_fortran operations_in_fortran.f90)
+  target_link_libraries(operations_in_fortran pencil_fort pencil MPI::MPI_Fortran)
+endif()
+
 add_executable(plan_bench plan_bench.c)
 target_link_libraries(plan_bench pencil_engine)
 

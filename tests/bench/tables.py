@@ -14,6 +14,7 @@ import gpu_tables
 import idle_tables
 import link_tables
 import narrow_tables
+import operation_tables
 import overlap_tables
 import pipelining_tables
 import python_tables
@@ -32,6 +33,8 @@ TABLES = {
     "gpu-science": (science_tables, "cuda"),
     "gpu-expressions": (expression_tables, "cuda"),
     "gpu-walls": (wall_tables, "cuda"),
+    "gpu-operations": (operation_tables, "cuda"),
+    "cpu-operations": (operation_tables, "cpu"),
     "gpu-idle": (idle_tables, "cuda"),
     "cpu-idle": (idle_tables, "cpu"),
     "cpu": (cpu_tables, "cpu"),
