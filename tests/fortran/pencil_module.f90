@@ -4,7 +4,7 @@ module pencil_module
   use mpi_f08, only: MPI_COMM_WORLD
   use pencil
   use support, only: GDIMS, delay_stream, device_alloc, device_free, download, expect, &
-      finish_all_streams, on_gpu, own_stream, upload, world_rank, world_size
+      finish_all_streams, on_gpu, own_stream, several_gpus, upload, world_rank, world_size
   implicit none
   private
   public :: pencil_fields_move, pencil_fields_transform, pencil_fields_are_solved, &
@@ -48,7 +48,8 @@ contains
     integer :: device
     call ok(pencil_context_create(MPI_COMM_WORLD, context, use_current_gpu=.true.))
     call ok(pencil_context_device(context, device))
-    call expect(device == merge(PENCIL_DEVICE_CUDA, PENCIL_DEVICE_CPU, on_gpu), "the device")
+    call expect(device == merge(PENCIL_DEVICE_CUDA, PENCIL_DEVICE_CPU, on_gpu .or. several_gpus), &
+        "the device")
     call ok(pencil_grid_create(context, GDIMS, grid, mem_order=ORDERS, &
         remainder=PENCIL_REMAINDER_LAST))
   end subroutine

@@ -5,7 +5,7 @@ module support
 
   integer, parameter :: GDIMS(3) = [13, 10, 11]
   integer(c_int), bind(c) :: world_rank, world_size
-  logical(c_bool), bind(c) :: on_gpu
+  logical(c_bool), bind(c) :: on_gpu, several_gpus
 
   interface
     subroutine set_scene(text) bind(c)
