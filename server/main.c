@@ -12,7 +12,6 @@
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 /* How long open requests may take to end once the service stops. */

@@ -147,7 +147,9 @@ void draft_forget_time(Draft *draft) {
 }
 
 pencil_status draft_open(Dispatcher *dispatcher, const Product *product, Draft *draft) {
-    *draft = (Draft){.writing = product->writing, .adopted_rank = product->adopted_rank};
+    *draft = (Draft){.dispatcher = dispatcher,
+                     .writing = product->writing,
+                     .adopted_rank = product->adopted_rank};
     Field *field = &draft->field;
     if (catalog_find(&dispatcher->fields, product->name.text, field))
         draft->replaces = field->id;
@@ -155,8 +157,7 @@ pencil_status draft_open(Dispatcher *dispatcher, const Product *product, Draft *
     if (product->is_anew)
         draft->writing = WRITE_AFRESH;
     if (existing.id && !product->is_laid_out) {
-        Phrase called = {""};
-        phrase_append(&called, "the field \"%s\"", field->name.text);
+        Phrase called = phrase_of("the field \"%s\"", field->name.text);
         pencil_description before = describe(field);
         TRY(check_result_fits(&product->description, &before, called.text));
     } else {
@@ -228,11 +229,10 @@ static pencil_status advise_deleting(const Name *name) {
     return restore_failure(&error);
 }
 
-pencil_status draft_run(Dispatcher *dispatcher, Draft *draft, Command *command,
-                        CommandResult *result) {
+pencil_status draft_run(Draft *draft, Command *command, CommandResult *result) {
     command->out = draft->field.id;
     command->description = describe(&draft->field);
-    pencil_status status = dispatch(dispatcher, command, result);
+    pencil_status status = dispatch(draft->dispatcher, command, result);
     if (status == PENCIL_NO_MEMORY && draft->replaces && draft->field.id != draft->replaces &&
         !is_read_by(command, draft->replaces))
         return advise_deleting(&draft->field.name);
@@ -268,7 +268,8 @@ static void delete_on_ranks(Dispatcher *dispatcher, ObjectId id) {
     dispatch_tidy(dispatcher, &(Command){.kind = COMMAND_DELETE_FIELD, .inputs = {id}});
 }
 
-pencil_status draft_commit(Dispatcher *dispatcher, Draft *draft) {
+pencil_status draft_commit(Draft *draft) {
+    Dispatcher *dispatcher = draft->dispatcher;
     Field *field = &draft->field;
     TRY(check_unchanged(dispatcher, draft));
     if (!draft->replaces)
@@ -298,9 +299,9 @@ pencil_status draft_commit(Dispatcher *dispatcher, Draft *draft) {
     return PENCIL_OK;
 }
 
-void draft_discard(Dispatcher *dispatcher, Draft *draft) {
+void draft_discard(Draft *draft) {
     if (draft->is_held)
-        delete_on_ranks(dispatcher, draft->field.id);
+        delete_on_ranks(draft->dispatcher, draft->field.id);
     draft->is_held = false;
     placement_free(&draft->placement);
 }
@@ -316,14 +317,12 @@ Product afresh_from(const Field *input, const Name *out) {
 
 pencil_status produce(Dispatcher *dispatcher, const Product *product, Command *command,
                       CommandResult *result, Field *made) {
-    Draft draft;
-    pencil_status status = draft_open(dispatcher, product, &draft);
-    if (status == PENCIL_OK && command)
-        status = draft_run(dispatcher, &draft, command, result);
-    if (status == PENCIL_OK)
-        status = draft_commit(dispatcher, &draft);
-    draft_discard(dispatcher, &draft);
-    if (status == PENCIL_OK && made)
+    SCOPED(draft_discard) Draft draft = {0};
+    TRY(draft_open(dispatcher, product, &draft));
+    if (command)
+        TRY(draft_run(&draft, command, result));
+    TRY(draft_commit(&draft));
+    if (made)
         *made = draft.field;
-    return status;
+    return PENCIL_OK;
 }

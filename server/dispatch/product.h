@@ -52,6 +52,7 @@ pencil_status produce(Dispatcher *dispatcher, const Product *product, Command *c
 
 /* A result that clients cannot see yet. Nor can they see a grid that is made for it. */
 typedef struct {
+    Dispatcher *dispatcher;
     Field field;
     ObjectId replaces; /* the field that had the name when the draft was opened, or 0 */
     Writing writing;
@@ -84,13 +85,12 @@ bool refill_points(Dispatcher *dispatcher, const Name *name, const Name *grid, b
                    int64_t gdims[3]);
 
 /* The ranks create the field first, if they do not have it. */
-pencil_status draft_run(Dispatcher *dispatcher, Draft *draft, Command *command,
-                        CommandResult *result);
+pencil_status draft_run(Draft *draft, Command *command, CommandResult *result);
 
 /* Gives it its name, unless that or its grid has changed in another turn since it was opened. */
-pencil_status draft_commit(Dispatcher *dispatcher, Draft *draft);
+pencil_status draft_commit(Draft *draft);
 
 /* Releases what is left of it. Accepts one that is all zero, and keeps the latest failure. */
-void draft_discard(Dispatcher *dispatcher, Draft *draft);
+void draft_discard(Draft *draft);
 
 #endif

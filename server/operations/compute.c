@@ -1,15 +1,14 @@
 #include "operations/compute.h"
-#include "elements/dtype.h"
+#include "operations/domain.h"
 #include "operations/expression.h"
-#include "operations/placement_keys.h"
-#include "request/document.h"
+#include "request/array_options.h"
 
 #include <string.h>
 
 typedef struct {
     FormulaText text;
     ExpressionKeys keys;
-    PlacementKeys placement;
+    Placement placement;
     Name out;
     pencil_dtype dtype;
     pencil_slice box;
@@ -22,54 +21,17 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     require_key(reader, "expr", EXPRESSION_TEXT, &compute->text.text);
     require_key(reader, "out", NAME, &compute->out);
     read_expression_keys(reader, &compute->keys);
-    read_placement_keys(reader, &compute->placement);
+    read_placement(reader, &compute->placement);
     compute->has_dtype = read_key(reader, "dtype", DTYPE, &compute->dtype);
     read_key(reader, "replace", BOOLEAN, &compute->replaces);
-    compute->has_box = read_key(reader, "start", INDICES, compute->box.start);
-    compute->has_box |= read_key(reader, "stride", STRIDES, compute->box.stride);
-    bool has_count = read_key(reader, "count", INDICES, compute->box.count);
-    compute->has_box |= has_count;
-    for (int dim = 0; dim < 3 && has_count; dim++)
-        if (compute->box.count[dim] == 0)
-            compute->box.count[dim] = PENCIL_NO_POINTS;
+    compute->has_box = read_slice(reader, &compute->box);
+    compute->keys.given = &compute->placement;
     TRY(reader_finish(reader));
     return check_expression_keys(&compute->keys, cluster);
 }
 
 static pencil_status proofread(Run *run, const void *arguments) {
     return expression_proofread(run, &((const Compute *)arguments)->text, 1);
-}
-
-static pencil_status check_dtype(const Compute *compute, const Field *out) {
-    if (compute->has_dtype && !dtype_equal(compute->dtype, out->settings.dtype))
-        return FAIL_PARAM("dtype",
-                          "dtype is %s, and the field \"%s\" that takes the result is %s; leave "
-                          "dtype out, or give a new name for out",
-                          dtype_name(compute->dtype).text, out->name.text,
-                          dtype_name(out->settings.dtype).text);
-    return PENCIL_OK;
-}
-
-/* The field that takes the result as it is laid out, if there is one. */
-static bool find_kept_out(Expression *expression, const Compute *compute, Field *out) {
-    return !compute->replaces &&
-           catalog_find(&expression->run->dispatcher->fields, compute->out.text, out);
-}
-
-static pencil_status describe_product(Expression *expression, const Compute *compute,
-                                      Product *product) {
-    Field out;
-    pencil_description target;
-    if (find_kept_out(expression, compute, &out)) {
-        TRY(check_dtype(compute, &out));
-        TRY(check_grid_of_out(&compute->keys, &out));
-        target = describe(&out);
-    } else {
-        TRY(expression_describe(expression, &target));
-        target.settings.dtype = compute->has_dtype ? compute->dtype : target.settings.dtype;
-        product->grid = expression->grid.id ? &expression->grid : NULL;
-    }
-    return compute_result(&expression->formula, &target, "out", &product->description);
 }
 
 /* `grid` gives the points from which the box is taken, unless it has only the box's own. */
@@ -101,8 +63,9 @@ static pencil_status describe_box(Expression *expression, const Compute *compute
     pencil_description target = box;
     target.settings.dtype = compute->has_dtype ? compute->dtype : target.settings.dtype;
     Field out;
-    if (find_kept_out(expression, compute, &out)) {
-        TRY(check_dtype(compute, &out));
+    if (!compute->replaces &&
+        catalog_find(&expression->run->dispatcher->fields, compute->out.text, &out)) {
+        TRY(check_dtype_of_out(compute->has_dtype ? &compute->dtype : NULL, &out));
         target = describe(&out);
     }
     return compute_box_into(&expression->formula, &box, &target, &product->description);
@@ -127,7 +90,8 @@ static pencil_status compute_into_field(Expression *expression, const Compute *c
                        .given = *expression->keys->given};
     Slice taken;
     TRY(compute->has_box ? describe_box(expression, compute, &taken, &product)
-                         : describe_product(expression, compute, &product));
+                         : expression_product(
+                               expression, compute->has_dtype ? &compute->dtype : NULL, &product));
     Command command = expression_command(expression, COMMAND_COMPUTE);
     CommandResult done = {0};
     Field made;
@@ -139,27 +103,15 @@ static pencil_status compute_into_field(Expression *expression, const Compute *c
                                : PENCIL_NO_MEMORY;
     TRY(status == PENCIL_NO_MEMORY ? produce(run->dispatcher, &product, &command, &done, &made)
                                    : status);
-    run_report(run,
-               json_pack("{ss ss ss ss so}", "out", made.name.text, "grid", made.grid.name.text,
-                         "dtype", dtype_name(made.settings.dtype).text, "axis",
-                         AXIS_NAMES[made.settings.axis], "ms", measure_json(done.report.ms)));
+    run_report_field(run, &made, done.report.ms);
     return PENCIL_OK;
 }
 
 static pencil_status run_compute(Run *run, const void *arguments) {
     const Compute *compute = arguments;
-    Expression expression = {0};
-    Placement given;
-    ExpressionKeys keys = compute->keys;
-    keys.given = &given;
-    pencil_status status = placement_of_keys(&compute->placement, &given);
-    if (status == PENCIL_OK)
-        status = expression_open(run, &keys, &compute->text, 1, false, &expression);
-    if (status == PENCIL_OK)
-        status = compute_into_field(&expression, compute);
-    placement_free(&given);
-    expression_close(&expression);
-    return status;
+    SCOPED(expression_close) Expression expression = {0};
+    TRY(expression_open(run, &compute->keys, &compute->text, 1, false, &expression));
+    return compute_into_field(&expression, compute);
 }
 
 const Operation COMPUTE = {.name = "compute",

@@ -66,13 +66,13 @@ static pencil_status send_pieces(Dispatcher *dispatcher, const Delivery *deliver
 
 pencil_status delivery_finish(Run *run, Delivery *delivery, const double *values) {
     Dispatcher *dispatcher = run->dispatcher;
-    TRY(draft_run(dispatcher, &delivery->draft, &(Command){.kind = COMMAND_CREATE_FIELD}, NULL));
+    TRY(draft_run(&delivery->draft, &(Command){.kind = COMMAND_CREATE_FIELD}, NULL));
     Lease lease;
     TRY(arena_lease(run->arena, min64(array_bytes(&delivery->array), MAX_PIECE_BYTES), &lease));
     pencil_status status = send_pieces(dispatcher, delivery, lease, (const char *)values);
     arena_return(run->arena, lease);
     TRY(status);
-    TRY(draft_commit(dispatcher, &delivery->draft));
+    TRY(draft_commit(&delivery->draft));
     json_object_set_new(run->result, "out", json_string(delivery->draft.field.name.text));
     return PENCIL_OK;
 }

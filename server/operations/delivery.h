@@ -27,10 +27,14 @@ typedef struct {
     Array array;
 } Delivery;
 
-/* Does all that can be refused. The draft is to be discarded whatever happens. */
+/* Does all that can be refused. It is to be closed whatever happens. */
 pencil_status delivery_open(Run *run, const Consignment *consignment, Delivery *delivery);
 
 /* Also reports `out`. */
 pencil_status delivery_finish(Run *run, Delivery *delivery, const double *values);
+
+static inline void delivery_close(Delivery *delivery) {
+    draft_discard(&delivery->draft);
+}
 
 #endif

@@ -1,7 +1,6 @@
 #include "operations/domain.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static bool parse_length(const json_t *value, void *out) {
     double length = *(double *)out = number_value(value);
@@ -20,38 +19,42 @@ json_t *lengths_json(const double lengths[3]) {
 }
 
 static bool parse_axis_lists(const json_t *value, void *out) {
-    AxisLists *lists = out;
+    const json_t **lists = out;
     const char *key;
     json_t *list;
     json_object_foreach((json_t *)value, key, list) {
         int dim = name_index(AXIS_NAMES, key);
-        if (dim < 0 || lists->lists[dim] || !(is_list_of_numbers(list) || json_is_null(list)))
+        if (dim < 0 || lists[dim] || !(is_list_of_numbers(list) || json_is_null(list)))
             return false;
-        lists->lists[dim] = list;
-        lists->count[dim] = (int64_t)list_length(list);
+        lists[dim] = list;
     }
     return json_is_object(value);
 }
 
-const Form *const AXIS_LISTS =
-    FORM(AxisLists, parse_axis_lists,
+static const Form *const AXIS_LISTS =
+    FORM(json_t *[3], parse_axis_lists,
          "an array of numbers under an axis's name, as in {\"z\": [0, 0.4, 1]}");
 
-pencil_status list_numbers(const json_t *list, double **numbers) {
-    size_t count = list_length(list);
-    *numbers = count > 0 ? malloc(count * sizeof **numbers) : NULL;
-    for (size_t i = 0; *numbers && i < count; i++)
-        (*numbers)[i] = number_value(list_item(list, i));
-    return *numbers || count == 0 ? PENCIL_OK : FAIL_ALLOCATION("a list of numbers");
+void read_axis_lists(Reader *reader, const char *key, const double *lists[3], int64_t counts[3]) {
+    const json_t *given[3] = {NULL};
+    read_key(reader, key, AXIS_LISTS, given);
+    for (int dim = 0; dim < 3 && reader->status == PENCIL_OK; dim++) {
+        counts[dim] = (int64_t)list_length(given[dim]);
+        reader->status = keep_numbers(reader->kept, given[dim], &lists[dim]);
+    }
 }
 
-pencil_status axis_lists_numbers(const AxisLists *lists, const double *numbers[3]) {
-    for (int dim = 0; dim < 3; dim++)
-        TRY(list_numbers(lists->lists[dim], (double **)&numbers[dim]));
-    return PENCIL_OK;
+static bool parse_time(const json_t *value, void *out) {
+    *(double *)out = number_value(value);
+    return is_number(value);
 }
 
-void free_axis_numbers(const double *numbers[3]) {
+void read_placement(Reader *reader, Placement *placement) {
+    const double *lists[3] = {NULL};
+    int64_t counts[3] = {0};
+    read_axis_lists(reader, "coordinates", lists, counts);
     for (int dim = 0; dim < 3; dim++)
-        free((void *)numbers[dim]);
+        placement->along[dim] = (Coordinates){.values = (double *)lists[dim], .count = counts[dim]};
+    placement->has_time =
+        read_key(reader, "time", FORM(double, parse_time, "a number"), &placement->time);
 }

@@ -1,7 +1,7 @@
 #include "operations/expression.h"
 
+#include "elements/dtype.h"
 #include "operations/compute.h"
-#include "operations/domain.h"
 #include "request/boundary.h"
 
 #include <stdlib.h>
@@ -82,7 +82,25 @@ pencil_status check_expression_keys(const ExpressionKeys *keys, const ClusterFac
                   cluster->expression_library, cluster->expressions_unavailable);
 }
 
-pencil_status check_grid_of_out(const ExpressionKeys *keys, const Field *out) {
+pencil_status check_keys_or_field(const ExpressionKeys *keys, bool has_field,
+                                  const ClusterFacts *cluster) {
+    if (has_field && (keys->let || keys->has_boundary || keys->boundaries || keys->grid.text[0]))
+        return FAIL_PARAM("field", "let, boundary, boundaries and grid are for an expression; give "
+                                   "expr in place of field, or leave them out");
+    return has_field ? PENCIL_OK : check_expression_keys(keys, cluster);
+}
+
+pencil_status check_dtype_of_out(const pencil_dtype *dtype, const Field *out) {
+    if (!dtype || dtype_equal(*dtype, out->settings.dtype))
+        return PENCIL_OK;
+    return FAIL_PARAM("dtype",
+                      "dtype is %s, and the field \"%s\" that takes the result is %s; leave "
+                      "dtype out, or give a new name for out",
+                      dtype_name(*dtype).text, out->name.text,
+                      dtype_name(out->settings.dtype).text);
+}
+
+static pencil_status check_grid_of_out(const ExpressionKeys *keys, const Field *out) {
     const char *grid = keys->grid.text;
     if (grid[0] && strcmp(grid, out->grid.name.text) != 0)
         return FAIL_PARAM("grid",
@@ -117,12 +135,9 @@ pencil_status expression_proofread(Run *run, const FormulaText *texts, int count
 static pencil_status find_array(Expression *expression, const json_t *array,
                                 pencil_variable *sent) {
     const json_t *list = json_object_get(array, "values");
-    double **values = &expression->arrays[expression->array_count++];
-    TRY(list_numbers(list, values));
     is_array_along_axis(array, &sent->axis);
     sent->count = (int64_t)list_length(list);
-    sent->values = *values;
-    return PENCIL_OK;
+    return keep_numbers(&expression->arrays, list, &sent->values);
 }
 
 /* Its count is 0 if there are none. */
@@ -273,8 +288,7 @@ static pencil_status check_boundary_names(const Expression *expression) {
 
 static void forget_names(Expression *expression) {
     formula_free(&expression->formula);
-    while (expression->array_count > 0)
-        free(expression->arrays[--expression->array_count]);
+    kept_free(&expression->arrays);
     expression->payload.expression.variable_count = expression->field_count = 0;
 }
 
@@ -336,6 +350,23 @@ pencil_status expression_describe(Expression *expression, pencil_description *va
                        dispatcher->cluster->ranks, values));
     expression->payload.grid = values->grid;
     return PENCIL_OK;
+}
+
+pencil_status expression_product(Expression *expression, const pencil_dtype *dtype,
+                                 Product *product) {
+    Field out;
+    pencil_description target;
+    if (!product->is_anew &&
+        catalog_find(&expression->run->dispatcher->fields, product->name.text, &out)) {
+        TRY(check_dtype_of_out(dtype, &out));
+        TRY(check_grid_of_out(expression->keys, &out));
+        target = describe(&out);
+    } else {
+        TRY(expression_describe(expression, &target));
+        target.settings.dtype = dtype ? *dtype : target.settings.dtype;
+        product->grid = expression->grid.id ? &expression->grid : NULL;
+    }
+    return compute_result(&expression->formula, &target, "out", &product->description);
 }
 
 Command expression_command(const Expression *expression, CommandKind kind) {

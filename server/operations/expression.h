@@ -30,8 +30,9 @@ typedef struct {
 void read_expression_keys(Reader *reader, ExpressionKeys *keys);
 pencil_status check_expression_keys(const ExpressionKeys *keys, const ClusterFacts *cluster);
 
-/* Refuses a `grid` other than that of an `out` that exists. */
-pencil_status check_grid_of_out(const ExpressionKeys *keys, const Field *out);
+/* The same for a request that may name a field instead, which takes none of those keys. */
+pencil_status check_keys_or_field(const ExpressionKeys *keys, bool has_field,
+                                  const ClusterFacts *cluster);
 
 /* Exactly one of the two must be there. */
 pencil_status check_field_or_expr(bool has_field, bool has_expr);
@@ -49,8 +50,7 @@ typedef struct {
     json_t *used;               /* the names that were found, as keys */
     ExpressionPayload payload;  /* the caller adds its own options */
     pencil_variable *variables; /* the payload's, with their names among the keys of `used` */
-    double *arrays[MAX_EXPRESSION_ARRAYS + 1]; /* those of `let`; as with the fields */
-    int array_count;
+    Kept *arrays;               /* those of `let` */
     /* What coordinate() means depends on all the fields, also on those named after it. So a first
        compilation only learns that it is used, and a second one has the positions. */
     bool lacks_coordinates, is_second;
@@ -66,6 +66,13 @@ void expression_close(Expression *expression);
 
 /* The field that the values would make, on the request's grid if it names one. */
 pencil_status expression_describe(Expression *expression, pencil_description *values);
+
+/* Refuses a `dtype`, which may be NULL, other than that of an `out` that exists. */
+pencil_status check_dtype_of_out(const pencil_dtype *dtype, const Field *out);
+
+/* Describes the product, which has its name, as the field that takes all the values. */
+pencil_status expression_product(Expression *expression, const pencil_dtype *dtype,
+                                 Product *product);
 
 /* The command borrows from the expression. */
 Command expression_command(const Expression *expression, CommandKind kind);

@@ -1,5 +1,4 @@
 #include "operations/fft.h"
-#include "elements/dtype.h"
 #include "geometry/basis_kinds.h"
 #include "geometry/decomposition.h"
 #include "operations/operation.h"
@@ -77,10 +76,9 @@ static pencil_status run_fft(Run *run, const void *arguments) {
         warn_of_other_kinds(run, &field, &fft);
     double ms = done.report.ms, flops = fft_flops(&fft, from.grid.gdims, from.settings.dtype);
     double rate = ms > 0 ? 1e-6 * flops / ms : 0;
-    run_report(run, json_pack("{ss ss ss ss ss so so}", "out", made.name.text, "grid",
-                              made.grid.name.text, "dtype", dtype_name(made.settings.dtype).text,
-                              "axis", AXIS_NAMES[made.settings.axis], "norm", NORM_NAMES[fft.norm],
-                              "ms", measure_json(ms), "gflop_per_s", measure_json(rate)));
+    run_report_field(run, &made, ms);
+    run_report(
+        run, json_pack("{ss so}", "norm", NORM_NAMES[fft.norm], "gflop_per_s", measure_json(rate)));
     if (fft.real_nx > 0)
         json_object_set_new(run->result, "real_nx", json_integer(fft.real_nx));
     return PENCIL_OK;

@@ -56,10 +56,9 @@ pencil_status run_file_command(Run *run, Command *command, const FilePayload *ar
     CommandResult done = {.observer = {.user = run, .on_progress = observe_progress},
                           .values = &report};
     command->payload = PAYLOAD(*arguments);
-    TRY(draft ? draft_run(run->dispatcher, draft, command, &done)
-              : dispatch(run->dispatcher, command, &done));
+    TRY(draft ? draft_run(draft, command, &done) : dispatch(run->dispatcher, command, &done));
     if (draft)
-        TRY(draft_commit(run->dispatcher, draft));
+        TRY(draft_commit(draft));
     report_outcome(run, &report, done.report.ms);
     return PENCIL_OK;
 }

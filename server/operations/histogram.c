@@ -78,7 +78,8 @@ static pencil_status open_out(Expression *expression, const Name *out,
     return delivery_open(expression->run, &consignment, delivery);
 }
 
-static pencil_status count(Expression *expression, const Name *out, Delivery *delivery) {
+static pencil_status count(Expression *expression, const Name *out) {
+    SCOPED(delivery_close) Delivery delivery = {0};
     Run *run = expression->run;
     const pencil_histogram_options *options = &expression->payload.histogram;
     const pencil_bins *bins = options->bins;
@@ -86,24 +87,22 @@ static pencil_status count(Expression *expression, const Name *out, Delivery *de
     TRY(expression_describe(expression, &values));
     double counts = histogram_counts(options, values.grid.gdims);
     TRY(check_size(options, counts, out->text[0]));
-    TRY(out->text[0] ? open_out(expression, out, &values, delivery) : PENCIL_OK);
+    TRY(out->text[0] ? open_out(expression, out, &values, &delivery) : PENCIL_OK);
     Command command = expression_command(expression, COMMAND_HISTOGRAM);
-    double *room =
+    FREED double *room =
         calloc((size_t)(bins[0].count + bins[1].count + 2) + (size_t)counts, sizeof *room);
     if (!room)
         return FAIL_ALLOCATION("the result");
     pencil_histogram_result result = {.edges = {room, room + bins[0].count + 1},
                                       .counts = room + bins[0].count + bins[1].count + 2};
     CommandResult done = {.values = &result};
-    pencil_status status = dispatch(run->dispatcher, &command, &done);
-    if (status == PENCIL_OK && out->text[0])
-        status = delivery_finish(run, delivery, result.counts);
-    else if (status == PENCIL_OK)
+    TRY(dispatch(run->dispatcher, &command, &done));
+    if (out->text[0])
+        TRY(delivery_finish(run, &delivery, result.counts));
+    else
         report_counts(run, options, values.grid.gdims, result.counts);
-    if (status == PENCIL_OK)
-        report(run, options, &result, done.report.ms);
-    free(room);
-    return status;
+    report(run, options, &result, done.report.ms);
+    return PENCIL_OK;
 }
 
 /* A request that gave no expression must not hear of a line and a column. */
@@ -126,19 +125,10 @@ static pencil_status run_histogram(Run *run, const void *arguments) {
     FormulaText texts[MAX_FORMULA_TEXTS];
     int text_count;
     TRY(histogram_texts(histogram->text, &histogram->options, texts, &text_count));
-    Expression expression;
-    Delivery delivery = {0};
-    double *edges = NULL;
-    pencil_status status =
-        expression_open(run, &histogram->keys, texts, text_count, true, &expression);
-    if (status == PENCIL_OK)
-        status = histogram_options(histogram, &expression.payload.histogram, &edges);
-    if (status == PENCIL_OK)
-        status = count(&expression, &histogram->out, &delivery);
-    draft_discard(run->dispatcher, &delivery.draft);
-    free(edges);
-    expression_close(&expression);
-    return status;
+    SCOPED(expression_close) Expression expression = {0};
+    TRY(expression_open(run, &histogram->keys, texts, text_count, true, &expression));
+    expression.payload.histogram = histogram->options;
+    return count(&expression, &histogram->out);
 }
 
 static Table table_of(const char *result) {

@@ -2,26 +2,22 @@
 
 #include "operations/histogram.h"
 
-#include <stdlib.h>
-
 static bool is_numbers(const json_t *list, size_t least, size_t most) {
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (!is_number(json_array_get(list, i)))
-            return false;
-    return json_array_size(list) >= least && json_array_size(list) <= most;
+    return is_list_of_numbers(list) && json_array_size(list) >= least &&
+           json_array_size(list) <= most;
 }
 
 /* As in np.histogram2d: in a joint histogram a pair has an entry for each value, and anything else
    holds for both. */
-static pencil_status read_bins(Histogram *histogram, const json_t *bins, const json_t *range,
-                               int i) {
+static pencil_status read_bins(Kept **kept, Histogram *histogram, const json_t *bins,
+                               const json_t *range, int i) {
     pencil_bins *read = &histogram->options.bins[i];
     if (histogram->dimensions == 2 && json_array_size(bins) == 2)
         bins = json_array_get(bins, (size_t)i);
     if (histogram->dimensions == 2 && json_array_size(range) == 2 && !is_numbers(range, 2, 2))
         range = json_array_get(range, (size_t)i);
     if (is_numbers(bins, 2, SIZE_MAX)) {
-        histogram->edges[i] = bins;
+        TRY(keep_numbers(kept, bins, &read->edges));
         read->count = (int64_t)json_array_size(bins) - 1;
     } else if (bins && !json_is_null(bins) &&
                (!whole_number(bins, &read->count) || read->count < 1)) {
@@ -53,22 +49,6 @@ static pencil_status read_texts(Histogram *histogram, const json_t *expr) {
     return PENCIL_OK;
 }
 
-pencil_status histogram_options(const Histogram *histogram, pencil_histogram_options *options,
-                                double **room) {
-    size_t lengths[2] = {json_array_size(histogram->edges[0]),
-                         json_array_size(histogram->edges[1])};
-    double *edges = *room = calloc(lengths[0] + lengths[1] + 1, sizeof *edges);
-    if (!edges)
-        return FAIL_ALLOCATION("the edges");
-    *options = histogram->options;
-    for (int i = 0; i < 2; edges += lengths[i++]) {
-        for (size_t edge = 0; edge < lengths[i]; edge++)
-            edges[edge] = number_value(json_array_get(histogram->edges[i], edge));
-        options->bins[i].edges = lengths[i] > 0 ? edges : NULL;
-    }
-    return histogram_resolve(options);
-}
-
 pencil_status histogram_decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
     Histogram *histogram = arguments;
     bool axes[3] = {true, true, true};
@@ -87,12 +67,9 @@ pencil_status histogram_decode(Reader *reader, const ClusterFacts *cluster, void
     histogram->options.weight_list = histogram->weights.list;
     histogram->options.weight_count = histogram->weights.count;
     for (int i = 0; i < histogram->dimensions; i++)
-        TRY(read_bins(histogram, bins, range, i));
+        TRY(read_bins(reader->kept, histogram, bins, range, i));
     for (int dim = 0; dim < 3; dim++)
         histogram->options.keep[dim] = !axes[dim];
     TRY(check_expression_keys(&histogram->keys, cluster));
-    double *room;
-    pencil_status status = histogram_options(histogram, &(pencil_histogram_options){0}, &room);
-    free(room);
-    return status;
+    return histogram_resolve(&histogram->options);
 }

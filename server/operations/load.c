@@ -3,8 +3,8 @@
 #include "elements/dtype.h"
 #include "geometry/decomposition.h"
 #include "inspection.h"
+#include "operations/domain.h"
 #include "operations/file_request.h"
-#include "operations/placement_keys.h"
 
 #include <string.h>
 
@@ -13,7 +13,7 @@ typedef struct {
     pencil_file file;
     pencil_dtype dtype;
     bool has_dtype, replaces;
-    PlacementKeys placement;
+    Placement placement;
 } LoadArguments;
 
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
@@ -30,7 +30,7 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     bool decodes = true;
     read_key(reader, "decode", BOOLEAN, &decodes);
     request->file.as_stored = !decodes;
-    read_placement_keys(reader, &request->placement);
+    read_placement(reader, &request->placement);
     bool has_gdims = read_key(reader, "file_gdims", SIZES, request->file.file_gdims);
     TRY(read_file_request(reader, &request->file));
     if (has_gdims && request->file.file_gdims[0] == 0)
@@ -65,8 +65,7 @@ static pencil_status place_draft(const LoadArguments *request, const StoredArray
         of_file.along[dim] =
             (Coordinates){.values = coordinates[dim], .count = load->slice.count[dim]};
     TRY(status);
-    SCOPED(placement_free) Placement of_request = {0};
-    TRY(placement_of_keys(&request->placement, &of_request));
+    Placement of_request = request->placement; /* whose values serve this one run */
     for (int dim = 0; dim < 3;
          dim++) { /* of those for the file's whole axis, a box takes its part */
         Coordinates *given = &of_request.along[dim];
@@ -81,7 +80,9 @@ static pencil_status place_draft(const LoadArguments *request, const StoredArray
     return draft_place(draft, &of_request);
 }
 
-static pencil_status load_draft(Run *run, const LoadArguments *request, Draft *draft) {
+static pencil_status run_load(Run *run, const void *arguments) {
+    const LoadArguments *request = arguments;
+    SCOPED(draft_discard) Draft draft = {0};
     Dispatcher *dispatcher = run->dispatcher;
     StoredArray found, *stored = &found;
     FilePayload payload = {.file = request->file, .stored = stored};
@@ -98,33 +99,26 @@ static pencil_status load_draft(Run *run, const LoadArguments *request, Draft *d
     TRY(load_array(file, stored, is_known ? gdims : NULL, request->dtype, &load));
     pencil_description array = array_description(&load.whole, &load.slice);
     TRY(draft_open_refill(dispatcher, &request->field, &request->grid, request->replaces,
-                          WHOLE_FIELD, &array, draft));
-    pencil_description field = describe(&draft->field);
+                          WHOLE_FIELD, &array, &draft));
+    pencil_description field = describe(&draft.field);
     if (request->has_dtype && !dtype_equal(request->dtype, field.settings.dtype))
         return REFUSE(PENCIL_ARRAY_MISMATCH, "dtype",
                       "dtype is %s, and the %s is %s; leave dtype out, and convert with copy",
                       dtype_name(request->dtype).text,
-                      draft->replaces && !request->replaces ? "field" : "file",
+                      draft.replaces && !request->replaces ? "field" : "file",
                       dtype_name(field.settings.dtype).text);
     Phrase warning = load.warning; /* the ranks have a field, which leaves no doubt */
     TRY(load_result(file, stored, &field, &load, &array));
     load.warning = warning;
-    memcpy(draft->field.basis, array.basis, sizeof array.basis);
+    memcpy(draft.field.basis, array.basis, sizeof array.basis);
     if (format_states_shape(file->array.format))
-        draft->field.indexing = load.indexing;
-    TRY(place_draft(request, stored, inspection, &load, draft));
+        draft.field.indexing = load.indexing;
+    TRY(place_draft(request, stored, inspection, &load, &draft));
     inspection_close(&inspection);
-    TRY(run_file_command(run, &(Command){.kind = COMMAND_LOAD}, &payload, draft));
+    TRY(run_file_command(run, &(Command){.kind = COMMAND_LOAD}, &payload, &draft));
     if (load.warning.text[0])
         run_warn(run, "%s", load.warning.text);
     return PENCIL_OK;
-}
-
-static pencil_status run_load(Run *run, const void *arguments) {
-    Draft draft = {0};
-    pencil_status status = load_draft(run, arguments, &draft);
-    draft_discard(run->dispatcher, &draft);
-    return status;
 }
 
 const Operation LOAD = {

@@ -1,10 +1,10 @@
 #include "operations/operation.h"
 
 #include "base/metrics.h"
+#include "elements/dtype.h"
 #include "request/document.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 const Operation *const OPERATIONS[] = {&TRANSPOSE, &HALO,   &FILL,      &VERIFY,   &COPY,
@@ -20,20 +20,19 @@ const Operation *operation_find(const char *name) {
 }
 
 pencil_status operation_decode(const Operation *operation, json_t *request,
-                               const ClusterFacts *cluster, void **arguments) {
-    *arguments = calloc(1, (size_t)max64(1, (int64_t)operation->argument_bytes));
-    if (!*arguments)
-        return FAIL_ALLOCATION("the request");
-    pencil_status status = operation->decode(&(Reader){.object = request}, cluster, *arguments);
-    if (status != PENCIL_OK) {
-        free(*arguments);
-        *arguments = NULL;
-    }
-    return status;
+                               const ClusterFacts *cluster, Kept **kept, void **arguments) {
+    TRY(keep_zeros(kept, operation->argument_bytes, arguments));
+    return operation->decode(&(Reader){.object = request, .kept = kept}, cluster, *arguments);
 }
 
 void run_report(Run *run, json_t *members) {
     json_object_update_new(run->result, members);
+}
+
+void run_report_field(Run *run, const Field *made, double ms) {
+    run_report(run, json_pack("{ss ss ss ss so}", "out", made->name.text, "grid",
+                              made->grid.name.text, "dtype", dtype_name(made->settings.dtype).text,
+                              "axis", AXIS_NAMES[made->settings.axis], "ms", measure_json(ms)));
 }
 
 void run_report_movement(Run *run, int64_t bytes, double ms) {

@@ -67,14 +67,17 @@ extern const Operation *const OPERATIONS[];
 /* NULL if there is none. */
 const Operation *operation_find(const char *name);
 
-/* Pure. The caller frees the arguments, and keeps the request for as long as they live. */
+/* Pure. The arguments live as long as `kept` and the request do. */
 pencil_status operation_decode(const Operation *operation, json_t *request,
-                               const ClusterFacts *cluster, void **arguments);
+                               const ClusterFacts *cluster, Kept **kept, void **arguments);
 
 /* For the operations themselves. */
 
 /* Adds these members to the result, and takes the reference. */
 void run_report(Run *run, json_t *members);
+
+/* Reports `out`, `grid`, `dtype` and `axis` of a result, and `ms`. */
+void run_report_field(Run *run, const Field *made, double ms);
 
 /* Reports `bytes` and `ms` of a command that moved data. */
 void run_report_movement(Run *run, int64_t bytes, double ms);

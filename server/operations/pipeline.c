@@ -22,7 +22,7 @@ static Phrase step_choices(void) {
     return phrase_choices(names);
 }
 
-static pencil_status decode_step(json_t *step, const ClusterFacts *cluster,
+static pencil_status decode_step(json_t *step, const ClusterFacts *cluster, Kept **kept,
                                  const Operation **operation, void **arguments) {
     json_t *request = step_request(step);
     if (json_object_size(step) != 1 || !json_is_object(request))
@@ -33,7 +33,7 @@ static pencil_status decode_step(json_t *step, const ClusterFacts *cluster,
     if (!*operation || *operation == &PIPELINE)
         return FAIL_PARAM("steps", "\"%.64s\" cannot be a step; use %s", step_name(step),
                           step_choices().text);
-    return operation_decode(*operation, request, cluster, arguments);
+    return operation_decode(*operation, request, cluster, kept, arguments);
 }
 
 /* Puts the step's place and name in front of its failure. */
@@ -60,8 +60,10 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
                       list_length(steps), MAX_PIPELINE_STEPS);
     for (size_t i = 0; i < list_length(steps); i++) {
         const Operation *operation;
-        FREED void *decoded = NULL;
-        pencil_status status = decode_step(list_item(steps, i), cluster, &operation, &decoded);
+        SCOPED(kept_free) Kept *kept = NULL;
+        void *decoded;
+        pencil_status status =
+            decode_step(list_item(steps, i), cluster, &kept, &operation, &decoded);
         if (status != PENCIL_OK)
             return blame(list_item(steps, i), i, status);
     }
@@ -87,8 +89,9 @@ static pencil_status run_step(Run *run, json_t *step, int64_t *values) {
                       "or reduce into fields with out",
                       MAX_RESULT_NUMBERS);
     const Operation *operation;
-    FREED void *arguments = NULL;
-    TRY(decode_step(step, run->dispatcher->cluster, &operation, &arguments));
+    SCOPED(kept_free) Kept *kept = NULL;
+    void *arguments;
+    TRY(decode_step(step, run->dispatcher->cluster, &kept, &operation, &arguments));
     Run inner = *run;
     inner.is_step = true;
     inner.result = json_object();
@@ -107,8 +110,9 @@ static pencil_status proofread_step(Run *run, json_t *step) {
     if (!operation_find(step_name(step))->proofread)
         return PENCIL_OK;
     const Operation *operation;
-    FREED void *arguments = NULL;
-    TRY(decode_step(step, run->dispatcher->cluster, &operation, &arguments));
+    SCOPED(kept_free) Kept *kept = NULL;
+    void *arguments;
+    TRY(decode_step(step, run->dispatcher->cluster, &kept, &operation, &arguments));
     return operation->proofread(run, arguments);
 }
 

@@ -6,15 +6,13 @@
 #include "request/settings.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static const char *const LAPLACIAN_NAMES[] = {"spectral", "fd2", NULL};
 static const char *const WALL_NAMES[] = {"periodic", "neumann", "dirichlet", NULL};
 
 typedef struct {
     Name field, out;
-    AxisLists faces;
-    pencil_poisson_options options;
+    PoissonPayload payload;
 } Poisson;
 
 static bool parse_walls(const json_t *value, void *out) {
@@ -37,17 +35,17 @@ static const Form *const SHIFT =
 
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
     Poisson *poisson = arguments;
-    pencil_poisson_options *options = &poisson->options;
+    pencil_poisson_options *options = &poisson->payload.options;
     require_key(reader, "field", NAME, &poisson->field);
     if (!read_key(reader, "out", NAME, &poisson->out))
         poisson->out = poisson->field;
     read_lengths(reader, options->lengths);
     bool has_operator = read_key(reader, "operator", CHOICE(LAPLACIAN_NAMES), &options->laplacian);
     read_key(reader, "boundary", WALLS, options->walls);
-    read_key(reader, "faces", AXIS_LISTS, &poisson->faces);
+    int64_t *faces = poisson->payload.face_counts;
+    read_axis_lists(reader, "faces", options->faces, faces);
     read_key(reader, "shift", SHIFT, &options->shift);
     TRY(reader_finish(reader));
-    const int64_t *faces = poisson->faces.count;
     if (faces[0] + faces[1] + faces[2] > 0 && has_operator &&
         options->laplacian != PENCIL_LAPLACIAN_FD2)
         return FAIL_PARAM("operator", "with faces the operator is fd2; give that, or leave it out");
@@ -69,22 +67,22 @@ static const char *convention(const pencil_poisson_options *options) {
     return "Laplacian(u) = field - mean_removed, for a periodic u of zero mean";
 }
 
-static pencil_status send(Run *run, const Poisson *poisson, PoissonPayload *payload) {
-    pencil_poisson_options *options = &payload->options;
-    TRY(axis_lists_numbers(&poisson->faces, options->faces));
-    memcpy(payload->face_counts, poisson->faces.count, sizeof payload->face_counts);
+static pencil_status run_poisson(Run *run, const void *arguments) {
+    const Poisson *poisson = arguments;
+    PoissonPayload payload = poisson->payload;
+    pencil_poisson_options *options = &payload.options;
     Field field;
     TRY(catalog_get(&run->dispatcher->fields, "field", poisson->field.text, &field));
     pencil_description from = describe(&field);
     for (int dim = 0; dim < 3; dim++)
-        if (options->faces[dim] && payload->face_counts[dim] != from.grid.gdims[dim] + 1)
+        if (options->faces[dim] && payload.face_counts[dim] != from.grid.gdims[dim] + 1)
             return FAIL_PARAM("faces",
                               "faces has %" PRId64 " positions along %s; give %" PRId64
                               ", one more than the points, with both walls",
-                              payload->face_counts[dim], AXIS_NAMES[dim], from.grid.gdims[dim] + 1);
+                              payload.face_counts[dim], AXIS_NAMES[dim], from.grid.gdims[dim] + 1);
     Product product = afresh_from(&field, &poisson->out);
     TRY(poisson_result(&from, options, &product.description));
-    Command command = {.kind = COMMAND_POISSON, .inputs = {field.id}, .payload = PAYLOAD(*payload)};
+    Command command = {.kind = COMMAND_POISSON, .inputs = {field.id}, .payload = PAYLOAD(payload)};
     double removed[2];
     CommandResult done = {.values = removed};
     TRY(produce(run->dispatcher, &product, &command, &done, NULL));
@@ -96,14 +94,6 @@ static pencil_status send(Run *run, const Poisson *poisson, PoissonPayload *payl
                               LAPLACIAN_NAMES[options->laplacian], "convention",
                               convention(options), "ms", measure_json(done.report.ms)));
     return PENCIL_OK;
-}
-
-static pencil_status run_poisson(Run *run, const void *arguments) {
-    const Poisson *poisson = arguments;
-    PoissonPayload payload = {.options = poisson->options};
-    pencil_status status = send(run, poisson, &payload);
-    free_axis_numbers(payload.options.faces);
-    return status;
 }
 
 const Operation POISSON = {

@@ -33,11 +33,7 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     TRY(reader_finish(reader));
     TRY(check_field_or_expr(has_field, expr));
     TRY(parse_texts("expr", expr, &reduce->expr));
-    const ExpressionKeys *keys = &reduce->keys;
-    if (has_field && (keys->let || keys->has_boundary || keys->boundaries || keys->grid.text[0]))
-        return FAIL_PARAM("field", "let, boundary, boundaries and grid are for an expression; give "
-                                   "expr in place of field, or leave them out");
-    return expr ? check_expression_keys(keys, cluster) : PENCIL_OK;
+    return check_keys_or_field(&reduce->keys, has_field, cluster);
 }
 
 /* Their number is 0 for a field. */
@@ -67,10 +63,10 @@ static pencil_status reduce_to_json(Run *run, const Reduce *reduce,
                       "the result has %" PRId64 " numbers, and JSON takes at most %d; name a field "
                       "for it with out, and download that",
                       numbers, MAX_RESULT_NUMBERS);
-    result->values = malloc((size_t)(volume(shape) * dtype_bytes(dtype)));
-    if (!result->values)
+    FREED void *room = result->values = malloc((size_t)(volume(shape) * dtype_bytes(dtype)));
+    if (!room)
         return FAIL_ALLOCATION("the result");
-    pencil_status status = dispatch(run->dispatcher, command, result);
+    TRY(dispatch(run->dispatcher, command, result));
     const pencil_reduction *reduction = &reduce->reduction;
     const bool *keep = reduction->keep;
     Results values = {result->values, .dtype = dtype};
@@ -79,10 +75,8 @@ static pencil_status reduce_to_json(Run *run, const Reduce *reduce,
         results_nest(&values, listed, volume(shape) / listed * dtype_bytes(dtype));
     results_nest_axes(&values, (bool[]){keep[0] || reduction->per_rank, keep[1], keep[2]}, shape,
                       dtype_bytes(dtype));
-    if (status == PENCIL_OK)
-        json_object_set_new(run->result, "value", results_json(values));
-    free(result->values);
-    return status;
+    json_object_set_new(run->result, "value", results_json(values));
+    return PENCIL_OK;
 }
 
 static pencil_status reduce_values(Run *run, const Reduce *reduce, const pencil_description *from,
@@ -126,13 +120,9 @@ static pencil_status run_reduce(Run *run, const void *arguments) {
     int count;
     TRY(list_texts(reduce, texts, &count));
     if (count > 0) {
-        Expression expression;
-        pencil_status status =
-            expression_open(run, &reduce->keys, texts, count, false, &expression);
-        if (status == PENCIL_OK)
-            status = reduce_expression(&expression, reduce);
-        expression_close(&expression);
-        return status;
+        SCOPED(expression_close) Expression expression = {0};
+        TRY(expression_open(run, &reduce->keys, texts, count, false, &expression));
+        return reduce_expression(&expression, reduce);
     }
     Field field;
     TRY(catalog_get(&run->dispatcher->fields, "field", reduce->field.text, &field));

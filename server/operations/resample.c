@@ -8,7 +8,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *const METHOD_NAMES[] = {"linear", "spectral", NULL};
@@ -17,31 +16,30 @@ typedef struct {
     Name field, out, grid;
     int64_t gdims[3];
     bool has_gdims;
-    AxisLists positions;
-    pencil_resample_options options;
+    ResamplePayload payload;
 } Resample;
 
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
     Resample *resample = arguments;
+    pencil_resample_options *options = &resample->payload.options;
     require_key(reader, "field", NAME, &resample->field);
     if (!read_key(reader, "out", NAME, &resample->out))
         resample->out = resample->field;
     resample->has_gdims = read_key(reader, "gdims", SIZES, resample->gdims);
     read_key(reader, "grid", NAME, &resample->grid);
-    read_key(reader, "method", CHOICE(METHOD_NAMES), &resample->options.method);
-    read_key(reader, "positions", AXIS_LISTS, &resample->positions);
-    read_key(reader, "boundary", BOUNDARY, &resample->options.boundary);
+    read_key(reader, "method", CHOICE(METHOD_NAMES), &options->method);
+    read_axis_lists(reader, "positions", options->positions, resample->payload.position_counts);
+    read_key(reader, "boundary", BOUNDARY, &options->boundary);
     TRY(reader_finish(reader));
     if (resample->has_gdims && resample->grid.text[0])
         return FAIL_PARAM("gdims", "gdims and grid both give the new size; leave one out");
-    return resample->options.method == PENCIL_RESAMPLE_SPECTRAL ? check_fft_library(cluster, "")
-                                                                : PENCIL_OK;
+    return options->method == PENCIL_RESAMPLE_SPECTRAL ? check_fft_library(cluster, "") : PENCIL_OK;
 }
 
 /* From `gdims` or `grid`; or else from an `out` that exists, or the number of positions. */
 static pencil_status find_size(Dispatcher *dispatcher, const Resample *resample, const Field *field,
                                Grid *grid, int64_t gdims[3]) {
-    const int64_t *counts = resample->positions.count;
+    const int64_t *counts = resample->payload.position_counts;
     Field out;
     *grid = field->grid;
     if (resample->grid.text[0]) {
@@ -67,14 +65,13 @@ static pencil_status find_size(Dispatcher *dispatcher, const Resample *resample,
 }
 
 /* Interpolates the old coordinates, and beyond their ends goes on at the last spacing. */
-static pencil_status place_new_points(const Field *field, const Resampling *axis,
+static pencil_status place_new_points(Kept **kept, const Field *field, const Resampling *axis,
                                       Coordinates *placed) {
     const double *old = field_coordinates(field, axis->dim);
     if (!old || axis->old_points < 2 || !resampling_changes(axis))
         return PENCIL_OK;
     placed->count = axis->points;
-    if (!(placed->values = malloc((size_t)axis->points * sizeof(double))))
-        return FAIL_ALLOCATION("the coordinates");
+    TRY(keep_zeros(kept, (size_t)axis->points * sizeof(double), &placed->values));
     for (int64_t point = 0; point < axis->points; point++) {
         double position = resampling_position(axis, point);
         int64_t low = max64(0, min64((int64_t)floor(position), axis->old_points - 2));
@@ -84,11 +81,9 @@ static pencil_status place_new_points(const Field *field, const Resampling *axis
     return PENCIL_OK;
 }
 
-static pencil_status send(Run *run, const Resample *resample, Placement *placed,
-                          ResamplePayload *payload) {
-    pencil_resample_options *options = &payload->options;
-    TRY(axis_lists_numbers(&resample->positions, options->positions));
-    memcpy(payload->position_counts, resample->positions.count, sizeof payload->position_counts);
+static pencil_status run_resample(Run *run, const void *arguments) {
+    const Resample *resample = arguments;
+    const pencil_resample_options *options = &resample->payload.options;
     Field field, made;
     Grid grid;
     int64_t gdims[3];
@@ -98,31 +93,21 @@ static pencil_status send(Run *run, const Resample *resample, Placement *placed,
     Product product = afresh_from(&field, &resample->out);
     product.grid = &grid;
     product.suffix = ".sized";
-    Phrase called = {""};
-    phrase_append(&called, "the field \"%s\"", field.name.text);
+    Phrase called = phrase_of("the field \"%s\"", field.name.text);
     TRY(resample_result(&from, called.text, gdims, options, &product.description));
+    SCOPED(kept_free) Kept *kept = NULL;
     for (int dim = 0; dim < 3; dim++)
-        TRY(place_new_points(&field, &(Resampling){options, dim, from.grid.gdims[dim], gdims[dim]},
-                             &placed->along[dim]));
-    product.given = *placed;
+        TRY(place_new_points(&kept, &field,
+                             &(Resampling){options, dim, from.grid.gdims[dim], gdims[dim]},
+                             &product.given.along[dim]));
     Command command = {
-        .kind = COMMAND_RESAMPLE, .inputs = {field.id}, .payload = PAYLOAD(*payload)};
+        .kind = COMMAND_RESAMPLE, .inputs = {field.id}, .payload = PAYLOAD(resample->payload)};
     CommandResult done = {0};
     TRY(produce(run->dispatcher, &product, &command, &done, &made));
     run_report(run, json_pack("{ss ss so ss so}", "out", made.name.text, "grid",
                               made.grid.name.text, "gdims", triple_json(gdims), "method",
                               METHOD_NAMES[options->method], "ms", measure_json(done.report.ms)));
     return PENCIL_OK;
-}
-
-static pencil_status run_resample(Run *run, const void *arguments) {
-    const Resample *resample = arguments;
-    ResamplePayload payload = {.options = resample->options};
-    Placement placed = {0};
-    pencil_status status = send(run, resample, &placed, &payload);
-    placement_free(&placed);
-    free_axis_numbers(payload.options.positions);
-    return status;
 }
 
 const Operation RESAMPLE = {

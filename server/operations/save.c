@@ -2,24 +2,16 @@
 #include "operations/file_request.h"
 #include "request/element.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 _Static_assert(PENCIL_MAX_SAVED_FIELDS <= MAX_COMMAND_INPUTS, "a command names every saved field");
 
 typedef struct {
     Name fields[PENCIL_MAX_SAVED_FIELDS];
-    const char *key;     /* that named them */
-    FilePayload payload; /* without the numbers below */
-    json_t *trailer_values, *coordinates, *extras;
+    const char *key; /* that named them */
+    FilePayload payload;
+    pencil_extra extras[PENCIL_MAX_EXTRAS]; /* the payload's */
 } SaveArguments;
-
-/* The request's lists of numbers, as the library takes them. */
-typedef struct {
-    pencil_extra extras[PENCIL_MAX_EXTRAS];
-    double *room;
-    int64_t used;
-} Numbers;
 
 static pencil_status add_field(SaveArguments *request, const char *dataset, const json_t *field) {
     int *count = &request->payload.count;
@@ -49,12 +41,12 @@ static pencil_status parse_fields(json_t *one, json_t *many, SaveArguments *requ
                                       : FAIL_PARAM("fields", "fields is empty; name at least one");
 }
 
-static pencil_status take_reals(Numbers *numbers, const char *key, const json_t *list,
+static pencil_status take_reals(Kept **kept, const char *key, const json_t *list,
                                 const double **values, int64_t *count) {
-    double *reals = numbers->room + numbers->used;
+    double *reals;
     *count = (int64_t)list_length(list);
+    TRY(keep_zeros(kept, (size_t)*count * sizeof *reals, &reals));
     *values = reals;
-    numbers->used += *count;
     for (int64_t i = 0; i < *count; i++)
         if (!real_value(list_item(list, (size_t)i), &reals[i]))
             return FAIL_PARAM(key, "%s has %s; give a number, or a list of numbers", key,
@@ -63,9 +55,9 @@ static pencil_status take_reals(Numbers *numbers, const char *key, const json_t 
 }
 
 /* Of i64 if every number is written as an integer, and otherwise of f64. */
-static pencil_status take_extra(Numbers *numbers, const json_t *list, pencil_extra *extra) {
+static pencil_status take_extra(Kept **kept, const json_t *list, pencil_extra *extra) {
     const double *reals;
-    TRY(take_reals(numbers, "extras", list, &reals, &extra->count));
+    TRY(take_reals(kept, "extras", list, &reals, &extra->count));
     bool are_integers = extra->count > 0;
     for (int64_t i = 0; i < extra->count; i++)
         are_integers = are_integers && json_is_integer(list_item(list, (size_t)i));
@@ -78,72 +70,60 @@ static pencil_status take_extra(Numbers *numbers, const json_t *list, pencil_ext
     return PENCIL_OK;
 }
 
-static pencil_status count_numbers(const char *key, json_t *lists, size_t *count) {
+static pencil_status check_is_object(const char *key, const json_t *lists) {
     if (lists && !json_is_object(lists))
         return FAIL_PARAM(key, "%s is %s; give an object, as in {\"z\": [0.5, 1.5]}", key,
                           phrase_value(lists).text);
-    const char *name;
-    json_t *list;
-    json_object_foreach(lists, name, list) {
-        *count += list_length(list);
-    }
     return PENCIL_OK;
 }
 
-/* Completes `file`, and resolves it. numbers->room is for the caller to free. */
-static pencil_status take_numbers(const SaveArguments *request, Numbers *numbers,
-                                  pencil_file *file) {
-    size_t total = list_length(request->trailer_values);
-    TRY(count_numbers("coordinates", request->coordinates, &total));
-    TRY(count_numbers("extras", request->extras, &total));
-    if (json_object_size(request->extras) > PENCIL_MAX_EXTRAS)
+static pencil_status take_lists(Kept **kept, json_t *coordinates, json_t *extras,
+                                SaveArguments *request) {
+    pencil_file *file = &request->payload.file;
+    TRY(check_is_object("coordinates", coordinates));
+    TRY(check_is_object("extras", extras));
+    if (json_object_size(extras) > PENCIL_MAX_EXTRAS)
         return REFUSE(LIMIT_EXCEEDED, "extras", "a file takes at most %d extras",
                       PENCIL_MAX_EXTRAS);
-    if (!(numbers->room = calloc(total + 1, sizeof *numbers->room)))
-        return FAIL_ALLOCATION("the request");
-    int64_t count;
-    TRY(take_reals(numbers, "trailer_values", request->trailer_values, &file->trailer_values,
-                   &count));
-    file->trailer_count = (int)count;
     const char *name;
     json_t *list;
-    json_object_foreach(request->coordinates, name, list) {
+    json_object_foreach(coordinates, name, list) {
         int dim = name_index(AXIS_NAMES, name);
         if (dim < 0)
             return FAIL_PARAM("coordinates", "coordinates has \"%.64s\"; give x, y or z", name);
         if (!json_is_null(list))
-            TRY(take_reals(numbers, "coordinates", list, &file->coordinates[dim],
+            TRY(take_reals(kept, "coordinates", list, &file->coordinates[dim],
                            &file->coordinate_counts[dim]));
     }
-    file->extras = numbers->extras;
-    json_object_foreach(request->extras, name, list) {
-        numbers->extras[file->extra_count].name = name;
+    file->extras = request->extras;
+    json_object_foreach(extras, name, list) {
+        request->extras[file->extra_count].name = name;
         if (!json_is_null(list))
-            TRY(take_extra(numbers, list, &numbers->extras[file->extra_count++]));
+            TRY(take_extra(kept, list, &request->extras[file->extra_count++]));
     }
-    return resolve_save(file);
+    return PENCIL_OK;
 }
 
 static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *arguments) {
     (void)cluster;
     SaveArguments *request = arguments;
+    pencil_file *file = &request->payload.file;
     json_t *field = read_any(reader, "field"), *fields = read_any(reader, "fields");
-    request->trailer_values = read_any(reader, "trailer_values");
-    request->coordinates = read_any(reader, "coordinates");
-    request->extras = read_any(reader, "extras");
+    json_t *trailer = read_any(reader, "trailer_values");
+    json_t *coordinates = read_any(reader, "coordinates"), *extras = read_any(reader, "extras");
     const json_t *time = read_any(reader, "time");
-    read_key(reader, "overwrite", BOOLEAN, &request->payload.file.overwrite);
-    read_key(reader, "xdmf", BOOLEAN, &request->payload.file.xdmf);
-    TRY(read_file_request(reader, &request->payload.file));
+    read_key(reader, "overwrite", BOOLEAN, &file->overwrite);
+    read_key(reader, "xdmf", BOOLEAN, &file->xdmf);
+    TRY(read_file_request(reader, file));
     TRY(parse_fields(field, fields, request));
-    request->payload.file.has_time = time;
-    if (time && !real_value(time, &request->payload.file.time))
+    file->has_time = time;
+    if (time && !real_value(time, &file->time))
         return FAIL_PARAM("time", "time is %s; give a number", phrase_value(time).text);
-    Numbers numbers = {0};
-    pencil_file checked = request->payload.file;
-    pencil_status status = take_numbers(request, &numbers, &checked);
-    free(numbers.room);
-    return status;
+    int64_t count;
+    TRY(take_reals(reader->kept, "trailer_values", trailer, &file->trailer_values, &count));
+    file->trailer_count = (int)count;
+    TRY(take_lists(reader->kept, coordinates, extras, request));
+    return resolve_save(file);
 }
 
 static pencil_placement placement_of(const Field *field) {
@@ -156,10 +136,10 @@ static pencil_placement placement_of(const Field *field) {
     return placement;
 }
 
-static pencil_status save_fields(Run *run, const SaveArguments *request, Numbers *numbers) {
+static pencil_status run_save(Run *run, const void *arguments) {
+    const SaveArguments *request = arguments;
     FilePayload payload = request->payload;
     TRY(dispatcher_data_dir(run->dispatcher, &payload.file.root));
-    TRY(take_numbers(request, numbers, &payload.file));
     Command command = {.kind = COMMAND_SAVE};
     SavedArray arrays[PENCIL_MAX_SAVED_FIELDS];
     pencil_placement placements[PENCIL_MAX_SAVED_FIELDS];
@@ -174,13 +154,6 @@ static pencil_status save_fields(Run *run, const SaveArguments *request, Numbers
     }
     TRY(check_saved_arrays(&payload.file, arrays, payload.count));
     return run_file_command(run, &command, &payload, NULL);
-}
-
-static pencil_status run_save(Run *run, const void *arguments) {
-    Numbers numbers = {0};
-    pencil_status status = save_fields(run, arguments, &numbers);
-    free(numbers.room);
-    return status;
 }
 
 const Operation SAVE = {

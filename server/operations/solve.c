@@ -1,12 +1,8 @@
 #include "operations/solve.h"
 #include "elements/dtype.h"
-#include "operations/compute.h"
-#include "operations/domain.h"
 #include "operations/expression.h"
-#include "request/document.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 typedef struct {
     Name out;
@@ -45,10 +41,14 @@ static pencil_status decode(Reader *reader, const ClusterFacts *cluster, void *a
     TRY(check_field_or_expr(has_field, has_expr));
     if (!solve->out.text[0])
         return FAIL_PARAM("out", "out is missing; name a field for the solution");
-    if (has_field && (keys->let || keys->has_boundary || keys->boundaries || keys->grid.text[0]))
-        return FAIL_PARAM("field", "let, boundary, boundaries and grid are for an expression; give "
-                                   "expr in place of field, or leave them out");
-    return has_expr ? check_expression_keys(keys, cluster) : PENCIL_OK;
+    solve->options.band_count = (int)json_array_size(solve->bands);
+    for (int i = 0; i < solve->options.band_count; i++) {
+        const json_t *band = json_array_get(solve->bands, (size_t)i);
+        solve->options.bands[i].number = number_value(band);
+        if (json_is_array(band))
+            TRY(keep_numbers(reader->kept, band, &solve->options.bands[i].values));
+    }
+    return check_keys_or_field(keys, has_field, cluster);
 }
 
 static pencil_status proofread(Run *run, const void *arguments) {
@@ -56,24 +56,18 @@ static pencil_status proofread(Run *run, const void *arguments) {
     return text->text ? expression_proofread(run, text, 1) : PENCIL_OK;
 }
 
-/* The arrays are to be freed also after a failure. */
 static pencil_status take_bands(const Solve *solve, const pencil_description *result,
                                 SolvePayload *payload) {
     pencil_solve_options *options = &payload->options;
     *options = solve->options;
-    options->band_count = (int)json_array_size(solve->bands);
     payload->points = result->grid.gdims[options->axis];
     for (int i = 0; i < options->band_count; i++) {
         const json_t *band = json_array_get(solve->bands, (size_t)i);
-        options->bands[i].number = number_value(band);
-        if (!json_is_array(band))
-            continue;
-        if ((int64_t)json_array_size(band) != payload->points)
+        if (json_is_array(band) && (int64_t)json_array_size(band) != payload->points)
             return FAIL_PARAM("bands",
                               "band %d has %zu numbers, and there are %" PRId64 " points along %s; "
                               "give one for each row, also where its term is left out",
                               i, json_array_size(band), payload->points, AXIS_NAMES[options->axis]);
-        TRY(list_numbers(band, (double **)&options->bands[i].values));
     }
     return check_solve(result, "out", options);
 }
@@ -83,35 +77,10 @@ static pencil_status send(Run *run, const Solve *solve, const Product *product, 
                           SolvePayload *payload) {
     CommandResult done = {0};
     Field made;
-    pencil_status status = take_bands(solve, &product->description, payload);
-    if (status == PENCIL_OK)
-        status = produce(run->dispatcher, product, command, &done, &made);
-    for (int i = 0; i < PENCIL_MAX_BANDS; i++)
-        free((void *)payload->options.bands[i].values);
-    TRY(status);
-    run_report(run,
-               json_pack("{ss ss ss ss so}", "out", made.name.text, "grid", made.grid.name.text,
-                         "dtype", dtype_name(made.settings.dtype).text, "axis",
-                         AXIS_NAMES[made.settings.axis], "ms", measure_json(done.report.ms)));
+    TRY(take_bands(solve, &product->description, payload));
+    TRY(produce(run->dispatcher, product, command, &done, &made));
+    run_report_field(run, &made, done.report.ms);
     return PENCIL_OK;
-}
-
-static pencil_status solve_expression(Expression *expression, const Solve *solve) {
-    Run *run = expression->run;
-    Product product = {
-        .name = solve->out, .inputs = expression->fields, .input_count = expression->field_count};
-    Field out;
-    pencil_description target;
-    if (catalog_find(&run->dispatcher->fields, solve->out.text, &out)) {
-        TRY(check_grid_of_out(&solve->keys, &out));
-        target = describe(&out);
-    } else {
-        TRY(expression_describe(expression, &target));
-        product.grid = expression->grid.id ? &expression->grid : NULL;
-    }
-    TRY(compute_result(&expression->formula, &target, "out", &product.description));
-    Command command = expression_command(expression, COMMAND_SOLVE_EXPR);
-    return send(run, solve, &product, &command, &expression->payload.solve);
 }
 
 static pencil_status solve_field(Run *run, const Solve *solve, const Field *field) {
@@ -144,12 +113,13 @@ static pencil_status run_solve(Run *run, const void *arguments) {
             return solve_field(run, solve, &field);
         text = (FormulaText){.text = "field", .param = "field", .label = "field"};
     }
-    Expression expression;
-    pencil_status status = expression_open(run, &solve->keys, &text, 1, false, &expression);
-    if (status == PENCIL_OK)
-        status = solve_expression(&expression, solve);
-    expression_close(&expression);
-    return status;
+    SCOPED(expression_close) Expression expression = {0};
+    TRY(expression_open(run, &solve->keys, &text, 1, false, &expression));
+    Product product = {
+        .name = solve->out, .inputs = expression.fields, .input_count = expression.field_count};
+    TRY(expression_product(&expression, NULL, &product));
+    Command command = expression_command(&expression, COMMAND_SOLVE_EXPR);
+    return send(run, solve, &product, &command, &expression.payload.solve);
 }
 
 const Operation SOLVE = {.name = "solve",

@@ -179,7 +179,8 @@ static void report(Run *run, const Spectrum *spectrum, const Inputs *inputs, con
 
 /* `shells` has room for one field's, and then for the summed energies and the wavenumbers. */
 static pencil_status measure(Run *run, const Spectrum *spectrum, const Inputs *inputs,
-                             pencil_shell *shells, Delivery *delivery) {
+                             pencil_shell *shells) {
+    SCOPED(delivery_close) Delivery delivery = {0};
     int64_t count = inputs->shells * inputs->spectra;
     double *energies = (double *)(shells + count), ms = 0;
     const Consignment consignment = {spectrum->out,
@@ -189,7 +190,7 @@ static pencil_status measure(Run *run, const Spectrum *spectrum, const Inputs *i
                                      spectrum->count,
                                      {{"the shells", inputs->shells, -1}},
                                      1};
-    TRY(spectrum->out.text[0] ? delivery_open(run, &consignment, delivery) : PENCIL_OK);
+    TRY(spectrum->out.text[0] ? delivery_open(run, &consignment, &delivery) : PENCIL_OK);
     for (int i = 0; i < spectrum->count; i++) {
         Command command = {.kind = COMMAND_SPECTRUM,
                            .inputs = {inputs->fields[i].id},
@@ -200,7 +201,7 @@ static pencil_status measure(Run *run, const Spectrum *spectrum, const Inputs *i
         for (int64_t at = 0; at < count; at++)
             energies[at] = (i > 0 ? energies[at] : 0) + shells[at].energy;
     }
-    TRY(spectrum->out.text[0] ? delivery_finish(run, delivery, energies) : PENCIL_OK);
+    TRY(spectrum->out.text[0] ? delivery_finish(run, &delivery, energies) : PENCIL_OK);
     report(run, spectrum, inputs, energies, shells, energies + count);
     json_object_set_new(run->result, "ms", measure_json(ms));
     if (!spectrum->has_width)
@@ -212,15 +213,11 @@ static pencil_status run_spectrum(Run *run, const void *arguments) {
     const Spectrum *spectrum = arguments;
     Inputs inputs = {0};
     TRY(find_inputs(run->dispatcher, spectrum, &inputs));
-    pencil_shell *shells =
+    FREED pencil_shell *shells =
         reallocarray(NULL, 2 * (size_t)(inputs.shells * inputs.spectra), sizeof *shells);
     if (!shells)
         return FAIL_ALLOCATION("the result");
-    Delivery delivery = {0};
-    pencil_status status = measure(run, spectrum, &inputs, shells, &delivery);
-    draft_discard(run->dispatcher, &delivery.draft);
-    free(shells);
-    return status;
+    return measure(run, spectrum, &inputs, shells);
 }
 
 static Table table_of(const char *result) {

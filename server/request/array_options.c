@@ -49,11 +49,12 @@ void read_file_options(Reader *reader, pencil_array_options *options) {
     options->big_endian = byte_order;
 }
 
-void read_slice(Reader *reader, pencil_slice *slice) {
-    read_key(reader, "start", INDICES, slice->start);
-    read_key(reader, "stride", STRIDES, slice->stride);
-    if (read_key(reader, "count", INDICES, slice->count))
-        for (int dim = 0; dim < 3; dim++)
-            if (slice->count[dim] == 0)
-                slice->count[dim] = PENCIL_NO_POINTS;
+bool read_slice(Reader *reader, pencil_slice *slice) {
+    bool has_start = read_key(reader, "start", INDICES, slice->start);
+    bool has_stride = read_key(reader, "stride", STRIDES, slice->stride);
+    bool has_count = read_key(reader, "count", INDICES, slice->count);
+    for (int dim = 0; dim < 3 && has_count; dim++)
+        if (slice->count[dim] == 0)
+            slice->count[dim] = PENCIL_NO_POINTS;
+    return has_start || has_stride || has_count;
 }

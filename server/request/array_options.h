@@ -11,6 +11,7 @@ void read_body_options(Reader *reader, int rank, pencil_array_options *options);
 /* For a file: any format, by default the one of its suffix, and either byte order. */
 void read_file_options(Reader *reader, pencil_array_options *options);
 
-void read_slice(Reader *reader, pencil_slice *slice);
+/* False if the request has none of its keys. */
+bool read_slice(Reader *reader, pencil_slice *slice);
 
 #endif

@@ -4,7 +4,7 @@
 #ifndef PENCILD_READER_H
 #define PENCILD_READER_H
 
-#include "request/forms.h"
+#include "request/kept.h"
 
 enum { MAX_READER_KEYS = 64 };
 
@@ -12,6 +12,7 @@ typedef struct {
     json_t *object;
     json_t *overrides; /* optional; its keys win, as a sweep's do */
     bool is_query;     /* values are strings, in which 1,2,3 is an array */
+    Kept **kept;       /* for lists of numbers, if it reads any */
     pencil_status status;
     const char *known[MAX_READER_KEYS + 1];
     int known_count;

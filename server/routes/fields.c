@@ -1,6 +1,6 @@
 #include "elements/dtype.h"
 #include "geometry/decomposition.h"
-#include "operations/placement_keys.h"
+#include "operations/domain.h"
 #include "request/document.h"
 #include "request/settings.h"
 #include "routes/handlers.h"
@@ -12,7 +12,7 @@
 typedef struct {
     Dispatcher *dispatcher;
     Field field;
-    const Placement *declared;
+    Placement declared;
     bool created;
 } FieldCreation;
 
@@ -110,22 +110,19 @@ pencil_status get_field(Exchange *exchange) {
 
 static pencil_status create_in_turn(void *argument) {
     FieldCreation *creation = argument;
-    return store_put_field(creation->dispatcher, &creation->field, creation->declared,
+    return store_put_field(creation->dispatcher, &creation->field, &creation->declared,
                            &creation->created);
 }
 
 pencil_status put_field(Exchange *exchange) {
     FieldCreation creation = {.dispatcher = &exchange->service->dispatcher};
     TRY(name_parse("name", exchange->arguments[0], &creation.field.name));
-    Reader reader = {.object = exchange->body};
+    SCOPED(kept_free) Kept *kept = NULL;
+    Reader reader = {.object = exchange->body, .kept = &kept};
     require_key(&reader, "grid", NAME, &creation.field.grid.name);
     read_field_settings(&reader, &creation.field.settings);
-    PlacementKeys keys = {0};
-    read_placement_keys(&reader, &keys);
+    read_placement(&reader, &creation.declared);
     TRY(reader_finish(&reader));
-    SCOPED(placement_free) Placement declared = {0};
-    TRY(placement_of_keys(&keys, &declared));
-    creation.declared = &declared;
     TRY(inbox_call(&creation.dispatcher->inbox, IN_TURN, create_in_turn, &creation,
                    exchange->socket));
     return reply_field(exchange, &creation.field, creation.created, "");

@@ -128,9 +128,10 @@ static pencil_status find_job(void *scheduler, const char *id, Job **job) {
 
 static pencil_status parse_and_run(const Entry *entry, Run *run) {
     json_auto_t *request = NULL;
-    FREED void *arguments = NULL;
+    SCOPED(kept_free) Kept *kept = NULL;
+    void *arguments;
     TRY(parse_object(entry->job->request, strlen(entry->job->request), &request));
-    TRY(operation_decode(entry->operation, request, run->dispatcher->cluster, &arguments));
+    TRY(operation_decode(entry->operation, request, run->dispatcher->cluster, &kept, &arguments));
     run->dispatcher->is_cancelled = &run->job->cancel_requested;
     pencil_status status = entry->operation->run(run, arguments);
     run->dispatcher->is_cancelled = NULL;
@@ -195,9 +196,8 @@ static pencil_status enqueue(Scheduler *scheduler, const Operation *operation, c
 /* Gives the earlier job where one with the key has come meanwhile. */
 static pencil_status submit_anew(Scheduler *scheduler, const Operation *operation, json_t *request,
                                  const char *idempotency_key, Job **job) {
-    void *arguments;
-    TRY(operation_decode(operation, request, scheduler->dispatcher->cluster, &arguments));
-    free(arguments);
+    SCOPED(kept_free) Kept *kept = NULL;
+    TRY(operation_decode(operation, request, scheduler->dispatcher->cluster, &kept, &(void *){0}));
     FREED char *text = document_text(request);
     if (!text)
         return FAIL_ALLOCATION("a job");

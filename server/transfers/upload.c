@@ -4,8 +4,6 @@
 #include "arrays/npy.h"
 #include "dispatch/product.h"
 #include "elements/dtype.h"
-#include "geometry/decomposition.h"
-#include "geometry/layout.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -96,17 +94,15 @@ static pencil_status create_scratch(void *argument) {
     if (is_whole_array)
         upload->scratch.field.indexing = upload->indexing;
     TRY(check_length(upload, upload->announced));
-    return draft_run(dispatcher, &upload->scratch, &(Command){.kind = COMMAND_CREATE_FIELD}, NULL);
+    return draft_run(&upload->scratch, &(Command){.kind = COMMAND_CREATE_FIELD}, NULL);
 }
 
-static pencil_status commit(void *argument) {
-    Upload *upload = argument;
-    return draft_commit(upload->request.dispatcher, &upload->scratch);
+static pencil_status commit(void *scratch) {
+    return draft_commit(scratch);
 }
 
-static pencil_status discard_scratch(void *argument) {
-    Upload *upload = argument;
-    draft_discard(upload->request.dispatcher, &upload->scratch);
+static pencil_status discard_scratch(void *scratch) {
+    draft_discard(scratch);
     return PENCIL_OK;
 }
 
@@ -163,7 +159,7 @@ pencil_status upload_finish(Upload *upload, Field *field, bool *created, Phrase 
     TRY(pump_settle(&upload->pump));
     pump_close(&upload->pump);
     const TransferRequest *request = &upload->request;
-    TRY(inbox_call_passing(&request->dispatcher->inbox, commit, upload, request->socket));
+    TRY(inbox_call_passing(&request->dispatcher->inbox, commit, &upload->scratch, request->socket));
     *field = upload->scratch.field;
     *warning = upload->warning;
     *created = !upload->scratch.replaces;
@@ -176,8 +172,8 @@ void upload_close(Upload *upload) {
     pump_close(&upload->pump);
     pencil_error first = *pencil_last_error();
     if (upload->scratch.is_held)
-        inbox_call(&upload->request.dispatcher->inbox, BETWEEN_TURNS, discard_scratch, upload,
-                   NO_SOCKET);
+        inbox_call(&upload->request.dispatcher->inbox, BETWEEN_TURNS, discard_scratch,
+                   &upload->scratch, NO_SOCKET);
     placement_free(&upload->scratch.placement);
     restore_failure(&first);
     free(upload->header_bytes);

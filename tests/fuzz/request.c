@@ -82,10 +82,8 @@ static pencil_status decode_decompose(json_t *request) {
 static pencil_status decode(const char *name, json_t *request) {
     const Operation *operation = operation_find(name);
     if (operation) {
-        void *arguments = NULL;
-        TRY(operation_decode(operation, request, &CLUSTER, &arguments));
-        free(arguments);
-        return PENCIL_OK;
+        SCOPED(kept_free) Kept *kept = NULL;
+        return operation_decode(operation, request, &CLUSTER, &kept, &(void *){0});
     }
     if (strcmp(name, "grid") == 0)
         return decode_grid(request);

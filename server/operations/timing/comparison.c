@@ -8,7 +8,6 @@
 #include "request/parsing.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define DEFAULT_TOLERANCE 0.1

@@ -1,6 +1,5 @@
 /* Two runs that have ended, compared as a benchmark is with its baseline. */
 #include "operations/timing/comparison.h"
-#include "request/document.h"
 #include "routes/handlers.h"
 
 static pencil_status find_job(void *scheduler, const char *id, Job **job) {
