@@ -151,7 +151,18 @@ TEST(partial_totals_take_a_tenth_of_an_f32_pencil_at_most) {
     }
 }
 
-TEST(an_unknown_gpu_is_refused_by_name) {
+TEST(a_gpu_that_is_newer_than_nvrtc_gets_ptx) {
+    const char *source = "extern \"C\" __global__ void evaluate() {}";
+    char *image;
+    assert_int_equal(compiler_run(source, 990, &image), PENCIL_OK);
+    assert_non_null(strstr(image, ".entry evaluate"));
+    free(image);
+    assert_int_equal(compiler_run(source, 80, &image), PENCIL_OK);
+    assert_memory_equal(image, "\177ELF", 4);
+    free(image);
+}
+
+TEST(a_gpu_that_is_too_old_is_refused_by_name) {
     char *image;
     assert_int_equal(compiler_run("", 11, &image), PENCIL_CUDA_ERROR);
     assert_non_null(strstr(pencil_last_error()->message, "sm_11"));
@@ -166,6 +177,7 @@ int main(int argc, char **argv) {
         SEEDED_TEST(every_step_compiles_in_both_precisions),
         SEEDED_TEST(random_evaluations_compile),
         SEEDED_TEST(partial_totals_take_a_tenth_of_an_f32_pencil_at_most),
-        SEEDED_TEST(an_unknown_gpu_is_refused_by_name)};
+        SEEDED_TEST(a_gpu_that_is_newer_than_nvrtc_gets_ptx),
+        SEEDED_TEST(a_gpu_that_is_too_old_is_refused_by_name)};
     return cmocka_run_group_tests(tests, NULL, NULL) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
