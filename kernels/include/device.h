@@ -108,6 +108,7 @@ typedef struct {
     pencil_status (*allocate)(Device *device, AllocationKind kind, int64_t bytes, Allocation *out);
     void (*release)(Device *device, Allocation *allocation); /* after every peer has unmapped it */
     pencil_status (*share)(Device *device, const Allocation *allocation, ShareHandle *handle);
+    /* A GPU answers PENCIL_UNAVAILABLE if this process still maps what its peer once had there. */
     pencil_status (*map)(Device *device, const ShareHandle *handle, int64_t bytes, char **data);
     void (*unmap)(Device *device, char *data, int64_t bytes);
     Provenance (*trace)(Device *device, const void *data); /* accepts any address */

@@ -1,9 +1,9 @@
 /* Linked with --wrap in place of the CUDA device: the host's, dressed as STAND_IN_GPUS GPUs. It
    aborts when used from a thread in which it is not current. STAND_IN_PEERS makes the peers' memory
-   `isolated`, as Slurm can; `corrupt` to read, as an IOMMU can; or `slow`. With `stuck`, mapping it
-   never returns; with `deaf`, flags that are written there never arrive. STAND_IN_NVRTC=absent
-   leaves it unable to run expressions. Each has STAND_IN_GPU_BYTES of memory, unless a variable of
-   that name says otherwise. */
+   `isolated`, as Slurm can; `stale`, with every third address already mapped; `corrupt` to read, as
+   an IOMMU can; or `slow`. With `stuck`, mapping it never returns; with `deaf`, flags that are
+   written there never arrive. STAND_IN_NVRTC=absent leaves it unable to run expressions. Each has
+   STAND_IN_GPU_BYTES of memory, unless a variable of that name says otherwise. */
 #include "stand_in_gpus.h"
 
 #include "base/failure.h"
@@ -96,6 +96,12 @@ static pencil_status map(Device *device, const ShareHandle *handle, int64_t byte
         pause();
     if (peers_are("isolated"))
         return FAIL(PENCIL_CUDA_ERROR, "the peer's GPU is not visible");
+    static int mappings;
+    static ShareHandle stale;
+    if (peers_are("stale") && mappings++ % 3 == 0)
+        stale = *handle;
+    if (peers_are("stale") && memcmp(&stale, handle, sizeof stale) == 0)
+        return FAIL(PENCIL_UNAVAILABLE, "CUDA has a peer's address already mapped");
     TRY(host->map(current(device), handle, bytes, data));
     *find(peers, NULL) = (Range){*data, bytes};
     return PENCIL_OK;

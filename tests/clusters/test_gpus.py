@@ -50,6 +50,13 @@ def test_one_rank_that_reads_wrong_bytes_turns_all_away_from_peer_access(on_stan
     assert GPU_MEMORY_SENT not in service.log()
 
 
+def test_a_buffer_moves_from_an_address_that_mpi_has_left_mapped(on_stand_ins, rng):
+    stale = {"STAND_IN_PEERS": on_rank_1("stale"), "PENCIL_MEASURE_LINKS": "off"}
+    service = on_stand_ins(2, STAND_IN_MPI="MPICH with CUDA", **stale)
+    assert backend_used(service, rng) == "direct"
+    assert "already mapped" in why_not(on_stand_ins(2, **stale), "direct")
+
+
 def test_isolated_gpus_use_nccl_and_never_give_their_memory_to_mpi(on_stand_ins, rng):
     service = on_stand_ins(
         2,

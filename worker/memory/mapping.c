@@ -51,3 +51,25 @@ pencil_status buffer_map(Pool *pool, Buffer *buffer) {
         buffer_unmap(pool, buffer);
     return status;
 }
+
+/* The allocations that were refused are held meanwhile, so that their addresses cannot return. */
+void buffer_map_or_move(Pool *pool, Buffer *buffer) {
+    enum { MOST_MOVES = 8 };
+    Device *device = pool->device;
+    pencil_error earlier = *pencil_last_error();
+    Allocation refused[MOST_MOVES] = {0};
+    int moves = 0;
+    while (buffer_map(pool, buffer) == PENCIL_UNAVAILABLE && moves < MOST_MOVES) {
+        Allocation *other = &refused[moves++], old = buffer->allocation;
+        pencil_status status =
+            old.bytes > 0 ? device->ops->allocate(device, old.kind, old.bytes, other) : PENCIL_OK;
+        /* This vote also shows that every peer has let go of the old one. */
+        if (team_vote(pool->team, status, NULL) != PENCIL_OK)
+            break;
+        buffer->allocation = *other;
+        *other = old;
+    }
+    for (int i = 0; i < moves; i++)
+        device->ops->release(device, &refused[i]);
+    restore_failure(&earlier);
+}

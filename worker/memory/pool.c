@@ -152,6 +152,8 @@ static pencil_status create(Pool *pool, BufferKind kind, AllocationKind allocati
         pool_discard(pool, buffer);
         return status;
     }
+    if (pool->maps_at_once && kind == BUFFER_DEVICE)
+        buffer_map_or_move(pool, buffer);
     *created = buffer;
     return PENCIL_OK;
 }

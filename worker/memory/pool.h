@@ -61,6 +61,7 @@ typedef struct {
     Queue *queue;
     Device *device, *host;
     int ranks_on_device;
+    bool maps_at_once; /* since MPI maps the peers' memory too; see buffer_map_or_move() */
     int64_t limit, charged, last_id;
     int64_t overdraft;             /* what may be taken beyond the limit for now */
     Buffer *spares[SPARE_BUFFERS]; /* the latest first */
@@ -126,6 +127,11 @@ Buffer *pool_lent_buffer(const Pool *pool, const char *data, int64_t bytes);
 
 /* Makes buffer->peers valid. */
 pencil_status buffer_map(Pool *pool, Buffer *buffer);
+
+/* For a new buffer on a GPU, which holds nothing yet. A CUDA-aware MPI keeps a peer's memory mapped
+   after that is freed, and CUDA refuses to map a new allocation at the same address. The buffer is
+   then allocated anew, elsewhere. If it stays unmapped, buffer_map() says why when it is needed. */
+void buffer_map_or_move(Pool *pool, Buffer *buffer);
 
 /* Local. */
 void buffer_unmap(Pool *pool, Buffer *buffer);

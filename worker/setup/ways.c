@@ -46,6 +46,7 @@ static void note_peer_access(pencil_context *context, PeerAccess access) {
         [PEERS_UNMAPPABLE] = "; if Slurm hides the other GPUs, give srun --gpu-bind=none",
         [PEERS_CORRUPT] = "; over PCIe, peer access needs the IOMMU off"};
     context->maps_peers = access == PEERS_READABLE;
+    context->pool.maps_at_once &= context->maps_peers;
     if (!context->maps_peers)
         snprintf(context->mapping_reason, sizeof context->mapping_reason,
                  "rank %d cannot %s its peers' memory: %.300s%s", pencil_last_error()->rank,
@@ -68,6 +69,12 @@ static bool mpi_is_cuda_aware(void) {
     return ask_open_mpi && ask_open_mpi() == 1 && (!switched_on || *switched_on);
 }
 
+/* MPI is asked only where the user has not said. */
+static bool mpi_takes_gpu_memory(const pencil_context *context) {
+    return context->device->is_cuda && !environment_says("PENCIL_MPI_STAGING", "on") &&
+           (environment_says("PENCIL_MPI_STAGING", "off") || mpi_is_cuda_aware());
+}
+
 /* Within a node, a CUDA-aware MPI relies on the same peer access as `direct`, and does not survive
    its failure. Staged and unstaged ranks would cut their messages differently, so one rank's need
    binds all. */
@@ -76,7 +83,7 @@ static pencil_status choose_staging(pencil_context *context, PeerAccess access) 
     bool on_gpu = context->device->is_cuda;
     bool always = environment_says("PENCIL_MPI_STAGING", "on");
     bool never = environment_says("PENCIL_MPI_STAGING", "off");
-    bool aware = on_gpu && !always && (never || mpi_is_cuda_aware());
+    bool aware = mpi_takes_gpu_memory(context);
     bool endangered = !never && (access == PEERS_UNMAPPABLE || access == PEERS_CORRUPT);
     Ballot ballot = {{[UNAWARE] = !aware, [STAGES] = always || (on_gpu && (!aware || endangered))}};
     TRY(team_vote(&context->team, PENCIL_OK, &ballot));
@@ -101,10 +108,21 @@ static pencil_status survey_with(const Sample *sample) {
     return choose_automatic(context, skips.word[0] || context->team.size == 1 ? NULL : sample);
 }
 
+/* Before the first buffer, since the caller may have given MPI a GPU's memory already. */
+static pencil_status choose_when_to_map(pencil_context *context) {
+    enum { MPI_MAPS, IS_REFUSED };
+    Ballot any = {{[MPI_MAPS] = context->team.node_size > 1 && mpi_takes_gpu_memory(context),
+                   [IS_REFUSED] = environment_says("PENCIL_PEER_MAPPING", "off")}};
+    TRY(team_vote(&context->team, PENCIL_OK, &any));
+    context->pool.maps_at_once = any.word[MPI_MAPS] && !any.word[IS_REFUSED];
+    return PENCIL_OK;
+}
+
 pencil_status survey_ways(pencil_context *context) {
     context->peers_are_remote =
         environment_says("PENCIL_PEERS", "remote") ||
         (context->device->is_cuda && context->ranks_per_device < context->team.node_size);
+    TRY(choose_when_to_map(context));
     Sample sample = {.context = context};
     pencil_status status = context->team.size > 1 ? sample_open(context, &sample) : PENCIL_OK;
     if (status == PENCIL_OK)

@@ -86,7 +86,14 @@ pencil_status cuda_map(Device *, const ShareHandle *handle, int64_t, char **data
     cudaIpcMemHandle_t exported;
     memcpy(&exported, handle, sizeof exported);
     void *mapped;
-    CUDA_TRY(cudaIpcOpenMemHandle, &mapped, exported, cudaIpcMemLazyEnablePeerAccess);
+    cudaError_t error = cudaIpcOpenMemHandle(&mapped, exported, cudaIpcMemLazyEnablePeerAccess);
+    if (error == cudaErrorAlreadyMapped) {
+        cuda_discard(error);
+        return FAIL(PENCIL_UNAVAILABLE,
+                    "CUDA has a peer's address already mapped, as a CUDA-aware MPI leaves it after "
+                    "the memory is freed; with UCX, set UCX_CUDA_IPC_CACHE=n");
+    }
+    TRY(cuda_status(error, "cudaIpcOpenMemHandle"));
     *data = (char *)mapped;
     return PENCIL_OK;
 }
