@@ -69,10 +69,10 @@ add_pytest(releases releases package -m "not extra")
 add_pytest(releases_extra releases extra -m extra)
 add_pytest(workflows deploy/test_workflows.py deploy)
 set(pytest_wrapper ${CMAKE_CURRENT_SOURCE_DIR}/deploy/confined)
-foreach(subject slurm two_hosts container)
+foreach(subject slurm two_hosts slow_parts container)
   add_pytest(${subject} deploy/test_${subject}.py extra)
 endforeach()
-set_tests_properties(two_hosts PROPERTIES RUN_SERIAL ON)
+set_tests_properties(two_hosts slow_parts PROPERTIES RUN_SERIAL ON)
 set_tests_properties(container PROPERTIES TIMEOUT 7200 COST 3000)
 
 # The longest start first, so that no core is left idle at the end.

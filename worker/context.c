@@ -3,16 +3,16 @@
 
 #include "team/clock.h"
 
-enum { RANK_BITS = 22 };
-
-pencil_status context_finish(pencil_context *context, pencil_status mine, int64_t start_ns) {
-    /* In tens of nanoseconds, which leaves room for the rank and still counts to six hours. */
-    int64_t ticks = min64((now_ns() - start_ns) / 10, INT64_MAX >> RANK_BITS);
-    Ballot slowest = {{ticks << RANK_BITS | context->team.rank}};
-    pencil_status status = team_vote(&context->team, mine, &slowest);
-    context->report =
-        (pencil_report){.ms = (double)(slowest.word[0] >> RANK_BITS) * 10 / NS_PER_MS,
-                        .slowest_rank = (int)(slowest.word[0] & ((1 << RANK_BITS) - 1))};
+/* Ranks that wait for each other all take as long, so the slowest is the one that was busy longest.
+ */
+pencil_status context_finish(pencil_context *context, pencil_status mine, Moment start) {
+    enum { LONGEST, BUSIEST };
+    Team *team = &context->team;
+    int64_t ns = now_ns() - start.ns, waited_ns = team->waited_ns - start.waited_ns;
+    Ballot most = {{[LONGEST] = ns, [BUSIEST] = team_bid(team, ns - waited_ns)}};
+    pencil_status status = team_vote(team, mine, &most);
+    context->report = (pencil_report){.ms = (double)most.word[LONGEST] / NS_PER_MS,
+                                      .slowest_rank = winning_rank(most.word[BUSIEST])};
     return status;
 }
 

@@ -137,7 +137,7 @@ static inline Device *no_device(const void *other) {
     REQUIRE(first);                                                                                \
     REQUIRE_ON_ALL((first)->context, second)
 
-/* Collective. Ends an operation that began at `start_ns`, and puts its time in the report. */
-pencil_status context_finish(pencil_context *context, pencil_status mine, int64_t start_ns);
+/* Collective. Ends an operation that began at `start`, and puts its time in the report. */
+pencil_status context_finish(pencil_context *context, pencil_status mine, Moment start);
 
 #endif

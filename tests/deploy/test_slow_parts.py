@@ -89,4 +89,10 @@ def test_a_throttled_rank_is_named(api, rank):
         slow = api.run("benchmark", workload="links", warmup=0, trials=3)["slow"]
     host = api.service.cluster["workers"][rank]["host"]
     assert [(each["rank"], each["host"]) for each in slow["ranks"]] == [(rank, host)]
-    print("slow links:", [(link["from"], link["to"]) for link in slow["links"]])
+
+
+@pytest.mark.parametrize("rank", [0, 3])
+def test_the_slowest_rank_of_each_step_is_the_throttled_one(api, rank):
+    with throttled(api.service.pids[rank]):
+        (case,) = api.run("benchmark", gdims=128, warmup=0, trials=5)["cases"]
+    assert [step["slowest_rank"] for step in case["steps"]] == [rank] * 4

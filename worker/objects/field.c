@@ -18,8 +18,8 @@ pencil_status complete(pencil_context *context, pencil_status queued) {
     return team_vote(&context->team, await_queued(context, queued), NULL);
 }
 
-pencil_status complete_timed(pencil_context *context, pencil_status queued, int64_t start_ns) {
-    return context_finish(context, await_queued(context, queued), start_ns);
+pencil_status complete_timed(pencil_context *context, pencil_status queued, Moment start) {
+    return context_finish(context, await_queued(context, queued), start);
 }
 
 pencil_field field_outline(pencil_context *context, const pencil_grid_settings *grid,

@@ -37,8 +37,8 @@ pencil_status field_zero(const pencil_field *field, Stream stream);
 /* Collective. Waits for the context's own stream, and votes. */
 pencil_status complete(pencil_context *context, pencil_status queued);
 
-/* Collective. The same, putting the time since `start_ns` in the report. */
-pencil_status complete_timed(pencil_context *context, pencil_status queued, int64_t start_ns);
+/* Collective. The same, putting the time since `start` in the report. */
+pencil_status complete_timed(pencil_context *context, pencil_status queued, Moment start);
 
 /* Local. Refuses a `to` that cannot hold the result of an operation on `from`. */
 pencil_status field_check_result(const pencil_field *from, const pencil_field *to,

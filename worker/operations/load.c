@@ -4,7 +4,6 @@
 #include "files/stretches.h"
 #include "include/inspection.h"
 #include "objects/field.h"
-#include "team/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -165,7 +164,7 @@ pencil_status load_inspected(pencil_field *field, const pencil_file *file,
                              pencil_file_report *report) {
     REQUIRE(field);
     REQUIRE_ON_ALL(field->context, file);
-    int64_t start_ns = now_ns();
+    Moment start = team_now(&field->context->team);
     Loading loading = {.field = field,
                        .request = *file,
                        .file = data_file_closed(file->root, &field->context->team.progress)};
@@ -174,7 +173,7 @@ pencil_status load_inspected(pencil_field *field, const pencil_file *file,
     TRY(status);
     if (report)
         *report = loading.report;
-    return context_finish(field->context, PENCIL_OK, start_ns);
+    return context_finish(field->context, PENCIL_OK, start);
 }
 
 pencil_status pencil_load(pencil_field *field, const pencil_file *file,

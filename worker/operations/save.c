@@ -5,7 +5,6 @@
 #include "files/stretches.h"
 #include "files/xdmf.h"
 #include "objects/field.h"
-#include "team/clock.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -118,7 +117,7 @@ pencil_status pencil_save_many(const pencil_field *const fields[], const char *c
     REQUIRE(fields[0]);
     pencil_context *context = fields[0]->context;
     REQUIRE_ON_ALL(context, file);
-    int64_t start_ns = now_ns();
+    Moment start = team_now(&context->team);
     Saving saving = {.team = &context->team, .fields = fields, .request = *file};
     saving.contents = (Contents){&saving.request, saving.arrays, count, saving.stored};
     saving.data = saving.xdmf = replacement_closed(file, &context->team.progress);
@@ -128,7 +127,7 @@ pencil_status pencil_save_many(const pencil_field *const fields[], const char *c
     TRY(status);
     if (report)
         *report = saving.report;
-    return context_finish(context, PENCIL_OK, start_ns);
+    return context_finish(context, PENCIL_OK, start);
 }
 
 pencil_status pencil_save(const pencil_field *field, const pencil_file *file,

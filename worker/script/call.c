@@ -224,9 +224,9 @@ static void run_script(Opening *opening) {
 static pencil_status run_and_close(Opening *opening) {
     pencil_context *context = opening->call->context;
     const Execution *run = &opening->run;
-    int64_t start_ns = now_ns();
+    Moment start = team_now(&context->team);
     run_script(opening);
-    pencil_status status = context_finish(context, outcome_status(&run->outcome), start_ns);
+    pencil_status status = context_finish(context, outcome_status(&run->outcome), start);
     stpcpy(context->report.backend, run->backend);
     for (TransportId id = 0; id < TRANSPORT_COUNT && status != PENCIL_CANCELLED; id++)
         if (run->transports >> id & 1)

@@ -24,6 +24,7 @@ enum {
 typedef struct {
     alignas(CACHE_LINE) _Atomic uint32_t value;
     _Atomic uint32_t sleepers;
+    _Atomic int64_t raised_ns; /* when it last rose to what is awaited */
 } Counter;
 
 typedef struct {
@@ -52,6 +53,7 @@ static bool has_reached(Counter *counter, uint32_t target) {
 }
 
 static void wake_sleepers(Counter *counter) {
+    atomic_store_explicit(&counter->raised_ns, now_ns(), memory_order_relaxed);
     if (atomic_load(&counter->sleepers) > 0)
         syscall(SYS_futex, &counter->value, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
@@ -77,7 +79,7 @@ static bool spin_until_reached(Board *board, Counter *counter, uint32_t target, 
     return true;
 }
 
-static pencil_status await_count(Team *team, Counter *counter, uint32_t target, Vigil vigil) {
+static pencil_status spin_or_sleep(Team *team, Counter *counter, uint32_t target, Vigil vigil) {
     if (spin_until_reached(team->board, counter, target, VOTE_SPIN_NS))
         return PENCIL_OK;
     while (!has_reached(counter, target)) {
@@ -88,6 +90,18 @@ static pencil_status await_count(Team *team, Counter *counter, uint32_t target, 
         TRY(post_keep_vigil(team, &vigil));
         sleep_unless_reached(counter, target, &(struct timespec){.tv_nsec = VOTE_SLEEP_NS});
     }
+    return PENCIL_OK;
+}
+
+/* The wait ends when the counter rises, however late this rank then runs again. */
+static pencil_status await_count(Team *team, Counter *counter, uint32_t target, Vigil vigil) {
+    if (has_reached(counter, target))
+        return PENCIL_OK;
+    int64_t start_ns = now_ns();
+    TRY(spin_or_sleep(team, counter, target, vigil));
+    int64_t raised_ns = atomic_load_explicit(&counter->raised_ns, memory_order_relaxed);
+    /* A rank that spins may see the value before the time is written. */
+    team->waited_ns += (raised_ns >= start_ns ? raised_ns : now_ns()) - start_ns;
     return PENCIL_OK;
 }
 

@@ -80,13 +80,35 @@ void team_show_alive(Team *team) {
         pulse_while_waiting(team->pulse);
 }
 
+Moment team_now(const Team *team) {
+    return (Moment){now_ns(), team->waited_ns};
+}
+
+enum { RANK_BITS = 22 };
+
+/* In tens of nanoseconds, which leaves room for the rank and still counts to six hours. */
+int64_t team_bid(const Team *team, int64_t ns) {
+    const int64_t most = INT64_MAX >> RANK_BITS;
+    return max64(-most, min64(ns / 10, most)) * (1 << RANK_BITS) + team->rank;
+}
+
+int winning_rank(int64_t word) {
+    return (int)(word & ((1 << RANK_BITS) - 1));
+}
+
+/* MPI goes on only while it is looked at, so a long pause between looks is no wait. */
 static pencil_status wait_with(Team *team, Vigil vigil, int count, MPI_Request *requests) {
+    enum { LONGEST_PAUSE_NS = 4 * NS_PER_MS };
+    int64_t since_ns = now_ns();
     for (int looks = 1;; looks++) {
         int done;
         TRY(MPI_CALL(MPI_Testall, count, requests, &done, MPI_STATUSES_IGNORE));
         if (done)
             return PENCIL_OK;
         if (looks == 16) {
+            int64_t now = now_ns();
+            team->waited_ns += min64(now - since_ns, LONGEST_PAUSE_NS);
+            since_ns = now;
             team_show_alive(team);
             TRY(post_keep_vigil(team, &vigil));
             sched_yield();

@@ -45,6 +45,9 @@ typedef struct {
     Post *post;
     struct Pulse *pulse; /* NULL outside the service */
     _Atomic int64_t progress, votes;
+    /* For other ranks, so far. Time for which this rank was kept from running does not count, as
+       far as it can tell, since the others may then be waiting for it. */
+    int64_t waited_ns;
 } Team;
 
 pencil_status mpi_result(int code, const char *call);
@@ -84,6 +87,17 @@ pencil_status team_unite(Team *team, void *bits, int bytes);
 
 /* Collective. Zeroed memory on every rank, or NULL on all. */
 void *team_calloc(Team *team, int64_t count, int64_t size, pencil_status *status);
+
+/* When something began, on this rank's two clocks. */
+typedef struct {
+    int64_t ns, waited_ns;
+} Moment;
+
+Moment team_now(const Team *team);
+
+/* A word of a ballot that comes back as the rank with the longest time. */
+int64_t team_bid(const Team *team, int64_t ns);
+int winning_rank(int64_t word);
 
 /* Waits for MPI while showing that this rank is alive. */
 pencil_status team_wait(Team *team, int count, MPI_Request *requests);

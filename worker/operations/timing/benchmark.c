@@ -13,7 +13,7 @@
 
 typedef struct {
     double ms;
-    int slowest_rank;
+    int64_t waited_ns; /* by this rank, for others */
 } Sample;
 
 typedef struct {
@@ -48,11 +48,12 @@ static pencil_status time_trial(Bench *bench, Step *step, Sample *sample) {
     if (step->kind->reset)
         TRY(step->kind->reset(step));
     TRY(team_vote(&context->team, PENCIL_OK, NULL));
-    int64_t start_ns = now_ns();
+    Moment start = team_now(&context->team);
     TRY(step->kind->run(step));
-    Ballot longest = {{now_ns() - start_ns}};
+    Ballot longest = {{now_ns() - start.ns}};
     TRY(team_vote(&context->team, PENCIL_OK, &longest));
-    *sample = (Sample){(double)longest.word[0] / NS_PER_MS, context->report.slowest_rank};
+    *sample =
+        (Sample){(double)longest.word[0] / NS_PER_MS, context->team.waited_ns - start.waited_ns};
     return PENCIL_OK;
 }
 
@@ -100,8 +101,7 @@ static pencil_step_timing summarize(const Bench *bench, const Step *step) {
                                  .median_ms =
                                      (samples[(count - 1) / 2].ms + samples[count / 2].ms) / 2,
                                  .max_ms = samples[count - 1].ms,
-                                 .weight = step->weight,
-                                 .slowest_rank = samples[count / 2].slowest_rank};
+                                 .weight = step->weight};
     double excess = 0, squares = 0;
     for (int i = 0; i < count; i++)
         excess += samples[i].ms - timing.min_ms;
@@ -114,13 +114,27 @@ static pencil_step_timing summarize(const Bench *bench, const Step *step) {
     return timing;
 }
 
+/* The rank that the others waited for is the one that waited least itself, over all the trials. */
+static pencil_status find_slowest_rank(const Bench *bench, int *rank) {
+    Team *team = &bench->context->team;
+    int64_t waited_ns = 0;
+    for (int i = 0; i < bench->sample_count; i++)
+        waited_ns += bench->samples[i].waited_ns;
+    Ballot least = {{team_bid(team, -waited_ns)}};
+    TRY(team_vote(team, PENCIL_OK, &least));
+    *rank = winning_rank(least.word[0]);
+    return PENCIL_OK;
+}
+
 /* Takes the status of opening the step, and closes it. */
 static pencil_status time_step(Bench *bench, Step *step, pencil_status status,
                                pencil_step_timing *timing) {
     if (status == PENCIL_OK)
         status = run_trials(bench, step);
-    if (status == PENCIL_OK && bench->verdict == TIMED)
+    if (status == PENCIL_OK && bench->verdict == TIMED) {
         *timing = summarize(bench, step);
+        status = find_slowest_rank(bench, &timing->slowest_rank);
+    }
     close_step(step);
     return status;
 }

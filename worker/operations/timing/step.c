@@ -4,7 +4,6 @@
 #include "movement/movement.h"
 #include "operations/benchmark.h"
 #include "operations/mismatches.h"
-#include "team/clock.h"
 
 #include <inttypes.h>
 
@@ -148,11 +147,11 @@ pencil_status open_halo_step(Step *step, pencil_context *context, const pencil_w
 
 static pencil_status run_copy(Step *step) {
     pencil_context *context = step->input.context;
-    int64_t start_ns = now_ns();
+    Moment start = team_now(&context->team);
     pencil_status status =
         DEVICE_CALL(context, copy_bytes, context->queue.stream, step->output.data, step->input.data,
                     step->input.layout.bytes);
-    return complete_timed(context, status, start_ns);
+    return complete_timed(context, status, start);
 }
 
 pencil_status open_copy_step(Step *step, pencil_context *context, const pencil_workload *workload) {
