@@ -2199,8 +2199,8 @@ components:
         usual_gb_per_s:
           $ref: "#/components/schemas/Measure"
           description: |
-            The median of the ranks, or of the links within nodes; between nodes, the upper quartile.
-            Only nodes with as many ranks are compared.
+            Of the geometric means of the trials: the median among ranks, or among links within nodes;
+            between nodes, the upper quartile. Only nodes with as many ranks are compared.
         spread: {$ref: "#/components/schemas/Measure", description: "The trials' standard deviation over their mean."}
         slow: {type: boolean}
     Link:

@@ -559,7 +559,7 @@ typedef struct {
     int from, to;
     char backend[12];      /* "direct", "nccl" or "mpi"; empty for a rank's own */
     double gb_per_s;       /* in its best trial */
-    double usual_gb_per_s; /* of the links that are like it */
+    double usual_gb_per_s; /* in a typical trial of the links that are like it */
     double spread;         /* the trials' standard deviation over their mean */
     bool is_slow;          /* it is well below the usual */
 } pencil_link;

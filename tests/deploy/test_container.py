@@ -152,7 +152,8 @@ def test_the_hosts_mpirun(image, options, pytestconfig, tmp_path, rng):
         # Only root's containers see each other without it.
         assert backend == "direct" or (not options and os.geteuid() != 0)
         if image.device == "cuda":
-            assert "nccl" in service.cluster["versions"]
+            (nccl,) = (b for b in service.cluster["transpose_backends"] if b["name"] == "nccl")
+            assert nccl["available"] or "needs a GPU for each rank" in nccl["reason"]
         else:
             assert service.cluster["hdf5"]["available"]
         service.stop()

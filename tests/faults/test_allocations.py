@@ -132,6 +132,10 @@ class Case:
         yield self.api.post("load", field="u", path="u.h5")
         assert_same_bits(self.api.download("u"), -self.array)
 
+    def links(self):
+        yield (reply := self.api.post("benchmark", workload="links", warmup=0, trials=1))
+        assert len(reply.json["result"]["links"]) == 2
+
     def autotune(self):
         options = {"warmup": 0, "trials": 1, "halo": 1, "pdims": [RANKS, 1], "save_as": "best"}
         yield (reply := self.api.post("autotune", gdims=self.gdims, **options))
@@ -151,7 +155,7 @@ REQUESTS = [
     *("fft", "cosines", "spectrum", "poisson", "solve"),
     *("resample linear", "resample spectral"),
     *("save", "load"),
-    "autotune",
+    *("links", "autotune"),
 ]
 
 

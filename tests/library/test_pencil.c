@@ -83,6 +83,7 @@ static void one_ranks_mistake_leaves_nobody_waiting(void) {
     tuning.workload.trials += odd;
     REFUSED(pencil_benchmark(context, &tuning.workload, NULL, &timed));
     REFUSED(pencil_autotune(context, &tuning, NULL, &best));
+    REFUSED(pencil_measure_links(context, &(pencil_link_options){odd, 1}, NULL, NULL, NULL));
     REFUSED(odd ? pencil_refuse(context, "no input file")
                 : pencil_update_halos(to, NULL, PENCIL_BLOCKING));
     EXPECT(pencil_last_error()->rank == 1 &&
@@ -238,9 +239,24 @@ static void any_rank_can_cancel_a_benchmark(void) {
     stop();
 }
 
+static void every_rank_learns_of_all_links(void) {
+    start((pencil_context_options){0});
+    pencil_link links[world_size * PENCIL_MAX_LINKS_PER_RANK];
+    int count, into_this = 0;
+    OK(pencil_measure_links(context, &(pencil_link_options){.trials = 1}, NULL, links, &count));
+    for (int i = 0; i < count; i++) {
+        EXPECT(links[i].gb_per_s > 0 && (links[i].from == links[i].to) == !links[i].backend[0]);
+        into_this += links[i].to == world_rank;
+    }
+    /* With several GPUs: its own, one from its node, and one from the other. */
+    EXPECT(into_this == (several_gpus ? 3 : world_size) && count == world_size * into_this);
+    stop();
+}
+
 int main(int argc, char **argv) {
     const Test tests[] = {
         TEST(wrapped_fields_transpose_in_any_memory),
+        TEST(every_rank_learns_of_all_links),
         TEST(direct_needs_no_workspace_for_library_memory),
         TEST(ranks_may_differ_in_padding),
         TEST(peers_wait_for_work_on_the_default_stream),

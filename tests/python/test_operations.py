@@ -69,6 +69,12 @@ def test_cases_are_records_for_pandas(api, service):
     assert len(table.drop_duplicates()) == 4  # every cell can be hashed
     assert next(service.jobs(op="benchmark")).result() == service.job(job.id).result()
 
+    again = service.submit("benchmark", sweep=sweep, trials=1, warmup=0, baseline=job.id)
+    speedups = list(pd.DataFrame(again.result()["cases"])["speedup"])
+    comparison = again.compare(job, tolerance=1e9)
+    assert [pair["speedup"] for pair in comparison["cases"]] == speedups
+    assert comparison["verdict"] == "level"
+
     tuning = service.autotune(gdims=8, trials=1, warmup=0)
     table = pd.DataFrame(tuning["cases"])
     assert list(table.loc[table["cost_ms"].idxmin(), "pdims"]) == tuning["best"]["pdims"]

@@ -28,6 +28,9 @@ def test_a_history_opens_whole_and_takes_more(launch, tmp_path, version):
         assert api.get(f"/v1/jobs/{job}") == json.loads(document)
         earlier = [json.loads(line) for line in events.splitlines()]
         assert api.request("GET", f"/v1/jobs/{job}/events").events[: len(earlier)] == earlier
+        comparison = api.get(f"/v1/jobs/{job}/comparison", baseline=job)
+        cases = json.loads(document)["result"]["cases"]
+        assert [pair["speedup"] for pair in comparison["cases"]] == [1] * len(cases)
     with open_history(tmp_path) as database:
         assert database.execute("SELECT * FROM tunings").fetchall() == tunings != []
 
