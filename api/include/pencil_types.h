@@ -342,7 +342,7 @@ typedef struct {
 typedef struct {
     char backend[24]; /* what moved the data, such as "direct" or "direct+nccl" */
     double ms; /* on the slowest rank, without set-up; on a stream, only the time to queue it */
-    int slowest_rank;
+    int slowest_rank; /* that the others waited for; in a repeated call, this one */
 } pencil_report;
 
 /* What lies beyond an edge of the domain, for the points a, b, c that follow it. */
@@ -531,7 +531,7 @@ typedef struct {
     double min_ms, median_ms, mean_ms, max_ms, std_ms;
     double gb_per_s; /* bytes read plus bytes written, over the median */
     double weight;
-    int slowest_rank;
+    int slowest_rank; /* that the others waited for */
 } pencil_step_timing;
 
 /* A timed workload. Times are wall clock on the slowest rank, from a barrier. */
