@@ -32,6 +32,20 @@ static void start(int nodes, bool checks) {
     OK(pencil_malloc(context, (int64_t)MANY * ROOM, (void **)&lent));
 }
 
+/* NOLINTBEGIN(bugprone-reserved-identifier): LeakSanitizer's, where it is linked */
+__attribute__((weak)) void __lsan_disable(void);
+__attribute__((weak)) void __lsan_enable(void);
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* Ranks that part ways never free their communicators, which may hold messages and a vote. */
+static void start_for_parting(int nodes) {
+    if (__lsan_disable)
+        __lsan_disable();
+    start(nodes, false);
+    if (__lsan_enable)
+        __lsan_enable();
+}
+
 static void stop(void) {
     pencil_grid_destroy(grid);
     pencil_context_destroy(context);
@@ -265,7 +279,7 @@ static void agree_on_calls(void) {
 static void ranks_that_part_ways_get_an_error(void) {
     for (int variant = 0; variant < 2 * PARTINGS; variant++) {
         snprintf(scene, sizeof scene, "in variant %d", variant);
-        start(1 + variant / PARTINGS, false);
+        start_for_parting(1 + variant / PARTINGS);
         agree_on_calls();
         part_ways(variant % PARTINGS);
         for (int axis = 0; axis < 2 && variant % 3 > 0; axis++)
@@ -295,7 +309,7 @@ static void checked_calls_fail_at_once_and_do_no_harm(void) {
 
 static void a_rank_that_never_comes_is_given_up(void) {
     setenv("PENCIL_WAIT_TIMEOUT", "2", true);
-    start(2, false);
+    start_for_parting(2);
     unsetenv("PENCIL_WAIT_TIMEOUT");
     agree_on_calls();
     if (world_rank != 2)
@@ -342,7 +356,7 @@ static void every_kind_of_fence_keeps_the_order(void) {
 static void a_failure_of_nccl_is_no_success_elsewhere(void) {
     if (!several_gpus || on_gpu)
         return;
-    start(2, false);
+    start_for_parting(2);
     agree_on_calls();
     if (world_rank == 2)
         setenv("STAND_IN_NCCL", "cannot send", true);
