@@ -146,7 +146,7 @@ static int serve(Service *service, Worker *worker) {
                            .service = service,
                            .access = &service->access,
                            .options = &service->options,
-                           .id = database_service(service->history)};
+                           .id = service->history->service};
     Supervisor supervisor = {0};
     Daemon daemon = {0};
     pencil_status status = start_threads(service, &supervisor, &daemon);

@@ -1,5 +1,4 @@
 #include "base/failure.h"
-#include "elements/dtype.h"
 #include "exactness.h"
 
 #include <math.h>

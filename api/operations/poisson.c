@@ -2,8 +2,6 @@
 
 #include "base/failure.h"
 #include "base/names.h"
-#include "geometry/basis_kinds.h"
-#include "geometry/description.h"
 #include "transforms.h"
 
 #include <inttypes.h>

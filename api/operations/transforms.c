@@ -1,7 +1,6 @@
 #include "transforms.h"
 
 #include "base/failure.h"
-#include "base/integers.h"
 #include "elements/dtype.h"
 #include "geometry/basis_kinds.h"
 

@@ -41,19 +41,6 @@ static const char *const MIGRATIONS[] = {
     "CREATE INDEX IF NOT EXISTS jobs_by_op_and_state ON jobs (op, state, id);",
 };
 
-struct SqlConnection {
-    pthread_mutex_t lock; /* recursive, so that a transaction can hold it */
-    sqlite3 *sqlite;
-    double patience;
-};
-
-struct Database {
-    atomic_int references;
-    SqlConnection for_requests, for_recorder; /* a history in memory has only the first */
-    int liveness_file;
-    uint32_t service;
-};
-
 static const char *file_of(const SqlConnection *connection) {
     return sqlite3_db_filename(connection->sqlite, "main");
 }
@@ -276,14 +263,6 @@ void database_close(Database *database) {
     free(database);
 }
 
-SqlConnection *database_for_requests(Database *database) {
-    return &database->for_requests;
-}
-
 SqlConnection *database_for_recorder(Database *database) {
     return database->for_recorder.sqlite ? &database->for_recorder : &database->for_requests;
-}
-
-uint32_t database_service(const Database *database) {
-    return database->service;
 }

@@ -7,8 +7,23 @@
 
 #include "pencil_types.h"
 
-typedef struct Database Database;
-typedef struct SqlConnection SqlConnection;
+#include <pthread.h>
+#include <stdatomic.h>
+
+typedef struct {
+    pthread_mutex_t lock; /* recursive, so that a transaction can hold it */
+    struct sqlite3 *sqlite;
+    double patience;
+} SqlConnection;
+
+typedef struct {
+    atomic_int references;
+    /* The recorder has a connection of its own, so that reading goes on while a write is held up.
+           A history in memory has only the first. */
+    SqlConnection for_requests, for_recorder;
+    int liveness_file;
+    uint32_t service; /* this service's number, which no other living one has */
+} Database;
 
 /* Creates the directory and migrates the schema as needed; with NULL, nothing outlives the process.
    SQL may ask is_alive(service) of any service's number. */
@@ -18,12 +33,8 @@ pencil_status database_open(const char *directory, Database **opened);
 Database *database_retain(Database *database);
 void database_close(Database *database); /* accepts NULL */
 
-/* The recorder has a connection of its own, so that reading goes on while a write is held up. */
-SqlConnection *database_for_requests(Database *database);
+/* Its own if it has one. */
 SqlConnection *database_for_recorder(Database *database);
-
-/* This service's number, which no other living one has. */
-uint32_t database_service(const Database *database);
 
 /* A row's columns as text, or NULL. They last until the function returns. */
 typedef void (*RowFunction)(void *user, const char *const columns[]);

@@ -23,7 +23,7 @@ enum { MOST_DELETED_AT_ONCE = 1024, DELETION_PAUSE_MICROSECONDS = 10000 };
 enum { LONGEST_SQL = 1024 };
 
 static Phrase service_number(const Database *database) {
-    return phrase_of("%ld", (long)database_service(database));
+    return phrase_of("%ld", (long)database->service);
 }
 
 static JobId id_from(const char *text) {
@@ -116,7 +116,7 @@ static void restore_row(void *user, const char *const columns[]) {
 }
 
 static pencil_status find_job(Database *database, const char *column, const char *key, Job **job) {
-    SqlConnection *connection = database_for_requests(database);
+    SqlConnection *connection = &database->for_requests;
     *job = NULL;
     char sql[LONGEST_SQL];
     /* json() takes out any spaces, which the readers of a job's text do not expect. */
@@ -150,7 +150,7 @@ pencil_status history_find_keyed(Database *database, const char *idempotency_key
 
 pencil_status history_listing(Database *database, const char *id, char **text) {
     *text = NULL;
-    TRY(sql_run(database_for_requests(database),
+    TRY(sql_run(&database->for_requests,
                 "SELECT coalesce(summary, document) FROM jobs "
                 "WHERE id = ?1 AND NOT " UNFINISHED " AND NOT " LACKS_RESULT,
                 1, &id, copy_column, text));
@@ -188,8 +188,7 @@ pencil_status history_list(Database *database, const JobFilter *filter, int most
                  terms.text, most);
     const char *parameters[] = {filter->op, filter->id, filter->before, filter->state,
                                 service.text};
-    return sql_run(database_for_requests(database), sql, COUNT_OF(parameters), parameters,
-                   append_id, list);
+    return sql_run(&database->for_requests, sql, COUNT_OF(parameters), parameters, append_id, list);
 }
 
 typedef struct {
@@ -217,7 +216,7 @@ pencil_status history_delete(Database *database, const JobFilter *filter, int64_
         Deletion deletion = {.candidates.ids = ids};
         TRY(history_list(database, &rest, MOST_DELETED_AT_ONCE, &deletion.candidates));
         if (deletion.candidates.count > 0)
-            TRY(sql_write(database_for_requests(database), delete_ended, &deletion));
+            TRY(sql_write(&database->for_requests, delete_ended, &deletion));
         *deleted += deletion.deleted;
         if (deletion.candidates.count < MOST_DELETED_AT_ONCE)
             return PENCIL_OK;

@@ -18,8 +18,7 @@ typedef struct {
 
 /* Versions are counted anew at each start, so the tag names the service too. */
 Phrase entity_tag(const Exchange *exchange, uint64_t version) {
-    return phrase_of("\"%08" PRIx32 "-%" PRIx64 "\"", database_service(exchange->service->history),
-                     version);
+    return phrase_of("\"%08" PRIx32 "-%" PRIx64 "\"", exchange->service->history->service, version);
 }
 
 /* With one more member, unless its text is empty. */

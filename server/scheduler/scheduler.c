@@ -78,7 +78,7 @@ static pencil_status create_entry(Scheduler *scheduler, const Operation *operati
                                   Entry **created) {
     int64_t now = max64(calendar_microseconds(), scheduler->last_created + 1);
     scheduler->last_created = now;
-    JobId id = job_id(now, database_service(scheduler->history));
+    JobId id = job_id(now, scheduler->history->service);
     json_auto_t *machine =
         operation->durable ? dispatcher_machine_json(scheduler->dispatcher) : NULL;
     Job *job = machine || !operation->durable

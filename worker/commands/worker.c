@@ -62,6 +62,15 @@ static pencil_status watch_for_isolation(Worker *worker, double op_timeout) {
     return team_vote(team, watches ? watchdog_start(&worker->watchdog) : PENCIL_OK, NULL);
 }
 
+static pencil_status set_up(Worker *worker, const WorkerOptions *options) {
+    memcpy(worker->data_dir, options->data_dir, sizeof worker->data_dir);
+    TRY(open_arena(worker));
+    TRY(survey_cluster(worker));
+    TRY(watch_for_isolation(worker, options->op_timeout));
+    TRY(survey_capacity(worker));
+    return pulse_open(&worker->context->team);
+}
+
 static pencil_status open_with(const WorkerOptions *options, Worker **worker) {
     pencil_context *context;
     TRY(pencil_context_create(
@@ -78,18 +87,9 @@ static pencil_status open_with(const WorkerOptions *options, Worker **worker) {
         return status;
     }
     opened->context = context;
-    memcpy(opened->data_dir, options->data_dir, sizeof opened->data_dir);
     pthread_mutex_init(&opened->memory_lock, NULL);
     pthread_mutex_init(&opened->objects_lock, NULL);
-    status = open_arena(opened);
-    if (status == PENCIL_OK)
-        status = survey_cluster(opened);
-    if (status == PENCIL_OK)
-        status = watch_for_isolation(opened, options->op_timeout);
-    if (status == PENCIL_OK)
-        status = survey_capacity(opened);
-    if (status == PENCIL_OK)
-        status = pulse_open(&context->team);
+    status = set_up(opened, options);
     if (status == PENCIL_OK)
         *worker = opened;
     else

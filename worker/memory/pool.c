@@ -3,7 +3,6 @@
 #include "team/pulse.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 _Static_assert((int)SPARE_BUFFERS <= (int)BALLOT_WORDS, "one vote must cover all spare buffers");
 _Static_assert((int)WORKSPACES <= (int)BALLOT_WORDS, "one vote must cover all workspaces");

@@ -3,8 +3,6 @@
 #include "fence.h"
 #include "greeting.h"
 
-#include <string.h>
-
 /* The words of the vote that prepares. A fingerprint takes two. */
 enum { LONGEST_MESSAGE, MOST_PEERS, PEERS_READ, DETOUR, NEEDS_POOL, STRIDES_FINGERPRINT };
 

@@ -1,5 +1,4 @@
 #include "operations/halo.h"
-#include "geometry/decomposition.h"
 #include "script/call.h"
 
 /* Halos that span many pencils on several axes make the product of their segments in one pass, and

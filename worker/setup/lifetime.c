@@ -2,7 +2,6 @@
 #include "context.h"
 #include "environment.h"
 #include "movement/fence.h"
-#include "movement/source.h"
 #include "script/prepared.h"
 #include "survey.h"
 #include "team/clock.h"

@@ -1,7 +1,6 @@
 #include "evaluator.h"
 
 #include "elements/dtype.h"
-#include "operations/compute.h"
 
 #include <string.h>
 
