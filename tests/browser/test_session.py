@@ -174,9 +174,8 @@ def test_the_page_tells_of_a_stopped_service_and_finds_its_runs_after_a_restart(
     page.click("Experiments")
     page.find("[name=benchmark]")
     service.stop()
-    launch(3, *options, *same_place)
-    page.see("#connection", "3 ranks")
-    page.until(lambda: page.find("[name=benchmark] .primary").click() or True, "the form")
+    backends = launch(3, *options, *same_place).cluster["transpose_backends"]
+    page.click(f"Run {2 * sum(backend['available'] for backend in backends)} cases")
     page.see(".badge", "done")
     shown = {(row["Grid"], row["Process grid"]) for row in page.table("[aria-label=Cases]")}
     assert shown == {("12×12×12", "1×3"), ("12×12×12", "3×1")}
@@ -211,8 +210,8 @@ def test_the_outcome_of_an_action_outlasts_an_outage_and_slow_work_shows(
     page.enter({"Plane": "x–z", "Expression": "2 * u\n"})
     page.click("Y pencils")
     page.click("Save")
-    page.see("[aria-label=Slice]", "did not answer")
-    page.until(lambda: len(page.visible(".problem")) == 4, "each to fail")
+    for card in ("Slice", "Field", "New field", "Save to a file"):
+        page.see(f"[aria-label='{card}'] .problem", "did not answer")
     page.slow_down()
     page.find("[aria-label^='The plane y = 2']")
     assert not page.visible("#gone, [aria-label=Slice] .problem")

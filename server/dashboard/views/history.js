@@ -1,10 +1,10 @@
 // History: benchmarks and autotunes, newest first, with those from before a restart. Searching,
 // filtering and sorting take in all of them, not only those in sight.
-import { api } from "../service/api.js";
 import { isActive } from "../service/jobs.js";
 import { newestRuns } from "../runs/ledger.js";
+import { picked, picking } from "../runs/picking.js";
 import { badges, runLink, runTitle } from "../runs/report.js";
-import { button, keepFresh, reporting, statusLine, working } from "../widgets/actions.js";
+import { button, keepFresh, statusLine, working } from "../widgets/actions.js";
 import { empty, fill, h, note, row, stack } from "../widgets/dom.js";
 import { enter, entriesOf, input, labelled, select, typed } from "../widgets/form.js";
 import {
@@ -37,8 +37,8 @@ const STATES = [
   "faster",
 ];
 
-/** With the address's settings, these bring the user back to the same place. */
-const lastVisit = { picked: new Set(), scrolled: [0, 0] };
+/** Of the table and of the page. With the address, this brings the user back to the same place. */
+let scrolled = [0, 0];
 
 /** @param {Run} run */
 const winnerText = ({ job, best }) =>
@@ -101,61 +101,6 @@ function sieveOf(form) {
 /** @type {(name: string, choices: string[]) => HTMLSelectElement} */
 const filterMenu = (name, choices) => select(name, [["", "any"], ...choices.map((each) => [each])]);
 
-/**
- * The boxes that pick runs, and the buttons that act on those.
- * @type {(status: HTMLElement, redraw: () => void, renew: () => void) => {buttons: HTMLElement[], column: (runs: Run[]) => Column<Run>}}
- */
-function picking(status, redraw, renew) {
-  const { picked } = lastVisit;
-  /** @type {Run[]} */
-  let offered = [];
-  const compare = button(
-    "Compare",
-    () => (location.hash = `#/compare/${[...picked].sort().join("/")}`),
-    { class: "primary" },
-  );
-  const all = button("Pick all", () => {
-    const wantsAll = picked.size < offered.length;
-    for (const { job } of offered) picked[wantsAll ? "add" : "delete"](job.id);
-    redraw();
-  });
-  async function deletePicked() {
-    const ids = [...picked];
-    if (!confirm(`Delete ${counted(ids.length, "run")}? This cannot be undone.`)) return "";
-    let deleted = 0;
-    for (const id of ids) deleted += (await api("DELETE", `jobs?id=${id}`)).deleted;
-    renew();
-    return `Deleted ${counted(deleted, "run")}.${deleted < ids.length ? " A run that has not ended stays." : ""}`;
-  }
-  const remove = button("Delete", reporting(status, "Deleting…", deletePicked), {
-    class: "danger",
-  });
-  /** @param {Run} run */
-  const box = ({ job: { id, created } }) =>
-    h("input", {
-      type: "checkbox",
-      checked: picked.has(id),
-      "aria-label": `Pick the run of ${timeText(created)}`,
-      "data-key": `pick ${id}`,
-      change() {
-        if (!picked.delete(id)) picked.add(id);
-        redraw();
-      },
-    });
-  return {
-    buttons: [all, remove, compare],
-    column(runs) {
-      // What is no longer listed must not be deleted unseen.
-      const ids = new Set((offered = runs).map(({ job }) => job.id));
-      for (const id of picked) if (!ids.has(id)) picked.delete(id);
-      all.textContent = picked.size > 0 && picked.size === runs.length ? "Pick none" : "Pick all";
-      compare.disabled = picked.size !== 2;
-      remove.disabled = picked.size === 0;
-      return { title: "Pick", show: box };
-    },
-  };
-}
-
 /** @type {View} */
 export async function showHistory(root, { query, signal }) {
   const place = recallPlace("history", query);
@@ -174,7 +119,7 @@ export async function showHistory(root, { query, signal }) {
     labelled("State", filterMenu("state", STATES)),
   );
   /** @type {Table<Run>} */
-  const table = new Table(({ job }) => lastVisit.picked.has(job.id));
+  const table = new Table(({ job }) => picked.has(job.id));
   const picker = picking(status, draw, () => hurry());
   const tally = note();
   let count = Number(place.get("count")) || PAGE_RUNS;
@@ -213,7 +158,7 @@ export async function showHistory(root, { query, signal }) {
     none.hidden = runs.length > 0;
     some.hidden = runs.length === 0;
     table.show([picker.column(listed), ...COLUMNS], listed);
-    const { size } = lastVisit.picked;
+    const { size } = picked;
     const extent = needsAll() ? `${listed.length} of ${runs.length}. ` : "";
     fill(tally, extent, size > 0 ? `${size} picked.` : "Pick two to compare them.");
   }
@@ -229,8 +174,8 @@ export async function showHistory(root, { query, signal }) {
     [runs, drawnFor] = [latest, asked];
     draw();
     if (!isDrawn) {
-      table.element.scrollTop = lastVisit.scrolled[0];
-      scrollTo(0, lastVisit.scrolled[1]);
+      table.element.scrollTop = scrolled[0];
+      scrollTo(0, scrolled[1]);
     }
     isDrawn = true;
   }
@@ -238,7 +183,7 @@ export async function showHistory(root, { query, signal }) {
   table.order = place.get("sort") ?? "";
   table.element.addEventListener("sort", change);
   signal.addEventListener("abort", () => {
-    if (isDrawn) lastVisit.scrolled = [table.element.scrollTop, scrollY];
+    if (isDrawn) scrolled = [table.element.scrollTop, scrollY];
   });
   none.hidden = some.hidden = true;
   root.append(stack(trouble, none, some, reading));
