@@ -938,10 +938,24 @@ components:
         - $ref: "#/components/schemas/Scalar"
         - {type: array, items: {$ref: "#/components/schemas/Scalar"}}
     Values:
-      description: An element, or nested arrays of elements.
+      description: An element, or arrays of elements nested up to four deep.
+      # Spelled out, since openapi-typescript cannot make a type that refers to itself.
+      anyOf:
+        - $ref: "#/components/schemas/ValuesOfPlane"
+        - type: array
+          items:
+            anyOf:
+              - $ref: "#/components/schemas/ValuesOfPlane"
+              - {type: array, items: {$ref: "#/components/schemas/ValuesOfPlane"}}
+    ValuesOfPlane:
+      description: An element, or arrays of elements along one or two axes.
       anyOf:
         - $ref: "#/components/schemas/Scalar"
-        - {type: array, items: {$ref: "#/components/schemas/Values"}}
+        - type: array
+          items:
+            anyOf:
+              - $ref: "#/components/schemas/Scalar"
+              - {type: array, items: {$ref: "#/components/schemas/Element"}}
 
     # Values, as requests may give them.
 
