@@ -467,6 +467,7 @@ def test_the_links_are_measured_and_runs_are_judged_against_a_baseline(api, page
     verdict = "slower" if ratio < 1 else "faster"
     judged = {row["Backend"]: (row["Speed-up"], row["Verdict"]) for row in page.table(CASES)}
     assert judged["direct"] == (f"{ratio:.2f}×", verdict)
+    page.see("[aria-label=Run] .note", f"1 {verdict}")
     page.click("Compare them")
     page.see(".verdict", f"B is {verdict} than A")
     page.enter({"Tolerance": "100000000%\n"})

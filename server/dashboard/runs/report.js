@@ -25,7 +25,7 @@ import { caseColumns, casesOf, untried } from "./cases.js";
 import { heatMapCard, winners } from "./heat_map.js";
 import { linkCards } from "./links.js";
 import { VERDICTS } from "./verdict.js";
-/** @import {Case, Job, Skip} from "../service/types.js" */
+/** @import {Case, Job, Judged, Skip} from "../service/types.js" */
 
 /** @type {(job: Job, label: string) => HTMLElement} */
 export const runLink = (job, label) =>
@@ -108,6 +108,13 @@ function outcome(job) {
 /** @param {Job} job */
 function verdictLine({ id, request: { baseline, tolerance }, result }) {
   if (!result?.verdict) return "";
+  // One slower case decides, so the others' verdicts belong beside it.
+  const entries = [result.cases, result.links, result.ranks].flatMap(
+    (list) => /** @type {Judged[]} */ (list ?? []),
+  );
+  const tally = Object.keys(VERDICTS).map(
+    (word) => `${entries.filter(({ verdict }) => verdict === word).length} ${word}`,
+  );
   const query = tolerance === undefined ? "" : `?tolerance=${tolerance}`;
   return row(
     h(
@@ -117,6 +124,7 @@ function verdictLine({ id, request: { baseline, tolerance }, result }) {
       h("a", { href: `#/runs/${baseline}` }, "its baseline"),
       ".",
     ),
+    note(`${tally.join(", ")}.`),
     h("a", { href: `#/compare/${baseline}/${id}${query}` }, "Compare them"),
   );
 }
