@@ -129,6 +129,10 @@ static inline Device *no_device(const void *other) {
     TRY(team_object(&(context)->team,                                                              \
                     (pointer) ? PENCIL_OK : FAIL_PARAM(#pointer, #pointer " is NULL")))
 
+/* The first vote of a call whose arguments may differ by rank: all must at least be making it. */
+#define VOTE_ON_CALL(context, status)                                                              \
+    team_vote_alike(&(context)->team, status, FINGERPRINT(0, __func__), "their order")
+
 /* In place of REQUIRE, for a collective call with two fields: either leads to the other ranks. */
 #define REQUIRE_EITHER(first, second)                                                              \
     if (second) {                                                                                  \

@@ -9,8 +9,9 @@ static pencil_status check_request(int64_t bytes, void **data) {
 pencil_status pencil_malloc(pencil_context *context, int64_t bytes, void **data) {
     REQUIRE(context);
     Pool *pool = &context->pool;
+    TRY(VOTE_ON_CALL(context, check_request(bytes, data)));
     Ballot largest = {{bytes}};
-    TRY(team_vote(&context->team, check_request(bytes, data), &largest));
+    TRY(team_vote(&context->team, PENCIL_OK, &largest));
     *data = NULL;
     if (largest.word[0] == 0)
         return PENCIL_OK;
@@ -37,6 +38,7 @@ static Buffer **find_link(Pool *pool, const void *data, int64_t id) {
 
 pencil_status pencil_free(pencil_context *context, void *data) {
     REQUIRE(context);
+    TRY(VOTE_ON_CALL(context, PENCIL_OK));
     Pool *pool = &context->pool;
     /* A rank that was given NULL learns from the others which allocation is meant. */
     const Buffer *mine = data ? *find_link(pool, data, 0) : NULL;
@@ -72,6 +74,7 @@ pencil_status pencil_offer_workspace(pencil_context *context, void *data, int64_
 
 pencil_status pencil_trim(pencil_context *context) {
     REQUIRE(context);
+    TRY(VOTE_ON_CALL(context, PENCIL_OK));
     TRY(context->pool.is_in_graph ? exports_collect(&context->pool.exports)
                                   : exports_withdraw(&context->pool.exports, NULL));
     pool_trim(&context->pool);

@@ -8,8 +8,7 @@ pencil_status pencil_barrier(pencil_context *context, double *waits_ms) {
     REQUIRE(context);
     Team *team = &context->team;
     int64_t start_ns = now_ns();
-    TRY(team_vote_alike(team, queue_settle(&context->queue), FINGERPRINT(0, __func__),
-                        "their order"));
+    TRY(VOTE_ON_CALL(context, queue_settle(&context->queue)));
     double wait_ms = (double)(now_ns() - start_ns) / NS_PER_MS;
     pencil_status status;
     double *all = team_calloc(team, team->size, sizeof *all, &status);

@@ -8,7 +8,7 @@ import pytest
 
 from harness.arrays import assert_same_bits, random_bits
 
-netCDF4 = pytest.importorskip("netCDF4")  # noqa: N816
+netCDF4 = pytest.importorskip("netCDF4")
 xarray = pytest.importorskip("xarray")
 
 X, Z = [0.5, 1.5, 2.5, 3.5, 4.5], [0.01, 0.1, 1 / 3]

@@ -96,9 +96,9 @@ def test_vtk_finds_the_values_at_their_coordinates(files, data, rng, form, dtype
 @pytest.mark.parametrize(
     ("path", "name"),
     [
-        ("écoulement.h5", "ρ"),
+        ("écoulement.h5", "ω"),
         (" u.h5", "größe é"),
-        ("é.bin", "ρ"),
+        ("é.bin", "ω"),
         ("a:b.bin", "u"),
         ("u.h5", " u "),
     ],
