@@ -83,12 +83,23 @@ pencil_status store_put_field(Dispatcher *dispatcher, Field *field, const Placem
     return produce(dispatcher, &product, NULL, NULL, field);
 }
 
+/* Such as a profile or a plane of results, which comes and goes while the work on the others goes
+ * on. */
+static bool is_small_beside_others(Dispatcher *dispatcher, const Field *field) {
+    enum { TIMES_SMALLER = 16 };
+    for (Field other = {0}; catalog_next(&dispatcher->fields, other.name.text, &other);)
+        if (volume(other.grid.settings.gdims) / TIMES_SMALLER >= volume(field->grid.settings.gdims))
+            return true;
+    return false;
+}
+
 pencil_status store_delete_field(Dispatcher *dispatcher, const char *name) {
     Field field;
     TRY(catalog_get(&dispatcher->fields, "", name, &field));
     TRY(dispatch(dispatcher, &(Command){.kind = COMMAND_DELETE_FIELD, .inputs = {field.id}}, NULL));
     catalog_remove(&dispatcher->fields, name);
     placement_free(&field.placement);
-    dispatch_tidy(dispatcher, &(Command){.kind = COMMAND_TRIM_POOL});
+    if (!is_small_beside_others(dispatcher, &field)) /* that work would need its workspaces again */
+        dispatch_tidy(dispatcher, &(Command){.kind = COMMAND_TRIM_POOL});
     return PENCIL_OK;
 }

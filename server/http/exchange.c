@@ -37,6 +37,12 @@ bool exchange_prefers(const Exchange *exchange, const char *preference) {
     return listed_quality(exchange_header(exchange, "Prefer"), preference) > 0;
 }
 
+double exchange_preferred_wait(const Exchange *exchange) {
+    const char *list = exchange_header(exchange, "Prefer"),
+               *wait = list ? strcasestr(list, "wait=") : NULL;
+    return wait ? fmax(0, strtod(wait + strlen("wait="), NULL)) : 0;
+}
+
 bool exchange_accepts(const Exchange *exchange, const char *type) {
     const char *list = exchange_header(exchange, "Accept");
     double quality = listed_quality(list, type);

@@ -59,6 +59,9 @@ typedef struct {
 /* NULL where absent. */
 const char *exchange_header(const Exchange *exchange, const char *name);
 
+/* The seconds of "wait=" in Prefer, or 0. */
+double exchange_preferred_wait(const Exchange *exchange);
+
 /* Whether Prefer lists this, in any case. */
 bool exchange_prefers(const Exchange *exchange, const char *preference);
 

@@ -23,6 +23,7 @@ FORMULAS = [
     lambda u, v: ALONG_Z * u + v / ALONG_Z - ALONG_X * v + [1, 2, 3, 4, 5],
     lambda u, v: np.where(ALONG_Z > 1.5, u, v),
     lambda u, v: ((u + 2j * v) * (1 - 1j)).conj() + np.real(u * 1j) + (v * (1j * ALONG_Z)).imag,
+    lambda u, v: np.clip(u, -0.5, v / 2) + v.clip(None, 1) + np.round(u, 2) + (99 * v).round(-1),
     lambda u, v: u - u.mean(axis=(0, 1)),
     lambda u, v: functools.reduce(lambda total, n: total * 0.99 + n * v, range(200), u),
     lambda u, v: functools.reduce(lambda twice, _: twice + twice, range(60), u),
@@ -58,7 +59,7 @@ def test_every_ufunc(fields, arrays):
         function = getattr(np, name)
         if name.startswith(("bitwise", "invert")):
             u, v = u > 0, v > 1
-        return function(*(v, u)[: function.nin])
+        return function(*((u,) if name in ("arcsin", "arccos") else (v, u))[: function.nin])
 
     for name in sorted(KNOWN - {"where", "real", "imag"}):
         assert_same(np.asarray(apply(name, *fields)), apply(name, *arrays), name)
@@ -149,7 +150,7 @@ def test_what_would_download_everything_unasked_is_refused(fields, relayed):
     u = fields[0]
     for mistake, kind, words in (
         (lambda: np.median(u), TypeError, "median does not run on the ranks"),
-        (lambda: np.arcsin(u), TypeError, "arcsin does not run"),
+        (lambda: np.cbrt(u), TypeError, "cbrt does not run"),
         (lambda: np.add(u, 1, out=np.empty(SHAPE)), TypeError, "with out="),
         (lambda: list(u), TypeError, "would download"),
         (lambda: 0 < u < 1, TypeError, "no truth value"),

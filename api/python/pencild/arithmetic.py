@@ -1,10 +1,11 @@
 """NumPy's functions and operands, as nodes of a formula."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from .formula import ArrayInput, Node, NumberInput, literal
+from .formula import ArrayInput, FieldInput, Node, NumberInput, literal, operands_first
 from .indexing import AXIS_NAMES
 from .values import has_masked_values
 
@@ -35,29 +36,45 @@ CONDITIONS = {
     "logical_or": "({0} != 0) | ({1} != 0)",
     "logical_not": "{0} == 0",
     "isfinite": "isfinite({0})",
+    "isnan": "isnan({0})",
 }
 FUNCTIONS = {
     "absolute": "abs({0})",
     "conjugate": "conj({0})",
+    "rint": "round({0})",
     "where": "where({0}, {1}, {2})",
-    **{name: name + "({0}, {1})" for name in ("arctan2", "minimum", "maximum")},
+    **{name: name + "({0}, {1})" for name in ("arctan2", "hypot", "minimum", "maximum")},
     **{name: name + "({0})" for name in ("sqrt", "exp", "log", "log10", "sin", "cos", "tan")},
-    **{name: name + "({0})" for name in ("tanh", "floor", "sign", "real", "imag")},
+    **{name: name + "({0})" for name in ("arcsin", "arccos", "arctan", "sinh", "cosh", "tanh")},
+    **{name: name + "({0})" for name in ("floor", "ceil", "sign", "real", "imag")},
 }
-KNOWN = {*OPERATORS, *CONDITIONS, *FUNCTIONS, "isnan"}
+KNOWN = {*OPERATORS, *CONDITIONS, *FUNCTIONS}
 
 
 def apply(function: str, *operands: Node) -> Node:
-    if function == "isnan":
-        return apply("not_equal", operands[0], operands[0])
     if function == "power" and isinstance(exponent := operands[1].input, NumberInput):
         operands = (operands[0], literal(float(exponent.text)))  # 2 and 0.5 have quicker ways
     if function in FUNCTIONS:
         picks = function in ("where", "minimum", "maximum")
         is_condition = picks and all(operand.is_condition for operand in operands[-2:])
-        return Node(FUNCTIONS[function], operands, is_condition=is_condition)
+        is_real = function in ("absolute", "real", "imag")
+        return Node(FUNCTIONS[function], operands, is_condition=is_condition, is_real=is_real)
     template = CONDITIONS.get(function) or OPERATORS[function]
     return Node(template, operands, is_condition=function in CONDITIONS, is_operator=True)
+
+
+def type_of(root: Node, fields: dict[str, np.dtype[Any]]) -> np.dtype[Any]:
+    """What the service makes of a formula whose fields have these types."""
+    is_complex: dict[Node, bool] = {}
+    for node in operands_first([root]):
+        is_complex[node] = node is _I or any(is_complex[each] for each in node.operands)
+        if isinstance(node.input, FieldInput) and not node.is_coordinate:
+            is_complex[node] = fields[node.input.name].kind == "c"
+        is_complex[node] &= not (node.is_real or node.is_condition)
+    if root.is_condition:
+        return np.dtype(bool)
+    is_single = all(dtype.char in "efF" for dtype in fields.values())
+    return np.result_type("f4" if is_single else "f8", "c8" if is_complex[root] else "f4")
 
 
 def constant(value: object) -> Node:

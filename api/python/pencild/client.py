@@ -1,16 +1,19 @@
 """The requests of a service that its fields and expressions make too."""
 
 import contextlib
+import os
 import urllib.parse
 import uuid
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
-from . import writes
+from . import transfers, writes
 from .address import Address
 from .bodies import body_of
 from .channel import Channel, Verify, quote, route
 from .errors import Document, NotFound, Problem
+from .fetching import fetch_for
 from .jobs import Job, Submission
 from .progress import Progress
 
@@ -57,17 +60,28 @@ class Client:
 
         With the same `idempotency_key`, a later call gets this job instead of a new one.
         """
-        with self._submission(operation, keys, idempotency_key) as submission:
+        body = body_of(keys, self.url)
+        # A temporary name would make another request of it each time.
+        fetch = None if idempotency_key else fetch_for(operation, body)
+        if not fetch:
+            return self._run(operation, body, idempotency_key)
+        with self.temporary_name() as name:
+            result = self._run(operation, {**body, "out": name}, None)
+            path = f"{route('fields', result.pop('out'))}/data"
+            field = transfers.download(self._channel, path, {"fortran_order": True})
+        return {**result, fetch.key: fetch.array_of(field)}
+
+    def _run(self, operation: str, body: Document, key: str | None) -> Document:
+        with self._submission(operation, body, key) as submission:
             return submission.run(self.progress)
 
     def submit(self, operation: str, /, *, idempotency_key: str | None = None, **keys: Any) -> Job:
         """Queues an operation, without waiting for it."""
-        with self._submission(operation, keys, idempotency_key) as submission:
+        with self._submission(operation, body_of(keys, self.url), idempotency_key) as submission:
             return submission.send(self.progress)
 
     @contextlib.contextmanager
-    def _submission(self, operation: str, keys: Document, key: str | None) -> Iterator[Submission]:
-        body = body_of(keys, self.url)
+    def _submission(self, operation: str, body: Document, key: str | None) -> Iterator[Submission]:
         try:
             yield Submission(self._channel, operation, body, key)
         finally:  # an operation that failed or was interrupted may have written too
@@ -93,3 +107,17 @@ class Client:
             for collection in ("fields", "grids"):
                 with contextlib.suppress(NotFound):
                     self.request("DELETE", route(collection, name))
+
+
+class Lease:
+    """A temporary field's name. The field is deleted once nothing refers to this any more."""
+
+    def __init__(self, client: Client) -> None:
+        self.name = f"tmp_{uuid.uuid4().hex}"
+        weakref.finalize(self, _delete_quietly, client._channel, self.name, os.getpid())
+
+
+def _delete_quietly(channel: Channel, name: str, owner: int) -> None:
+    if os.getpid() == owner:
+        with contextlib.suppress(Problem, ConnectionError, ValueError):  # or the service is gone
+            channel.request("DELETE", route("fields", name), retry_seconds=0)

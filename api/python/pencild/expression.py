@@ -5,7 +5,6 @@ A field is an expression, and an expression that is stored is a field, so the tw
 
 from __future__ import annotations
 
-import json
 import math
 import operator
 from collections.abc import Callable
@@ -15,20 +14,23 @@ from typing import Any, Literal, NoReturn
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import arithmetic, transfers, writes
+from . import arithmetic, labelled, transfers, writes
 from .address import FilePath
 from .bodies import Remote
 from .channel import route
-from .client import Client
+from .client import Client, Lease
 from .errors import Document, NotFound
 from .formula import ArrayInput, FieldInput, Node, Writer, operands_first
 from .indexing import AXIS_NAMES, Axes, Axis, axis_names, box_of
+from .shifting import shifted
 from .transfers import Array
 from .values import element_type, plain
 
 # NumPy's functions that call the method of that name.
 METHODS = {name: name for name in ("sum", "min", "max", "mean", "var", "std", "any", "all")}
-METHODS |= {"amin": "min", "amax": "max"}
+METHODS |= {"amin": "min", "amax": "max", "clip": "clip"}
+METHODS |= dict.fromkeys(("round", "round_", "around"), "round")
+SKIPPING = {f"nan{name}": name for name in ("sum", "min", "max", "mean", "var", "std")}
 ATTRIBUTES = ("shape", "ndim", "size", "real", "imag")
 
 
@@ -79,6 +81,12 @@ class Expression(Remote):
         return np.broadcast_shapes(*shapes)
 
     @property
+    def dtype(self) -> np.dtype[Any]:
+        inputs = {node.input for node in operands_first([self._node])}
+        names = {source.name for source in inputs if isinstance(source, FieldInput)}
+        return arithmetic.type_of(self._node, {n: Field(self.service, n).dtype for n in names})
+
+    @property
     def ndim(self) -> int:
         return len(AXIS_NAMES)
 
@@ -121,6 +129,37 @@ class Expression(Remote):
     def imag(self) -> Expression:
         return self._apply("imag", self)
 
+    def astype(self, dtype: DTypeLike, **_how: Any) -> Expression:
+        """Only to its own type, for which xarray asks."""
+        if np.dtype(dtype) != self.dtype:
+            raise TypeError(
+                "an expression has the type of its fields; use .compute(name, dtype=...)"
+            )
+        return self
+
+    def clip(self, a_min: Any = None, a_max: Any = None) -> Expression:
+        raised = self if a_min is None else self._apply("maximum", self, a_min)
+        return raised if a_max is None else self._apply("minimum", raised, a_max)
+
+    def round(self, decimals: int = 0) -> Expression:
+        scale = 10.0 ** abs(operator.index(decimals))
+        if decimals == 0:
+            return self._apply("rint", self)
+        if decimals > 0:
+            return self._apply("rint", self * scale) / scale
+        return self._apply("rint", self / scale) * scale
+
+    def shift(self, x: int = 0, y: int = 0, z: int = 0, *, boundary: Any = None) -> Expression:
+        """The value so many points away: `u.shift(x=-1)` at i is u at i - 1.
+
+        `boundary` says what lies beyond the edges, such as "periodic", 0 or {"wall": 0}, for each
+        field and array in it that has no rule yet. Without any, the request's holds.
+        """
+        offsets = [operator.index(offset) for offset in (x, y, z)]
+        return Expression(
+            self.service, shifted(self._node, offsets, plain(boundary)), self._spans()
+        )
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **how: Any) -> Expression:
         if method != "__call__" or how or ufunc.__name__ not in arithmetic.KNOWN:
             form = f".{method}" if method != "__call__" else "".join(f" with {k}=" for k in how)
@@ -133,11 +172,20 @@ class Expression(Remote):
         name = function.__name__
         if name == "where" and len(args) == 3:
             return self._apply(name, *args)
+        if name == "result_type":
+            return np.result_type(*(a.dtype if isinstance(a, Expression) else a for a in args))
+        if name == "zeros_like" and len(args) == 1 and not keys:  # xarray's sums need it
+            return self._apply("where", self != 0, self.dtype.type(0), self.dtype.type(0))
         if args and args[0] is self and name in METHODS:
             return getattr(self, METHODS[name])(*args[1:], **keys)
+        if args and args[0] is self and name in SKIPPING:
+            return getattr(self, SKIPPING[name])(*args[1:], **keys, skip_nan=True)
         if len(args) == 1 and not keys and name in ATTRIBUTES:
             return getattr(self, name)
         raise _refusal(name)
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return self.copy() if isinstance(self, Field) else self  # a formula cannot be changed
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a field has no truth value; use .any() or .all(), and & for `and`")
@@ -156,10 +204,15 @@ class Expression(Remote):
         return Field(self.service, self.service.run("compute", expr=self, out=out, **keys)["out"])
 
     def __getitem__(self, index: object) -> Any:
-        """Computes all points into a temporary field, and downloads that box of it."""
-        box_of(index, self.shape)  # a mistake should not cost a pass over the fields
+        """Computes only that box, into a temporary field, and downloads it."""
+        shape = self.shape
+        box = box_of(index, shape)
+        if 0 in box.count:
+            return np.empty(box.count, self.dtype)[box.rest]
+        keys = {} if box.count == shape else box.query
         with self.service.temporary_name() as name:
-            values = self.compute(name, dtype="u8" if self._node.is_condition else None)[index]
+            field = self.compute(name, dtype="u8" if self._node.is_condition else None, **keys)
+            values = field.download()[box.rest]
         return values.view(bool) if self._node.is_condition else values
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
@@ -185,14 +238,9 @@ class Expression(Remote):
         request: Document = {**self._subject(), "op": op, "axes": axes, **keys}
         if out is not None:
             return Field(self.service, self.service.run("reduce", **request, out=out)["out"])
+        value = self.service.run("reduce", **request)["value"]
         dropped = tuple(AXIS_NAMES.index(name) for name in axes)
-        if len(axes) > 1:
-            value = self.service.run("reduce", **request)["value"]
-            return np.expand_dims(value, dropped) if keepdims else value
-        with self.service.temporary_name() as name:  # a plane may be too large for JSON
-            self.service.run("reduce", **request, out=name)
-            plane = Field(self.service, name).download()
-        return plane if keepdims else plane.squeeze(dropped)
+        return np.expand_dims(value, dropped) if keepdims else value
 
     def sum(self, axis: Axes = None, **keys: Any) -> Any:
         return self.reduce("sum", axis, **keys)
@@ -224,6 +272,10 @@ class Expression(Remote):
         """In two passes, so that a large mean costs no digits."""
         if keys.get("scope") == "rank":
             raise ValueError("a variance is about one mean of all ranks; leave scope out")
+        if ddof and keys.get("skip_nan"):
+            raise ValueError(
+                "with skip_nan, leave ddof out, and scale by the count of ~np.isnan(u)"
+            )
         with self.service.temporary_name() as name:
             mean = self.mean(axis, out=name, **keys)
             squares = abs(self - mean) ** 2
@@ -250,8 +302,9 @@ class Field(Expression):
     It holds only the name, so `shape` and `dtype` follow what operations make of the field.
     """
 
-    def __init__(self, service: Client, name: str) -> None:
-        super().__init__(service, Node("{0}", input=FieldInput(name)), {})
+    def __init__(self, service: Client, name: str, lease: Lease | None = None) -> None:
+        self._input = FieldInput(name, lease=lease)
+        super().__init__(service, Node("{0}", input=self._input), {})
         self.name = self._name = name
         self._route = route("fields", name)
         self._got_in = writes.current_span(self._url, name)
@@ -322,32 +375,27 @@ class Field(Expression):
     def _download(self, part: str, query: Document, out: Array | None = None) -> Array:
         return transfers.download(self.service._channel, f"{self._route}/{part}", query, out)
 
+    def to_xarray(self, chunks: Any = None) -> Any:
+        """A DataArray with its coordinates and time. With `chunks`, dask downloads on demand."""
+        return labelled.data_array(self, self.describe(), chunks)
+
     # Parts of expressions.
 
     def shift(
         self, x: int = 0, y: int = 0, z: int = 0, *, boundary: Any = None, lane: int | None = None
     ) -> Expression:
-        """The value so many points away: `u.shift(x=-1)` at i is u at i - 1.
-
-        `boundary` says what lies beyond the edges, such as "periodic", 0 or {"wall": 0}. Without
-        it, the `boundary` of the request holds.
-        """
-        text = "{0}[" + ",".join(str(operator.index(offset)) for offset in (x, y, z)) + "]"
-        if lane is not None:
-            text = f"lane({text}, {operator.index(lane)})"
-        rules = json.dumps(plain(boundary)) if x or y or z else None
-        return Expression(
-            self.service, Node(text, input=FieldInput(self.name, rules)), self._spans()
-        )
+        """As for any expression, and of a vector field perhaps one `lane`."""
+        return Expression.shift(self if lane is None else self.lane(lane), x, y, z, boundary=boundary)
 
     def lane(self, number: int) -> Expression:
         """One component of a vector field."""
-        return self.shift(lane=number)
+        node = Node(f"lane({{0}}, {operator.index(number)})", input=self._input)
+        return Expression(self.service, node, self._spans())
 
     def coordinate(self, axis: Axis) -> Expression:
         """Each point's position along that axis."""
         (name,) = axis_names(axis, len(AXIS_NAMES))
-        node = Node(f"coordinate({name})", input=FieldInput(self.name), is_coordinate=True)
+        node = Node(f"coordinate({name})", input=self._input, is_coordinate=True)
         return Expression(self.service, node, self._spans())
 
     # Operations.
@@ -357,7 +405,20 @@ class Field(Expression):
 
     def transpose(self, to: Axis, **keys: Any) -> Document:
         """Makes `to` the axis that each rank holds whole. Unlike in NumPy, indices stay."""
+        if isinstance(to, tuple | list):
+            raise _refusal("transpose")
         return self.service.run("transpose", field=self, to=to, **keys)
+
+    def copy(self, **keys: Any) -> Any:
+        """A second field with these values, which lasts until nothing here refers to it any more.
+
+        With any keys it is the operation of that name.
+        """
+        if keys:
+            return self.service.run("copy", field=self, **keys)
+        lease = Lease(self.service)
+        self.service.run("copy", field=self, out=lease.name)
+        return Field(self.service, lease.name, lease)
 
     def save(self, path: FilePath, **keys: Any) -> Document:
         """Writes a file under the service's --data-dir."""

@@ -1,5 +1,6 @@
 """The graph that arithmetic on fields builds, and its text in the service's notation."""
 
+import dataclasses
 import itertools
 import json
 import keyword
@@ -18,12 +19,16 @@ MOST_NAMED_NUMBERS = 64
 class FieldInput:
     name: str
     boundary: str | None = None  # of a shifted field; as JSON, so that equal rules compare equal
+    lease: object = dataclasses.field(
+        default=None, compare=False
+    )  # keeps a temporary field while it is in use
 
 
 @dataclass(frozen=True)
 class ArrayInput:
     axis: str
     values: tuple[float, ...]
+    boundary: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,11 @@ class Node:
     operands: tuple["Node", ...] = ()
     input: Input | None = None
     is_condition: bool = False
+    is_real: bool = False  # even if its operands are complex
     is_operator: bool = False  # so it needs parentheses within another
     is_coordinate: bool = False  # of its input, which the text does not name
+    coordinate_boundary: str | None = None
+    moves: frozenset[int] = frozenset()  # the axes along which it shifts its input or its operand
 
 
 def literal(number: float) -> Node:
@@ -88,6 +96,9 @@ class Writer:
             self._name_field(field)
         for array in (each for each in inputs if isinstance(each, ArrayInput)):
             self._define(array, {"axis": array.axis, "values": array.values})
+            self._give_rules(self._names[array], array.boundary)
+        for node in nodes:
+            self._give_rules(node.template, node.coordinate_boundary)
         numbers = [each for each in inputs if isinstance(each, NumberInput)]
         for number in numbers[:MOST_NAMED_NUMBERS]:
             self._define(number, float(number.text))
@@ -96,6 +107,11 @@ class Writer:
     def _define(self, source: Input, value: object) -> None:
         self._names[source] = next(self._spare)
         self.let[self._names[source]] = value
+
+    def _give_rules(self, name: str, boundary: str | None) -> None:
+        rules = json.loads(boundary or "null")
+        if rules is not None and self.boundaries.setdefault(name, rules) != rules:
+            raise ValueError(f"{name} is shifted with two different boundaries; give it one")
 
     def _name_field(self, field: FieldInput) -> None:
         """The service has one boundary for a name, so each rule gets a name of its own.
@@ -110,8 +126,7 @@ class Writer:
             self._names[field] = name
         else:
             self._define(field, name)
-        if rules is not None:
-            self.boundaries[self._names[field]] = rules
+        self._give_rules(self._names[field], field.boundary)
         self._names.setdefault(FieldInput(name), self._names[field])  # unshifted, any name will do
 
     def write(self, root: Node) -> str:

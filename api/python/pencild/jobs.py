@@ -14,6 +14,7 @@ from .results import result_of
 
 ENDED = ("done", "failed", "cancelled")
 REPORT_SECONDS = 0.5  # a job that is quicker than this shows no progress
+QUICK_SECONDS = 0.1  # a job that is quicker than this takes a single request
 SILENT_SECONDS = 20.0  # shorter than the time-outs of proxies
 CANCEL_SECONDS = 5.0
 
@@ -89,14 +90,15 @@ class Submission:
         key = urllib.parse.quote(key, safe=string.punctuation) if key else uuid.uuid4().hex
         self._headers = {"Prefer": "respond-async", "Idempotency-Key": key}
 
-    def send(self, progress: Progress) -> Job:
-        reply = self._channel.request("POST", self._path, self._body, headers=self._headers)
+    def send(self, progress: Progress, wait: float = 0) -> Job:
+        headers = self._headers | ({"Prefer": f"respond-async, wait={wait}"} if wait else {})
+        reply = self._channel.request("POST", self._path, self._body, headers=headers)
         return Job(self._channel, reply, progress)
 
     def run(self, progress: Progress) -> Document:
         job = None
         try:
-            job = self.send(progress)
+            job = self.send(progress, QUICK_SECONDS)
             return job.result()
         except (KeyboardInterrupt, SystemExit):
             with contextlib.suppress(Problem, Unreachable):

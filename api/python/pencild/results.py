@@ -18,7 +18,7 @@ def result_of(operation: str, request: Document, result: Document) -> Document:
         done = [result_of(op, keys, answer) for (op, keys), answer in zip(asked, result["steps"])]
         return {**result, "steps": done}
     result = with_floats(result)
-    if operation == "reduce" and "value" in result:
+    if operation in ("reduce", "sample") and "value" in result:
         result["value"] = elements(result["value"], result["dtype"])
     elif operation == "spectrum":
         result["modes"] = np.array(result["modes"])

@@ -52,6 +52,7 @@ static pencil_status reply_failure(Exchange *exchange, Job *job) {
 
 static pencil_status reply_as_asked(Exchange *exchange, Job **job) {
     if (exchange_prefers(exchange, "respond-async")) {
+        follow_until_ended(exchange, job, fmin(exchange_preferred_wait(exchange), LONGEST_WAIT));
         TRY(reply_document(exchange, 202, *job));
         reply_header(exchange, "Preference-Applied", "respond-async");
         return PENCIL_OK;
