@@ -604,6 +604,21 @@ paths:
         "200": {$ref: "#/components/responses/Outcome"}
         "202": {$ref: "#/components/responses/Job"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/sample:
+    post:
+      operationId: sample
+      summary: Interpolate a field at scattered points
+      parameters:
+        - $ref: "#/components/parameters/Prefer"
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/SampleRequest"}}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        "202": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/pipeline:
     post:
       operationId: pipeline
@@ -757,8 +772,8 @@ components:
     Prefer:
       name: Prefer
       in: header
-      description: Answer 202 at once, with the job and its `Location`.
-      schema: {const: respond-async}
+      description: Answer 202 at once, with the job and its `Location`; with `wait`, once it ends or after so many seconds.
+      schema: {type: string, pattern: "^respond-async(, *wait=[0-9.]+)?$"}
     Idempotency-Key:
       name: Idempotency-Key
       in: header
@@ -1715,6 +1730,29 @@ components:
         boundary:
           $ref: "#/components/schemas/Boundary"
           description: Needed where a position lies beyond the first or the last point.
+    SampleRequest:
+      type: object
+      description: A point that is NaN, or past an edge that has no rule, is refused.
+      additionalProperties: false
+      required: [field, points]
+      properties:
+        field: {$ref: "#/components/schemas/Name"}
+        points:
+          description: Each is x, y and z as fractional indices. For many, name a field of three lanes.
+          anyOf:
+            - $ref: "#/components/schemas/Name"
+            - $ref: "#/components/schemas/Position"
+            - {type: array, minItems: 1, items: {$ref: "#/components/schemas/Position"}}
+        physical: {$ref: "#/components/schemas/Flag", default: false, description: The points are in the field's coordinates.}
+        method:
+          description: "`linear` makes f64 of integers. `nearest` takes the higher index at a half."
+          enum: [linear, nearest]
+          default: linear
+        boundary: {$ref: "#/components/schemas/Boundary"}
+        out:
+          $ref: "#/components/schemas/Name"
+          description: A field for the values, with the size of `points`; a list runs along x.
+    Position: {type: array, minItems: 3, maxItems: 3, items: {type: number}}
     ResampleMethod:
       description: "`spectral` equals scipy.signal.resample along each axis."
       enum: [linear, spectral]
@@ -1756,6 +1794,7 @@ components:
         poisson: {$ref: "#/components/schemas/PoissonRequest"}
         solve: {$ref: "#/components/schemas/SolveRequest"}
         resample: {$ref: "#/components/schemas/ResampleRequest"}
+        sample: {$ref: "#/components/schemas/SampleRequest"}
 
     # Resources.
 
@@ -2016,7 +2055,7 @@ components:
 
     OperationName:
       enum: [transpose, halo, fill, verify, copy, compute, reduce, histogram, barrier, benchmark,
-             autotune, load, save, fft, spectrum, poisson, solve, resample, pipeline]
+             autotune, load, save, fft, spectrum, poisson, solve, resample, sample, pipeline]
     JobState: {enum: [queued, running, done, failed, cancelled]}
     Progress:
       type: object
@@ -2067,7 +2106,7 @@ components:
             - properties: {op: {const: verify}, result: {$ref: "#/components/schemas/VerifyResult"}}
             - properties: {op: {const: copy}, result: {$ref: "#/components/schemas/CopyResult"}}
             - properties: {op: {enum: [compute, solve]}, result: {$ref: "#/components/schemas/ComputeResult"}}
-            - properties: {op: {const: reduce}, result: {$ref: "#/components/schemas/ReduceResult"}}
+            - properties: {op: {enum: [reduce, sample]}, result: {$ref: "#/components/schemas/ReduceResult"}}
             - properties: {op: {const: histogram}, result: {$ref: "#/components/schemas/HistogramResult"}}
             - properties: {op: {const: barrier}, result: {$ref: "#/components/schemas/BarrierResult"}}
             - properties: {op: {const: benchmark}, result: {$ref: "#/components/schemas/BenchmarkResult"}}
@@ -2167,7 +2206,7 @@ components:
       properties:
         value:
           $ref: "#/components/schemas/Values"
-          description: Nested by any list, and then along the kept axes in the order x, y, z, or by rank.
+          description: Nested by any list, and then along the kept axes in the order x, y, z, or by rank. Samples nest along the axes that have several.
         out: {$ref: "#/components/schemas/Name"}
         dtype: {$ref: "#/components/schemas/Dtype"}
         ms: {$ref: "#/components/schemas/Measure"}

@@ -363,6 +363,20 @@ pencil_status pencil_spectrum(const pencil_field *field, const pencil_spectrum_o
 pencil_status pencil_resample(const pencil_field *from, pencil_field *to,
                               const pencil_resample_options *options);
 
+/* Samples. The positions are those of `options`; or else of `points`, a real field of three lanes
+   on any grid, and then `options` may be NULL. Every rank holds all positions and values for a
+   while. */
+
+/* Local. A field for the values: with the points of `points`, or else `count` along x. */
+pencil_status pencil_sample_result(const pencil_field *from, const pencil_field *points,
+                                   const pencil_sample_options *options,
+                                   pencil_description *result);
+
+/* Collective. Every rank gets the same elements of that type, x fastest, in `values`, which is host
+   memory; and `to` gets them too. Either may be NULL. */
+pencil_status pencil_sample(const pencil_field *from, const pencil_field *points,
+                            const pencil_sample_options *options, void *values, pencil_field *to);
+
 /* Timing */
 
 /* Local. f64, 3 warm-up rounds, 10 trials, and all four transposes weighted 1. */

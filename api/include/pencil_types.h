@@ -498,6 +498,22 @@ typedef struct {
 } pencil_resample_options;
 
 typedef enum {
+    PENCIL_SAMPLE_LINEAR, /* integers become f64 */
+    PENCIL_SAMPLE_NEAREST /* halves go to the higher index */
+} pencil_sample_method;
+
+/* Its arrays are in host memory, and whole on every rank. */
+typedef struct {
+    const double *points; /* x, y and z of each, unless a field holds them */
+    int64_t count;
+    /* Along an axis that has these, which rise or fall, one for each of the field's points, a
+       position is in their terms. Along the others it is a fractional index. */
+    const double *coordinates[3];
+    pencil_sample_method method;
+    pencil_boundary boundary; /* for positions beyond the first or the last point */
+} pencil_sample_options;
+
+typedef enum {
     PENCIL_WORKLOAD_TRANSPOSE,
     PENCIL_WORKLOAD_HALO,
     PENCIL_WORKLOAD_FFT /* from X pencils and back, on fields with `halo` and `halo_padding` */

@@ -65,6 +65,7 @@ pencil_status cuda_verify(Device *device, Stream stream, const Cells *cells,
                           const GridPattern *pattern, MismatchTally *tally);
 pencil_status cuda_reduce(Device *device, Stream stream, const Cells *cells, pencil_reduce_op op,
                           double scale, const bool keep[3], const Cells *totals);
+pencil_status cuda_sample(Device *device, Stream stream, const SampleTask *task);
 pencil_status cuda_finish_totals(Device *device, Stream stream, double *totals, int64_t count,
                                  pencil_reduce_op op, int64_t terms, bool *is_extreme);
 
@@ -76,6 +77,7 @@ pencil_status preload_meet_kernel(CudaDevice *gpu);
 pencil_status preload_row_kernel();
 pencil_status preload_tile_kernel();
 pencil_status preload_convert_kernel();
+pencil_status preload_sample_kernel();
 pencil_status preload_pattern_kernels();
 pencil_status preload_reduce_kernel();
 

@@ -190,6 +190,7 @@ static const DeviceOps CUDA_OPS = {
     .fill = cuda_fill,
     .verify = cuda_verify,
     .reduce = cuda_reduce,
+    .sample = cuda_sample,
     .finish_totals = cuda_finish_totals,
 };
 
@@ -219,6 +220,7 @@ static pencil_status prepare(CudaDevice *gpu, int ordinal) {
     TRY(preload_row_kernel());
     TRY(preload_tile_kernel());
     TRY(preload_convert_kernel());
+    TRY(preload_sample_kernel());
     TRY(preload_pattern_kernels());
     TRY(preload_reduce_kernel());
     CUDA_TRY(cudaMalloc, &gpu->scratch, sizeof(Scratch));

@@ -1,6 +1,7 @@
 /* The host as a device. All work is done before a call returns, so streams and events are NULL. */
 #include "host.h"
 
+#include "arithmetic/sampling.h"
 #include "base/failure.h"
 #include "base/names.h"
 #include "copy/copy.h"
@@ -75,6 +76,14 @@ static pencil_status set_bytes(UNUSED Device *device, UNUSED Stream stream, void
     return PENCIL_OK;
 }
 
+static pencil_status sample(UNUSED Device *device, UNUSED Stream stream, const SampleTask *task) {
+    for (int64_t number = 0; number < volume(task->positions.box.count); number++) {
+        uint64_t fault = sample_one(task, number);
+        *task->fault = fault > *task->fault ? fault : *task->fault;
+    }
+    return PENCIL_OK;
+}
+
 static const DeviceOps HOST_OPS = {
     .close = close_device,
     .free_bytes = free_bytes,
@@ -101,6 +110,7 @@ static const DeviceOps HOST_OPS = {
     .fill = host_fill,
     .verify = host_verify,
     .reduce = host_reduce,
+    .sample = sample,
 };
 
 static SimdLevel processor_simd(void) {

@@ -28,15 +28,14 @@ static inline int bins_find(const Bins *bins, double value) {
     int bin = guess < bins->count ? (int)guess : bins->count - 1;
     if (bins_are_certain(bins, guess, bin))
         return bin;
-    int reach = (int)bins->margin + 2, first = bin > reach ? bin - reach : 0;
-    int last = bin + reach < bins->count ? bin + reach : bins->count - 1;
-    while (first < last) {
-        int middle = (first + last + 1) / 2;
-        if (bins->edges[middle] <= value)
-            first = middle;
-        else
-            last = middle - 1;
-    }
+    /* Every search takes the same steps, and has no branch that depends on the value. */
+    int reach = (int)bins->margin + 2,
+        left = 2 * reach + 1 < bins->count ? 2 * reach + 1 : bins->count;
+    int first = bin < reach                        ? 0
+                : bin - reach < bins->count - left ? bin - reach
+                                                   : bins->count - left;
+    for (int half = left / 2; half > 0; left -= half, half = left / 2)
+        first += bins->edges[first + half] <= value ? half : 0;
     return first;
 }
 

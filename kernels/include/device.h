@@ -87,6 +87,24 @@ typedef struct {
     int64_t first; /* the lowest x + nx (y + ny z) among them; INT64_MAX if there is none */
 } MismatchTally;
 
+/* A field's values at scattered points. Each is a weighted sum of up to eight of the field's, its
+   taps. A rank adds up the taps that it owns, so the sum over all ranks is the value. */
+typedef struct {
+    Cells field; /* the owned ones */
+    int64_t gdims[3];
+    bool is_complex, is_nearest;
+    pencil_boundary boundary;
+    const double *coordinates[3]; /* NULL along an axis where positions are indices */
+    Cells positions;              /* of three lanes, from 0,0,0 on */
+    pencil_scalar total;          /* f64; or i64 or u64, for the nearest of integers */
+    uint64_t *totals;             /* the lanes of each position in turn, x fastest */
+    /* Is raised to SAMPLE_FAULTS * (positions that follow + 1) + the fault, for each that has one.
+       A fault is 2 * axis + side for an edge without a rule, or SAMPLE_NOWHERE. */
+    uint64_t *fault;
+} SampleTask;
+
+enum { SAMPLE_NOWHERE = 6, SAMPLE_FAULTS };
+
 /* A smaller norm may be made of squares that have lost digits. */
 #define SMALLEST_SOUND_NORM 0x1p-450
 
@@ -163,6 +181,9 @@ typedef struct {
        In a norm of f64, each value is multiplied by `scale` before it is squared. */
     pencil_status (*reduce)(Device *device, Stream stream, const Cells *cells, pencil_reduce_op op,
                             double scale, const bool keep[3], const Cells *totals);
+
+    /* All its memory is the device's. */
+    pencil_status (*sample)(Device *device, Stream stream, const SampleTask *task);
 
     /* Turns sums of `terms` terms into means, or with PENCIL_NORM2 sums of squares into norms.
        `is_extreme`, in pinned memory that no queued work uses, comes to say whether any norm is

@@ -1,5 +1,9 @@
 #include "operations/delivery.h"
 
+#include "elements/dtype.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 static pencil_status lay_out(const Consignment *consignment, Array *array) {
@@ -75,4 +79,22 @@ pencil_status delivery_finish(Run *run, Delivery *delivery, const double *values
     TRY(draft_commit(&delivery->draft));
     json_object_set_new(run->result, "out", json_string(delivery->draft.field.name.text));
     return PENCIL_OK;
+}
+
+pencil_status dispatch_for_reply(Run *run, const pencil_description *result, const Command *command,
+                                 CommandResult *done) {
+    pencil_dtype dtype = result->settings.dtype;
+    int64_t points = volume(result->grid.gdims), numbers = points * dtype_as_lanes(dtype).lanes;
+    if (numbers > MAX_RESULT_NUMBERS)
+        return REFUSE(LIMIT_EXCEEDED, "out",
+                      "the result has %" PRId64 " numbers, and JSON takes at most %d; name a field "
+                      "for it with out, and download that",
+                      numbers, MAX_RESULT_NUMBERS);
+    done->values = malloc((size_t)(points * dtype_bytes(dtype)));
+    if (!done->values)
+        return FAIL_ALLOCATION("the result");
+    pencil_status status = dispatch(run->dispatcher, command, done);
+    if (status != PENCIL_OK)
+        free(done->values);
+    return status;
 }

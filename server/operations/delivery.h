@@ -1,6 +1,6 @@
-/* A delivery puts an array of f64 that rank 0 holds into the field `out`, in place of the reply.
-   The array has an index for each kept axis, and further ones, such as a spectrum's shells, which
-   run along the other axes in turn. */
+/* Arrays of results that pass through rank 0. A delivery puts an array of f64 that rank 0 holds
+   into the field `out`, in place of the reply. The array has an index for each kept axis, and
+   further ones, such as a spectrum's shells, which run along the other axes in turn. */
 #ifndef PENCILD_OPERATIONS_DELIVERY_H
 #define PENCILD_OPERATIONS_DELIVERY_H
 
@@ -36,5 +36,10 @@ pencil_status delivery_finish(Run *run, Delivery *delivery, const double *values
 static inline void delivery_close(Delivery *delivery) {
     draft_discard(&delivery->draft);
 }
+
+/* Runs a command whose values, which are like `result`, are to go in the reply; or refuses too
+   many. Unless it fails, the caller frees `done->values`. */
+pencil_status dispatch_for_reply(Run *run, const pencil_description *result, const Command *command,
+                                 CommandResult *done);
 
 #endif

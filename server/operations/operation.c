@@ -7,10 +7,10 @@
 #include <stdarg.h>
 #include <string.h>
 
-const Operation *const OPERATIONS[] = {&TRANSPOSE, &HALO,   &FILL,      &VERIFY,   &COPY,
-                                       &COMPUTE,   &REDUCE, &HISTOGRAM, &BARRIER,  &BENCHMARK,
-                                       &AUTOTUNE,  &LOAD,   &SAVE,      &FFT,      &SPECTRUM,
-                                       &POISSON,   &SOLVE,  &RESAMPLE,  &PIPELINE, NULL};
+const Operation *const OPERATIONS[] = {
+    &TRANSPOSE, &HALO,    &FILL,      &VERIFY,   &COPY,   &COMPUTE,  &REDUCE,
+    &HISTOGRAM, &BARRIER, &BENCHMARK, &AUTOTUNE, &LOAD,   &SAVE,     &FFT,
+    &SPECTRUM,  &POISSON, &SOLVE,     &RESAMPLE, &SAMPLE, &PIPELINE, NULL};
 
 const Operation *operation_find(const char *name) {
     const Operation *const *row = OPERATIONS;

@@ -1,11 +1,10 @@
 #include "operations/reduce.h"
+#include "base/scope.h"
 #include "elements/dtype.h"
+#include "operations/delivery.h"
 #include "operations/expression.h"
 #include "operations/results.h"
 #include "request/document.h"
-
-#include <inttypes.h>
-#include <stdlib.h>
 
 typedef struct {
     Name field, out;
@@ -57,19 +56,11 @@ static pencil_status reduce_to_json(Run *run, const Reduce *reduce,
                                     CommandResult *result) {
     const int64_t *shape = reduced->grid.gdims;
     pencil_dtype dtype = reduced->settings.dtype;
-    int64_t numbers = volume(shape) * dtype_as_lanes(dtype).lanes;
-    if (numbers > MAX_RESULT_NUMBERS)
-        return REFUSE(LIMIT_EXCEEDED, "out",
-                      "the result has %" PRId64 " numbers, and JSON takes at most %d; name a field "
-                      "for it with out, and download that",
-                      numbers, MAX_RESULT_NUMBERS);
-    FREED void *room = result->values = malloc((size_t)(volume(shape) * dtype_bytes(dtype)));
-    if (!room)
-        return FAIL_ALLOCATION("the result");
-    TRY(dispatch(run->dispatcher, command, result));
+    TRY(dispatch_for_reply(run, reduced, command, result));
+    FREED void *room = result->values;
     const pencil_reduction *reduction = &reduce->reduction;
     const bool *keep = reduction->keep;
-    Results values = {result->values, .dtype = dtype};
+    Results values = {room, .dtype = dtype};
     int listed = reduce->expr.count;
     if (listed > 0)
         results_nest(&values, listed, volume(shape) / listed * dtype_bytes(dtype));

@@ -7,6 +7,7 @@ import argparse
 import os
 from pathlib import Path
 
+import analysis_tables
 import cpu_tables
 import expression_tables
 import file_tables
@@ -32,6 +33,7 @@ TABLES = {
     "gpu-service": (service_tables, "cuda"),
     "gpu-science": (science_tables, "cuda"),
     "gpu-expressions": (expression_tables, "cuda"),
+    "gpu-analysis": (analysis_tables, "cuda"),
     "gpu-walls": (wall_tables, "cuda"),
     "gpu-operations": (operation_tables, "cuda"),
     "cpu-operations": (operation_tables, "cpu"),
@@ -43,6 +45,7 @@ TABLES = {
     "cpu-service": (service_tables, "cpu"),
     "cpu-python": (python_tables, "cpu"),
     "cpu-expressions": (expression_tables, "cpu"),
+    "cpu-analysis": (analysis_tables, "cpu"),
     "cpu-files": (file_tables, "cpu"),
     "cpu-science": (science_tables, "cpu"),
     "cpu-walls": (wall_tables, "cpu"),

@@ -121,6 +121,22 @@ class Case:
         yield self.api.post("resample", field="u", **request)
         assert_close(self.api.download("u"), expected)
 
+    def sample(self):
+        yield (reply := self.api.post("sample", field="u", points=[[1, 1, 0.5]]))
+        assert_close(np.array(reply.json["result"]["value"]), self.array[1:2, 1, :2].mean(1))
+
+    def box(self):
+        yield self.api.post(
+            "compute", expr="(2 * u)[0,1,0]", boundary="periodic", stride=2, out="box"
+        )
+        assert_same_bits(self.api.download("box"), 2 * np.roll(self.array, -1, 1)[::2, ::2, ::2])
+
+    def counts(self):
+        yield self.api.post("histogram", expr="index(z)", weights=["1", "u"], bins=1, out="counts")
+        assert_close(
+            self.api.download("counts").ravel(), np.array([self.array.size, self.array.sum()])
+        )
+
     def save(self):
         (self.folder / "u.npy").unlink(missing_ok=True)
         yield self.api.post("save", field="u", path="u.npy")
@@ -154,6 +170,7 @@ REQUESTS = [
     *("compute u", "compute new", "norm", "histogram"),
     *("fft", "cosines", "spectrum", "poisson", "solve"),
     *("resample linear", "resample spectral"),
+    *("sample", "box", "counts"),
     *("save", "load"),
     *("links", "autotune"),
 ]

@@ -52,6 +52,7 @@ void a_null_on_one_rank_is_refused_on_all(void) {
         REFUSED(pencil_poisson(from, to, NULL, NULL));
         REFUSED(pencil_resample(from, to, NULL));
     }
+    REFUSED(pencil_sample(UNLESS_ODD(u), NULL, NULL, NULL, v));
     REFUSED(pencil_compute(&twice, UNLESS_ODD(v), PENCIL_BLOCKING));
     REFUSED(pencil_compute(UNLESS_ODD(&twice), v, PENCIL_BLOCKING));
     REFUSED(pencil_reduce_expression(UNLESS_ODD(context), &twice, &sum, NULL));
@@ -95,6 +96,9 @@ static void differ_in_options(void) {
     REFUSED(pencil_poisson(u, v, &(pencil_poisson_options){.lengths = {1 + odd}}, NULL));
     REFUSED(pencil_spectrum(u, &(pencil_spectrum_options){.shell_width = 1 + odd}, NULL));
     REFUSED(pencil_resample(u, v, &(pencil_resample_options){.method = odd}));
+    REFUSED(pencil_sample(u, NULL,
+                          &(pencil_sample_options){.points = (double[]){odd, 0, 0}, .count = 1},
+                          NULL, NULL));
 }
 
 static void differ_in_fields(void) {

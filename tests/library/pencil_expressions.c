@@ -106,3 +106,36 @@ void one_ranks_bad_expression_is_refused_on_all(void) {
     pencil_field_destroy(u);
     stop();
 }
+
+void lists_slices_and_samples_reach_every_rank(void) {
+    start((pencil_context_options){0});
+    pencil_field *u, *row;
+    OK(pencil_field_create(grid, &SETTINGS, &u));
+    OK(pencil_fill(u, &INDEX));
+    pencil_expression expression = {.variables = &(pencil_variable){.name = "u", .field = u},
+                                    .variable_count = 1,
+                                    .list = (const char *[]){"u", "where(index(y) == 1, -u, nan)"},
+                                    .list_count = 2};
+    double greatest[2][NZ];
+    const pencil_reduction planes = {
+        .op = PENCIL_MAX, .keep = {false, false, true}, .skip_nan = true};
+    OK(pencil_reduce_expression(context, &expression, &planes, greatest));
+    for (int z = 0; z < NZ; z++)
+        EXPECT(greatest[0][z] == PLANE * (z + 1) - 1 && greatest[1][z] == -(PLANE * z + NX));
+
+    expression = (pencil_expression){
+        .text = "2 * u", .variables = expression.variables, .variable_count = 1};
+    pencil_grid *line;
+    OK(pencil_grid_create(context, &(pencil_grid_settings){.gdims = {1, 1, 3}}, &line));
+    OK(pencil_field_create(line, &SETTINGS, &row));
+    const pencil_slice slice = {.start = {5, NY - 1, 1}, .stride = {1, 1, 8}, .count = {1, 1, 3}};
+    OK(pencil_compute_slice(&expression, &slice, row, PENCIL_BLOCKING));
+    double values[2];
+    const pencil_sample_options probes = {.points = (double[]){0, 0, 0, 0, 0, 1.5}, .count = 2};
+    OK(pencil_sample(row, NULL, &probes, values, NULL));
+    EXPECT(values[0] == 2 * (5 + NX * (NY - 1) + PLANE) && values[1] == values[0] + 2 * 12 * PLANE);
+    pencil_field_destroy(row);
+    pencil_grid_destroy(line);
+    pencil_field_destroy(u);
+    stop();
+}

@@ -39,6 +39,7 @@ void one_ranks_bad_transform_is_refused_on_all(void);
 
 void expressions_run_on_a_stream_in_the_callers_memory(void);
 void expressions_give_profiles_and_histograms(void);
+void lists_slices_and_samples_reach_every_rank(void);
 void one_ranks_bad_expression_is_refused_on_all(void);
 
 void a_null_on_one_rank_is_refused_on_all(void);

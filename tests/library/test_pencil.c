@@ -276,6 +276,7 @@ int main(int argc, char **argv) {
         TEST(one_ranks_bad_transform_is_refused_on_all),
         TEST(expressions_run_on_a_stream_in_the_callers_memory),
         TEST(expressions_give_profiles_and_histograms),
+        TEST(lists_slices_and_samples_reach_every_rank),
         TEST(one_ranks_bad_expression_is_refused_on_all),
         TEST(files_of_every_format_load_into_wrapped_fields),
         TEST(a_step_of_a_series_loads_unless_it_is_rewritten),

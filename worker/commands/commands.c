@@ -131,6 +131,9 @@ static pencil_status run_task(const Task *task) {
         return pencil_spectrum(in, payload, task->values);
     case COMMAND_RESAMPLE:
         return pencil_resample(in, out, &((const ResamplePayload *)payload)->options);
+    case COMMAND_SAMPLE:
+        return pencil_sample(in, task->inputs[1], &((const SamplePayload *)payload)->options,
+                             task->values, out);
     case COMMAND_LOAD:
         return load_inspected(out, &file->file, file->stored, task->observer, task->values);
     case COMMAND_SAVE:

@@ -111,6 +111,12 @@ static void carry_expression(Walk *walk, ExpressionPayload *payload) {
         bins->edges = carry(walk, bins->edges, (bins->count + 1) * (int64_t)sizeof(double));
 }
 
+static void carry_sample(Walk *walk, SamplePayload *payload) {
+    pencil_sample_options *options = &payload->options;
+    options->points = carry(walk, options->points, 3 * options->count * (int64_t)sizeof(double));
+    carry_lists(walk, options->coordinates, payload->coordinate_counts);
+}
+
 static int64_t walk_pointers(Pass pass, const Command *command, void *payload) {
     Walk walk = {pass, payload, round_up(command->payload.bytes, sizeof(double))};
     switch (command->kind) {
@@ -130,6 +136,9 @@ static int64_t walk_pointers(Pass pass, const Command *command, void *payload) {
     case COMMAND_RESAMPLE:
         carry_lists(&walk, ((ResamplePayload *)payload)->options.positions,
                     ((ResamplePayload *)payload)->position_counts);
+        break;
+    case COMMAND_SAMPLE:
+        carry_sample(&walk, payload);
         break;
     case COMMAND_LOAD:
     case COMMAND_SAVE:

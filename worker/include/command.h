@@ -44,9 +44,11 @@ typedef enum {
     COMMAND_SOLVE_EXPR,   /* as COMMAND_COMPUTE */
     COMMAND_SPECTRUM,     /* an input; pencil_spectrum_options; each pencil_shell */
     COMMAND_RESAMPLE,     /* an input and out; ResamplePayload */
-    COMMAND_LOAD,         /* out; FilePayload; pencil_file_report */
-    COMMAND_SAVE,         /* inputs; FilePayload; pencil_file_report */
-    COMMAND_STOP,         /* worker_serve() returns on the other ranks */
+    COMMAND_SAMPLE, /* an input, perhaps the points and out; SamplePayload; without out, the values
+                     */
+    COMMAND_LOAD,   /* out; FilePayload; pencil_file_report */
+    COMMAND_SAVE,   /* inputs; FilePayload; pencil_file_report */
+    COMMAND_STOP,   /* worker_serve() returns on the other ranks */
 } CommandKind;
 
 enum { MAX_COMMAND_INPUTS = 32 };
@@ -89,6 +91,11 @@ typedef struct {
     pencil_resample_options options;
     int64_t position_counts[3];
 } ResamplePayload;
+
+typedef struct {
+    pencil_sample_options options;
+    int64_t coordinate_counts[3];
+} SamplePayload;
 
 typedef struct {
     pencil_solve_options options;

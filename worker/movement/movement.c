@@ -100,7 +100,7 @@ static Span window_span(const Movement *movement, int dim, int part) {
     const Window *window = &movement->windows[dim];
     Span slab = slab_span(window, part_span(&movement->to.split[dim], part));
     if (slab.begin == slab.end || window->is_repeated)
-        return (Span){0, slab.begin < slab.end};
+        return (Span){0, slab.begin < slab.end ? movement->from.split[dim].points : 0};
     int64_t points = movement->from.split[dim].points;
     Span read = {slab.begin + window->least, slab.end + window->most},
          hull = {INT64_MAX, INT64_MIN};

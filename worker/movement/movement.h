@@ -17,7 +17,7 @@ typedef struct {
     int depths[2]; /* of the low slab and the high one */
     int least, most;
     pencil_beyond folds[2];
-    int is_repeated; /* the source has one point, which stands for all */
+    int is_repeated; /* each part reads all the source's points, as where one stands for all */
 } Window;
 
 typedef struct {

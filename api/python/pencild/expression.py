@@ -385,7 +385,9 @@ class Field(Expression):
         self, x: int = 0, y: int = 0, z: int = 0, *, boundary: Any = None, lane: int | None = None
     ) -> Expression:
         """As for any expression, and of a vector field perhaps one `lane`."""
-        return Expression.shift(self if lane is None else self.lane(lane), x, y, z, boundary=boundary)
+        return Expression.shift(
+            self if lane is None else self.lane(lane), x, y, z, boundary=boundary
+        )
 
     def lane(self, number: int) -> Expression:
         """One component of a vector field."""
