@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 
 import h5py
-import netCDF4
 import numpy as np
 
 from measuring import heading, judged, row, serving
@@ -28,6 +27,8 @@ def compare(name, ours, theirs, most):
 
 
 def print_tables(machine, _baselines):
+    import netCDF4  # here, so that the other tables run without it
+
     heading("Loading a cached 1 GiB dataset on two ranks", "Case", "ms", "Baseline, ms", "Ratio")
     # Ten bits of noise in each value, so that it compresses to about a fifth.
     u = np.random.default_rng(0).integers(0, 1024, (512,) * 3, "u2") / 1024

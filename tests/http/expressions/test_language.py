@@ -72,6 +72,9 @@ def test_complex_functions_of_special_values(api, dtype):
     a = every_complex([*sizes, *np.negative(sizes), np.nan], dtype)
     texts = [f"{name}(a)" for name in [*OF_ANY, "isfinite", "isnan"]] + ["a**2", "a**0.5", "a**0"]
     for text, ours, theirs in side_by_side(api, texts, a=a):
+        if text == "a**2":  # NumPy 2 fuses this on some processors, which hides an overflow
+            with np.errstate(all="ignore"):
+                theirs.real = a.real * a.real - a.imag * a.imag
         for part in (np.real, np.imag):
             mine, expected = part(ours), part(theirs.astype(dtype))
             unsigned = np.isnan(theirs) & np.isinf(expected)  # C leaves that sign open

@@ -7,12 +7,13 @@ import socket
 import warnings
 
 import h5py
-import netCDF4
 import numpy as np
 import pytest
 
 from harness import model
 from harness.arrays import assert_same_bits
+
+netCDF4 = pytest.importorskip("netCDF4")
 
 FORMATS = ["NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET", "NETCDF3_64BIT_DATA", "NETCDF4"]
 

@@ -125,6 +125,7 @@ def save_a_step_of_a_stretched_series(files, data, rng):
 
 def test_a_step_of_a_series_opens_in_xarray(files, data, rng):
     expected = save_a_step_of_a_stretched_series(files, data, rng)
+    pytest.importorskip("netCDF4")
     saved = pytest.importorskip("xarray").load_dataarray(data / "e.nc")
     assert {name: at.values.tolist() for name, at in saved.coords.items()} == {
         "time": 1,
