@@ -17,6 +17,11 @@ int MPI_Init(int *argc, char ***argv) {
     return MPI_Init_thread(argc, argv, MPI_THREAD_SINGLE, &provided);
 }
 
+/* What the Fortran bindings call. */
+int PMPI_Init(int *argc, char ***argv) {
+    return MPI_Init(argc, argv);
+}
+
 /* Plug-ins stay loaded, so that their variables still hold their memory, and they have names. */
 int dlclose(void *library) {
     (void)library;

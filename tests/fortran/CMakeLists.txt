@@ -22,6 +22,10 @@ if(PENCIL_SANITIZE MATCHES "address|leak")
   target_sources(projection PRIVATE $<TARGET_OBJECTS:sanitized_mpi>)
 endif()
 
+if(PENCIL_SANITIZE) # it passes other compilers' true values on purpose
+  set_source_files_properties(pencil_module.f90 PROPERTIES COMPILE_OPTIONS -fno-sanitize=bool)
+endif()
+
 foreach(ranks 1 4 6)
   add_mpi_test(fortran_${ranks} fortran ${ranks} test_fortran)
 endforeach()
