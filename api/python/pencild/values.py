@@ -38,7 +38,7 @@ def with_floats(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: v if key in NAME_KEYS else with_floats(v) for key, v in value.items()}
     if isinstance(value, list):
-        return [with_floats(item) for item in value]
+        return [item if type(item) in (int, float) else with_floats(item) for item in value]
     return float(value) if isinstance(value, str) and value in NOT_FINITE else value
 
 

@@ -191,8 +191,10 @@ Walk walk_choose(const Evaluation *evaluation, GpuSize gpu) {
         walk.is_stencil |=
             step->op == OP_LOAD && (step->offset[0] || step->offset[1] || step->offset[2]);
     }
+    /* Counting needs more registers of its own. */
+    int in_flight = LOADS_IN_FLIGHT / (evaluation->sink.kind == SINK_COUNT ? 2 : 1);
     while (walk.batch > 1 &&
-           (walk.batch * loads > LOADS_IN_FLIGHT || walk.batch * steps > MOST_BATCHED_STEPS))
+           (walk.batch * loads > in_flight || walk.batch * steps > MOST_BATCHED_STEPS))
         walk.batch /= 2;
     walk.is_huge = is_huge(evaluation);
     walk.is_long = steps > MOST_INLINED_STEPS;

@@ -34,6 +34,18 @@ def test_a_box_keeps_its_coordinates_and_the_basis_of_whole_axes(api, rng):
     assert api.get("/v1/fields/part")["coordinates"] == {"z": [1, 6]}
 
 
+def test_grid_gives_a_box_its_source_or_its_place(api):
+    x = np.indices((8, 6, 5))[0]
+    api.create_grid("g", gdims=x.shape)
+    api.create_grid("coarse", gdims=[4, 3, 3])
+    api.run("compute", expr="index(x)", grid="g", stride=2, out="some")
+    api.run("compute", expr="index(x)", grid="g", out="u")
+    assert api.run("compute", expr="u", grid="coarse", stride=2, out="v")["grid"] == "coarse"
+    api.run("compute", expr="u", stride=2, out="u", replace=True)
+    for name in ("some", "v", "u"):
+        assert np.array_equal(api.download(name), x[::2, ::2, ::2]), name
+
+
 def test_only_the_box_takes_memory_and_is_doubted(launch):
     with launch(2, "--memory-limit", "8M").client() as api:
         api.create_grid("g", gdims=[128, 128, 96])
