@@ -104,6 +104,11 @@ static void time_solvers(const int64_t gdims[3], const pencil_field *u, pencil_f
     TIME("spectrum", pencil_spectrum(u, NULL, NULL));
     TIME("resample", pencil_resample(u, coarse, NULL));
     pencil_field_destroy(coarse);
+    double points[3 * 100], samples[100];
+    for (int i = 0; i < 3 * 100; i++)
+        points[i] = 9.5;
+    const pencil_sample_options probes = {.points = points, .count = 100};
+    TIME("sample", pencil_sample(u, NULL, &probes, samples, NULL));
 }
 
 int main(int argc, char **argv) {

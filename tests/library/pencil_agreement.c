@@ -120,6 +120,9 @@ static void differ_in_files(void) {
 
 static void differ_in_functions(void) {
     REFUSED(odd ? pencil_barrier(context, NULL) : pencil_fill(v, &(pencil_pattern){.kind = 1}));
+    REFUSED(odd ? pencil_trim(context) : pencil_malloc(context, 8, &(void *){NULL}));
+    REFUSED(odd ? pencil_free(context, NULL)
+                : pencil_reduce(u, &(pencil_reduction){.op = PENCIL_MAX}, NULL));
 }
 
 void ranks_that_ask_for_different_things_are_refused(void) {
