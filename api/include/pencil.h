@@ -313,7 +313,7 @@ pencil_status pencil_histogram(pencil_context *context, const pencil_expression 
                                const pencil_histogram_options *options,
                                pencil_histogram_result *result);
 
-/* Transforms, by cuFFT or FFTW, of f32, f64, c64 and c128. `options` may be NULL. `to` must have
+/* Transforms of f32, f64, c64 and c128. `options` may be NULL. `to` must have
    the result's points and type, on any grid and in any pencils; it may be `from`, or overlap it.
    Its halos and padding are left alone. */
 

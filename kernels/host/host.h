@@ -32,8 +32,8 @@ pencil_status host_verify(Device *device, Stream stream, const Cells *cells,
 pencil_status host_reduce(Device *device, Stream stream, const Cells *cells, pencil_reduce_op op,
                           double scale, const bool keep[3], const Cells *totals);
 
-int64_t host_mode_work_bytes(const ModeTask *given);
-pencil_status host_visit_modes(Stream stream, const ModeTask *given);
+pencil_status host_interpolate(Stream stream, const Interpolation *task);
+pencil_status host_add_product(Stream stream, const Product *task);
 
 extern const FourierOps HOST_FOURIER;
 extern const ExpressionOps HOST_EXPRESSIONS;

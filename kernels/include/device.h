@@ -109,8 +109,7 @@ enum { SAMPLE_NOWHERE = 6, SAMPLE_FAULTS };
 #define SMALLEST_SOUND_NORM 0x1p-450
 
 typedef struct Device Device;
-typedef struct FourierOps FourierOps; /* see fourier.h */
-typedef struct FftPlan FftPlan;
+typedef struct FourierOps FourierOps;       /* see fourier.h */
 typedef struct ExpressionOps ExpressionOps; /* see expression.h */
 
 typedef struct {
@@ -195,8 +194,7 @@ typedef struct {
 struct Device {
     const DeviceOps *ops;
     const FourierOps *fourier;
-    FftPlan *fft_plans;
-    int64_t fft_plan_bytes; /* of them all, as fft_plan_bytes() counts */
+    int64_t fft_plan_bytes; /* that plans and tables hold */
     const ExpressionOps *expressions;
     bool is_cuda;
     char name[96];     /* "NVIDIA H200", or the processor and the SIMD level in use */

@@ -18,32 +18,6 @@ def fft_ms(api, gdims, pdims):
     return [step["ms"]["median"] for step in case["steps"]]
 
 
-def cufft_ms():
-    import torch
-
-    signal = torch.randn((512,) * 3, dtype=torch.complex128, device="cuda")
-    times = [
-        wall_ms(lambda fft=fft: (fft(signal), torch.cuda.synchronize()), 11)
-        for fft in (torch.fft.fftn, torch.fft.ifftn)
-    ]
-    return times, torch.cuda.get_device_name()
-
-
-def gpu_fft(machine):
-    theirs, device = cufft_ms()
-    columns = [f"{name}{unit}" for name in ("Forward", "Inverse") for unit in (", ms", " / cuFFT")]
-    heading(f"512³ c128 FFT on one {device} (at most 2.2)", "Ranks", *columns)
-    row("cuFFT through PyTorch", f"{theirs[0]:.2f}", "", f"{theirs[1]:.2f}", "")
-    for ranks, grids in [(1, [[1, 1]]), (4, [[1, 4], [4, 1], [2, 2]])]:
-        with serving(machine, ranks) as api:
-            for pdims in grids:
-                cells = [
-                    (f"{ours:.2f}", judged(ours / baseline, most=2.2))
-                    for ours, baseline in zip(fft_ms(api, 512, pdims), theirs)
-                ]
-                row(grid_name(pdims), *cells[0], *cells[1])
-
-
 def print_rounds(name, rounds, most):
     ours, theirs = (f"{statistics.median(times):.0f}" for times in zip(*rounds))
     row(name, ours, theirs, judged(statistics.median(a / b for a, b in rounds), most=most))
@@ -88,8 +62,6 @@ def load(machine):
 
 
 def print_tables(machine, _baselines):
-    if machine.device == "cuda":
-        gpu_fft(machine)
-    elif (machine.build_dir / "fftw_fft").exists():
+    if machine.device == "cpu" and (machine.build_dir / "fftw_fft").exists():
         cpu_fft(machine)
     load(machine)

@@ -17,6 +17,7 @@ import link_tables
 import narrow_tables
 import operation_tables
 import overlap_tables
+import pass_tables
 import pipelining_tables
 import python_tables
 import reduce_tables
@@ -34,6 +35,7 @@ TABLES = {
     "gpu-science": (science_tables, "cuda"),
     "gpu-expressions": (expression_tables, "cuda"),
     "gpu-analysis": (analysis_tables, "cuda"),
+    "gpu-passes": (pass_tables, "cuda"),
     "gpu-walls": (wall_tables, "cuda"),
     "gpu-operations": (operation_tables, "cuda"),
     "cpu-operations": (operation_tables, "cpu"),

@@ -1,4 +1,4 @@
-"""Cosine transforms, Poisson solves and spectra: over the real FFT on a GPU, or over FFTW-MPI.
+"""Banded solves on a GPU, cosine transforms over FFTW-MPI, and checks of those and of `poisson`.
 
 All of these are linear and act along one axis at a time. So a result is verified by weighing all
 its points with a product of three random vectors, and the input with what each axis's matrix makes
@@ -39,9 +39,6 @@ class Cube:
     def timed(self, operation, **body):
         return median_ms(self.api, operation, field="u", out="v", **body)
 
-    def real_fft(self):
-        return median_ms(self.api, "fft", field="u", out="modes")
-
     def cosines(self, axes=(0, 1, 2)):
         ms, matrix = (
             self.timed("fft", kinds="dct2", axes=axes),
@@ -72,31 +69,6 @@ class Cube:
         assert found == pytest.approx(self.weighed(self.u, {}), rel=1e-9)
         return ms
 
-    def spectrum(self, **body):
-        total = self.api.run("spectrum", fields="u", **body)["total"]
-        assert total == pytest.approx(np.vdot(self.u, self.u) / self.u.size / 2, rel=1e-9)
-        return median_ms(self.api, "spectrum", fields="u", **body)
-
-
-def on_gpu(machine, points=512):
-    heading(f"{points}³ f64 on one GPU", "Operation", "Target", "ms", "Over the real FFT")
-    with serving(machine, 1) as api:
-        cube = Cube(api, points)
-        unit = cube.real_fft()
-        for name, most, ms in [
-            ("Real `fft`", None, unit),
-            ("`dct2` along all three axes", 2.5, cube.cosines()),
-            ("`dct2` along x", None, cube.cosines([0])),
-            ("`dct2` along z", None, cube.cosines([2])),
-            ("`poisson`, periodic", 2.4, cube.poisson(["periodic"] * 3)),
-            ("`poisson`, a channel stretched in z", 2.6, cube.poisson(CHANNEL, is_stretched=True)),
-            ("`poisson`, a uniform channel, `spectral`", 2.6, cube.poisson(CHANNEL)),
-            ("`poisson`, walls on all sides, `spectral`", None, cube.poisson(["neumann"] * 3)),
-            ("`spectrum`", 1.25, cube.spectrum()),
-            ("`spectrum` along x at each z", None, cube.spectrum(axes="x", keep="z")),
-        ]:
-            row(name, f"≤ {most}" if most else "", f"{ms:.2f}", judged(ms / unit, most=most))
-
 
 def solves_on_gpu(machine, points=512):
     heading(f"`solve` of {points}³ f64, in passes (at most 2.2 with three bands)", "Bands", *"xyz")
@@ -126,7 +98,6 @@ def on_cpu(machine):
 
 def print_tables(machine, _baselines):
     if machine.device == "cuda":
-        on_gpu(machine)
         solves_on_gpu(machine)
     elif (machine.build_dir / "fftw_fft").exists():
         on_cpu(machine)

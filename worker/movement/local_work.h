@@ -9,12 +9,20 @@
 
 #include "device.h"
 
+/* Queues a kernel that reads the boxes of this node where they lie, in place of their copy. */
+typedef pencil_status BoxReader(const void *user, const BoxCopy *boxes, int count, Stream stream);
+
 /* Ranks may differ in `user` and in the parts. With planes of the source in order, the work makes
    the source, and reads nothing else that the movement writes. */
 typedef struct {
     pencil_status (*queue)(const void *user, int64_t part, Stream stream);
+    BoxReader *read; /* may be NULL */
     const void *user;
     int64_t parts, part_bytes; /* which lie end to end */
 } LocalWork;
+
+static inline bool has_local_work(const LocalWork *work) {
+    return work->queue || work->read;
+}
 
 #endif

@@ -212,8 +212,13 @@ static pencil_status fill_mirror(const void *source, Execution *run) {
     return source_fill_mirror(source, run->stream);
 }
 
-static pencil_status read_boxes(const void *source, Execution *run) {
-    return source_read_boxes(source, run->stream);
+static pencil_status read_boxes(const void *state, Execution *run) {
+    const Transfer *transfer = state;
+    const LocalWork *work = &transfer->work;
+    if (!work->read)
+        return source_read_boxes(&transfer->source, run->stream);
+    return work->read(work->user, transfer->plan->copies, source_list_reads(&transfer->source),
+                      run->stream);
 }
 
 /* Messages usually travel while the boxes of this node are read. But a source that is still being
@@ -234,7 +239,7 @@ static void carry_boxes(Transfer *transfer, Execution *run, bool sends) {
     fence_await(run, transfer->plan, FENCE_READY);
     if (sends_meanwhile)
         rounds_start(rounds, outcome);
-    execute_locally(read_boxes, &transfer->source, run);
+    execute_locally(read_boxes, transfer, run);
     if (run->fences == FENCES_EVENTS)
         fence_signal(run, transfer->plan, FENCE_FINISHED);
     if (sends_meanwhile)
@@ -282,7 +287,8 @@ void transfer_run(Transfer *transfer, Execution *run) {
         outcome_note(&run->outcome, rounds_begin(rounds, run->stream));
         run->transports |= 1 << terms->backend.transport;
     }
-    if (run->fences == FENCES_FLAGS && !run->is_captured && !sends && !transfer->work.queue)
+    if (run->fences == FENCES_FLAGS && !run->is_captured && !sends &&
+        !has_local_work(&transfer->work))
         exchange_boxes(transfer, run);
     else
         carry_boxes(transfer, run, sends);

@@ -1,5 +1,5 @@
 #include "operations/fft.h"
-#include "operations/transforms/transform.h"
+#include "operations/transforms/passes.h"
 #include "script/call.h"
 
 static pencil_status resolve(const pencil_field *from, const pencil_fft_options *options, Fft *fft,
@@ -16,15 +16,16 @@ pencil_status pencil_fft_result(const pencil_field *from, const pencil_fft_optio
 }
 
 static pencil_status write_fft(Script *script, void *fft) {
-    const pencil_field *from = script->inputs[0], *points;
+    const pencil_field *from = script->inputs[0];
     Backend backend = transpose_backend(script->context, from->grid.transpose_backend);
     name_backend(script->context, &backend, script->backend);
+    Passes passes = {0};
+    pencil_description input = field_description(from);
+    passes_add_fft(&passes, fft, &input);
     Fft forward;
-    if (!fft_redo(fft, &forward))
-        return script_fft(script, from, script->out, fft);
-    TRY(script_scratch(script, fft_result_outline(from, fft), &points));
-    TRY(script_fft(script, from, points, fft));
-    return script_fft(script, points, script->out, &forward);
+    if (fft_redo(fft, &forward))
+        passes_add_fft(&passes, &forward, &input);
+    return script_passes(script, &passes, from, 0, script->out);
 }
 
 pencil_status pencil_fft(const pencil_field *from, pencil_field *to,

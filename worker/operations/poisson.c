@@ -38,7 +38,7 @@ static int choose_line_axis(const pencil_field *from, const pencil_poisson_optio
 static void square_entry(const void *user, int dim, int64_t index, void *entry) {
     const Poisson *poisson = user;
     int64_t points = poisson->modes.points[dim];
-    double waves = kind_waves(poisson->modes.outline.basis[dim].kind, index, points);
+    double waves = kind_waves(poisson->modes.basis[dim].kind, index, points);
     *(double *)entry = wavenumber_squared(poisson->options.laplacian, waves, points,
                                           poisson->options.lengths[dim]);
 }
@@ -50,9 +50,10 @@ static double cell_width(const Poisson *poisson, int64_t cell) {
                  : poisson->options.lengths[dim] / (double)poisson->modes.points[dim];
 }
 
-static pencil_status tabulate_lines(Script *script, const Poisson *poisson, LineSystem *lines) {
+static pencil_status tabulate_lines(Script *script, const Poisson *poisson, const int64_t gdims[3],
+                                    LineSystem *lines) {
     for (int dim = 0; dim < 3; dim++) {
-        int64_t count = poisson->modes.outline.grid.gdims[dim];
+        int64_t count = gdims[dim];
         double *entries;
         TRY(script_keep(script, NULL, count * (int64_t)sizeof *entries, NULL, &entries));
         for (int64_t i = 0; i < count; i++)
@@ -79,81 +80,87 @@ static pencil_status take_shift(const void *shift, Execution *run) {
 
 /* The mean comes from the mode 0, 0, 0, which one rank has. */
 typedef struct {
-    const pencil_field *modes;
     Totals sum;
     double amplitude;
+    int lanes; /* a real field's has no imaginary part, whatever the transforms have rounded */
 } Mean;
-
-static Box origin_of(const pencil_field *modes) {
-    return box_intersect(modes->layout.owned, (Box){.count = {1, 1, 1}});
-}
-
-static pencil_status take_constant_mode(const void *state, Execution *run) {
-    const Mean *mean = state;
-    Cells mode = field_cells(mean->modes, origin_of(mean->modes)),
-          sum = {.data = mean->sum.on_device->data, .box = mode.box, .dtype = {PENCIL_F64, 2}};
-    return DEVICE_CALL(run->context, convert, run->stream, &mode, &sum);
-}
 
 static pencil_status hand_over_mean(const void *state, Execution *run) {
     const Mean *mean = state;
-    for (int lane = 0; lane < 2; lane++)
+    for (int lane = 0; lane < mean->lanes; lane++)
         ((Poisson *)run->arguments)->mean[lane] =
             ((const double *)mean->sum.on_host->data)[lane] * mean->amplitude;
     return PENCIL_OK;
 }
 
-static pencil_status keep_mean(Script *script, const Poisson *poisson, const pencil_field *modes,
-                               Mean **kept) {
-    Mean mean = {modes, {.scalar = PENCIL_F64, .op = PENCIL_SUM, .count = 2}, 1};
+static pencil_status keep_mean(Script *script, const Poisson *poisson, Mean **kept) {
+    Mean mean = {{.scalar = PENCIL_F64, .op = PENCIL_SUM, .count = 2},
+                 1,
+                 dtype_as_lanes(script->inputs[0]->settings.dtype).lanes};
     for (int dim = 0; dim < 3; dim++)
         if (dim != poisson->line_axis)
-            mean.amplitude *= sqrt(mode_weight(modes->basis[dim], 0, poisson->modes.points[dim]));
+            mean.amplitude *=
+                sqrt(mode_weight(poisson->modes.basis[dim], 0, poisson->modes.points[dim]));
     TRY(totals_reserve(script, &mean.sum));
     TRY(SCRIPT_KEEP(script, mean, kept));
     return script_clear_totals(script, &(*kept)->sum);
 }
 
-/* The solve also scales the transform there and back. `mean` may be NULL. */
-static pencil_status write_solve(Script *script, const Poisson *poisson, const pencil_field *modes,
-                                 const Mean *mean, const double *shift) {
-    Fft scaled = poisson->modes.fft;
-    scaled.norm = PENCIL_NORM_FORWARD;
-    double factor = -fft_scale(&scaled, script->inputs[0]->grid.gdims);
-    if (poisson->line_axis != NO_AXIS) {
-        LineSystem lines = {.axis = poisson->line_axis,
-                            .factor = factor,
-                            .shift = shift,
-                            .mean = mean ? &mean->sum : NULL};
-        TRY(tabulate_lines(script, poisson, &lines));
-        return script_solve_lines(script, &lines, modes, modes);
-    }
-    if (mean)
-        TRY(script_work(script, take_constant_mode, mean, modes, NULL));
-    Visit visit = {.task = {.op = MODES_DIVIDE, .factor = factor}, .field = modes, .shift = shift};
-    return script_visit_modes(script, visit, square_entry, poisson);
+/* The last transform, the division and the first inverse are one pass. `mean` may be NULL. */
+static pencil_status write_division(Script *script, const Poisson *poisson, const Totals *mean,
+                                    const double *shift) {
+    const pencil_field *from = script->inputs[0];
+    Passes passes = poisson->modes.passes;
+    Pass *middle = passes_last(&passes, from->grid.mem_order[from->settings.axis][0]);
+    middle->totals = mean;
+    middle->shift = shift;
+    middle->line.second = middle->line.first;
+    middle->line.second.is_inverse = true;
+    middle->line.step = MODES_DIVIDED;
+    middle->line.scale = -1 / poisson->modes.gain;
+    middle->line.entry = square_entry;
+    middle->line.user = poisson;
+    passes_add_inverses(&passes, passes.passes, passes.count - 1);
+    return script_passes(script, &passes, from, 0, script->out);
+}
+
+static pencil_status write_elimination(Script *script, const Poisson *poisson, const Totals *mean,
+                                       const double *shift) {
+    const pencil_field *from = script->inputs[0], *modes;
+    const Passes *there = &poisson->modes.passes;
+    LineSystem lines = {.axis = poisson->line_axis,
+                        .factor = -1 / poisson->modes.gain,
+                        .shift = shift,
+                        .mean = mean};
+    pencil_field outline = passes_result(there, from);
+    lay_out_lines(&lines, &outline);
+    TRY(script_scratch(script, outline, &modes));
+    TRY(script_passes(script, there, from, 0, modes));
+    TRY(tabulate_lines(script, poisson, modes->grid.gdims, &lines));
+    TRY(script_solve_lines(script, &lines, modes, modes));
+    Passes back = {.mixes = {there->mixes[0], there->mixes[1], there->mixes[2]},
+                   .spoils_input = true};
+    passes_add_inverses(&back, there->passes, there->count);
+    return script_passes(script, &back, modes, 0, script->out);
 }
 
 static pencil_status write_poisson(Script *script, void *arguments) {
     Poisson *poisson = arguments;
-    const pencil_field *from = script->inputs[0], *modes;
+    const pencil_field *from = script->inputs[0];
     poisson->line_axis = choose_line_axis(from, &poisson->options);
     pencil_basis_kind kinds[3] = {0};
     for (int dim = 0; dim < 3; dim++)
         if (dim != poisson->line_axis)
             kinds[dim] = poisson_kind(poisson->options.walls[dim]);
     poisson->modes = modes_of(from, kinds);
-    if (poisson->line_axis != NO_AXIS)
-        lay_out_lines(&(LineSystem){.axis = poisson->line_axis}, &poisson->modes.outline);
     double *shift;
     TRY(script_keep(script, NULL, sizeof *shift, NULL, &shift));
     TRY(script_work(script, take_shift, shift, NULL, NULL));
-    TRY(script_to_modes(script, &poisson->modes, from, 0, &modes));
     Mean *mean = NULL;
     if (poisson->gives_mean)
-        TRY(keep_mean(script, poisson, modes, &mean));
-    TRY(write_solve(script, poisson, modes, mean, shift));
-    TRY(script_from_modes(script, &poisson->modes, modes, script->out));
+        TRY(keep_mean(script, poisson, &mean));
+    TRY((poisson->line_axis == NO_AXIS ? write_division : write_elimination)(
+        script, poisson, mean ? &mean->sum : NULL, shift));
     if (!mean)
         return PENCIL_OK;
     TRY(script_combine_totals(script, &mean->sum));

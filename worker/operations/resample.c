@@ -1,141 +1,145 @@
-/* One axis after the other, each in pencils that hold it whole, so any new point can take any old
-   one. */
+/* Spectral resampling is a line pass for each axis: a transform, the modes that both sizes have,
+   and the inverse. Linear resampling takes all axes at once if each rank's new points lie near its
+   old ones. Otherwise it takes one after the other, in pencils that hold it whole. */
 #include "operations/resample.h"
 
 #include "elements/dtype.h"
-#include "geometry/basis_kinds.h"
-#include "operations/transforms/modes.h"
+#include "operations/transforms/interpolation.h"
+#include "operations/transforms/passes.h"
+#include "operations/transforms/product.h"
 #include "script/call.h"
 #include "script/fields.h"
 
 #include <complex.h>
 
 typedef struct {
-    Script *script;
-    const pencil_field *current;
-    Resampling axes[3];
-    int dim;
-    bool is_halved;        /* the current field has the halved modes of that axis */
-    bool defers_constants; /* see write_constants() */
-} Resampler;
+    const Resampling *axes;
+    bool is_real;
+} Spectral;
 
-/* Like the current field, in the pencils of `axis`, with so many points along the resampled one. */
-static pencil_status scratch_with(const Resampler *resampler, int axis, int64_t points,
-                                  const pencil_field **scratch) {
-    const pencil_field *current = resampler->current;
-    pencil_grid_settings grid = grid_resized(current->grid, resampler->dim, points);
-    pencil_field_settings settings = {.dtype = current->settings.dtype, .axis = axis};
-    return script_scratch(resampler->script, field_outline(current->context, &grid, &settings),
-                          scratch);
+static void spectral_entry(const void *user, int dim, int64_t index, void *entry) {
+    const Spectral *spectral = user;
+    *(Taps *)entry = spectral_taps(&spectral->axes[dim], spectral->is_real, index);
 }
 
-static void taps_entry(const void *user, int dim, int64_t index, void *entry) {
-    const Resampler *resampler = user;
-    const Resampling *axis = &resampler->axes[dim];
+/* The modes never leave their tile, so a real field's can be halved along any axis. */
+static pencil_status write_spectral(Script *script, const Resampling axes[3]) {
+    const pencil_field *from = script->inputs[0];
+    Spectral spectral = {axes, scalar_kind(from->settings.dtype.scalar) != 'c'};
+    pencil_basis_kind kind = spectral.is_real ? PENCIL_BASIS_HALVED : PENCIL_BASIS_FOURIER;
+    int order[3];
+    Passes passes = {.count = resampling_order(axes, order)};
+    for (int i = 0; i < passes.count; i++) {
+        const Resampling *axis = &axes[order[i]];
+        passes.mixes[axis->dim] = true;
+        passes.passes[i].line = (LinePass){.axis = axis->dim,
+                                           .first = {.kind = kind, .points = axis->old_points},
+                                           .second = {kind, axis->points, .is_inverse = true},
+                                           .step = MODES_RESAMPLED,
+                                           .scale = 1,
+                                           .entry = spectral_entry,
+                                           .user = &spectral};
+    }
+    return script_passes(script, &passes, from, 0, script->out);
+}
+
+typedef struct {
+    const Resampling *axes;
+    int dim;               /* the only one that changes, or -1 for all */
+    bool defers_constants; /* see write_constants() */
+} Linear;
+
+static void linear_entry(const void *user, int dim, int64_t index, void *entry) {
+    const Linear *linear = user;
+    bool changes =
+        resampling_changes(&linear->axes[dim]) && (linear->dim < 0 || linear->dim == dim);
     Taps *taps = entry;
-    *taps = axis->options->method == PENCIL_RESAMPLE_LINEAR
-                ? linear_taps(axis, index)
-                : spectral_taps(axis, resampler->is_halved, index);
-    if (resampler->defers_constants)
+    *taps = changes ? linear_taps(&linear->axes[dim], index) : (Taps){{index, index}, {1, 0}, 0};
+    if (linear->defers_constants)
         taps->constant = 0;
 }
 
-static pencil_status visit_lanes(const Resampler *resampler, Visit visit, TableEntry *entry) {
-    for (visit.lane = 0; visit.lane < visit.field->settings.dtype.lanes; visit.lane++)
-        TRY(script_visit_modes(resampler->script, visit, entry, resampler));
-    return PENCIL_OK;
-}
-
-static pencil_status gather_into(Resampler *resampler, const pencil_field *next) {
-    Visit visit = {.task = {.op = MODES_GATHER, .axis = resampler->dim},
-                   .field = next,
-                   .source = resampler->current};
-    resampler->current = next;
-    return visit_lanes(resampler, visit, taps_entry);
-}
-
-static pencil_status interpolate(Resampler *resampler, bool is_last) {
-    Script *script = resampler->script;
-    const Resampling *axis = &resampler->axes[resampler->dim];
-    const pencil_field *next;
-    if (field_spread(resampler->current).split[axis->dim].parts > 1) {
-        TRY(scratch_with(resampler, axis->dim, axis->old_points, &next));
-        TRY(script_redistribute(script, resampler->current, next));
-        resampler->current = next;
-    }
-    next = script->out;
-    if (!is_last || !fields_congruent(resampler->current, next) ||
-        !script_is_apart(script, resampler->current, next))
-        TRY(scratch_with(resampler, resampler->current->settings.axis, axis->points, &next));
-    return gather_into(resampler, next);
-}
-
-static pencil_status transform(Resampler *resampler, const Fft *fft, bool writes_result) {
-    const pencil_field *from = resampler->current;
-    resampler->current = resampler->script->out;
-    if (!writes_result)
-        TRY(script_scratch(resampler->script, fft_result_outline(from, fft), &resampler->current));
-    return script_fft(resampler->script, from, resampler->current, fft);
-}
-
-static pencil_status pad_or_cut_modes(Resampler *resampler, bool is_last) {
-    const Resampling *axis = &resampler->axes[resampler->dim];
-    bool is_real = scalar_kind(resampler->current->settings.dtype.scalar) != 'c';
-    bool is_halved = resampler->is_halved = is_real && axis->dim == 0;
-    Fft fft = {.real_nx = is_halved ? axis->old_points : 0};
-    fft.axes[axis->dim] = true;
-    fft.cosines[axis->dim] = is_real && !is_halved ? BASIS_HARTLEY : PENCIL_BASIS_POINTS;
-    TRY(transform(resampler, &fft, false));
-    const pencil_field *next;
-    int64_t modes = is_halved ? axis->points / 2 + 1 : axis->points;
-    TRY(scratch_with(resampler, resampler->current->settings.axis, modes, &next));
-    TRY(gather_into(resampler, next));
-    fft.is_inverse = fft.spoils_input = true;
-    fft.norm = PENCIL_NORM_FORWARD;
-    fft.real_nx = is_halved ? axis->points : 0;
-    return transform(resampler, &fft, is_last);
-}
-
 static void constant_entry(const void *user, int dim, int64_t index, void *entry) {
-    const Resampler *resampler = user;
-    Taps taps = linear_taps(&resampler->axes[dim], index);
-    *(double complex *)entry = dim < resampler->dim    ? 1
-                               : dim == resampler->dim ? taps.constant
-                                                       : taps.weight[0] + taps.weight[1];
+    const Linear *linear = user;
+    Taps taps = linear_taps(&linear->axes[dim], index);
+    *(double complex *)entry = dim < linear->dim    ? 1
+                               : dim == linear->dim ? taps.constant
+                                                    : taps.weight[0] + taps.weight[1];
 }
 
 /* Corners get the values that a pencil_boundary promises only in the order x, y, z. In any other,
    the rules' constants are added at the end, each weighted as the axes after it would have. */
-static pencil_status write_constants(Resampler *resampler) {
-    for (resampler->dim = 0; resampler->dim < 3; resampler->dim++) {
-        const Resampling *axis = &resampler->axes[resampler->dim];
+static pencil_status write_constants(Script *script, Linear linear, const pencil_field *field) {
+    for (linear.dim = 0; linear.dim < 3; linear.dim++) {
+        const Resampling *axis = &linear.axes[linear.dim];
         bool has_constant = false;
         for (int64_t point = 0; point < axis->points; point++)
             has_constant |= linear_taps(axis, point).constant != 0;
-        Visit visit = {.task = {.op = MODES_SUBTRACT, .factor = -1}, .field = resampler->current};
-        TRY(has_constant ? visit_lanes(resampler, visit, constant_entry) : PENCIL_OK);
+        for (int lane = 0; has_constant && lane < field->settings.dtype.lanes; lane++)
+            TRY(script_add_product(script, field, lane, constant_entry, &linear));
     }
     return PENCIL_OK;
 }
 
+/* Like `field` in the pencils of `axis`, with the new points along the axes that `linear` changes.
+ */
+static pencil_field resized(const pencil_field *field, int axis, const Linear *linear) {
+    pencil_grid_settings grid = field->grid;
+    for (int dim = 0; linear && dim < 3; dim++)
+        if (linear->dim < 0 || linear->dim == dim)
+            grid = grid_resized(grid, dim, linear->axes[dim].points);
+    pencil_field_settings settings = {.dtype = field->settings.dtype, .axis = axis};
+    return field_outline(field->context, &grid, &settings);
+}
+
+/* `current` becomes the result: the operation's own, if it is that and lies as it should. */
+static pencil_status interpolate(Script *script, const Linear *linear, bool is_last,
+                                 const pencil_field **current) {
+    const pencil_field *from = *current;
+    pencil_field outline = resized(from, from->settings.axis, linear);
+    *current = script->out;
+    if (!is_last || !fields_congruent(&outline, *current) ||
+        !script_is_apart(script, from, *current))
+        TRY(script_scratch(script, outline, current));
+    return script_interpolate(script, from, *current, linear_entry, linear);
+}
+
+static pencil_status interpolate_by_axis(Script *script, Linear linear,
+                                         const pencil_field **current) {
+    int order[3], count = resampling_order(linear.axes, order);
+    for (int i = 1; i < count; i++)
+        linear.defers_constants |= order[i] < order[i - 1];
+    for (int i = 0; i < count; i++) {
+        const pencil_field *cut = *current;
+        linear.dim = order[i];
+        if (field_spread(cut).split[linear.dim].parts > 1) {
+            TRY(script_scratch(script, resized(cut, linear.dim, NULL), current));
+            TRY(script_redistribute(script, cut, *current));
+        }
+        TRY(interpolate(script, &linear, i == count - 1, current));
+    }
+    return linear.defers_constants ? write_constants(script, linear, *current) : PENCIL_OK;
+}
+
+static pencil_status write_linear(Script *script, const Resampling axes[3]) {
+    const pencil_field *current = script->inputs[0];
+    Linear linear = {axes, -1, false};
+    pencil_field result = resized(current, current->settings.axis, &linear);
+    bool changes = resampling_order(axes, (int[3]){0}) > 0;
+    TRY(changes && interpolation_is_near(current, &result, linear_entry, &linear)
+            ? interpolate(script, &linear, true, &current)
+            : interpolate_by_axis(script, linear, &current));
+    return current == script->out ? PENCIL_OK : script_redistribute(script, current, script->out);
+}
+
 static pencil_status write_resample(Script *script, void *arguments) {
     const pencil_resample_options *options = arguments;
-    const pencil_field *from = script->inputs[0], *to = script->out;
-    Resampler resampler = {.script = script, .current = from};
+    Resampling axes[3];
     for (int dim = 0; dim < 3; dim++)
-        resampler.axes[dim] =
-            (Resampling){options, dim, from->grid.gdims[dim], to->grid.gdims[dim]};
-    int order[3], count = resampling_order(resampler.axes, order);
-    bool is_linear = options->method == PENCIL_RESAMPLE_LINEAR;
-    for (int i = 1; i < count; i++)
-        resampler.defers_constants |= is_linear && order[i] < order[i - 1];
-    for (int i = 0; i < count; i++) {
-        resampler.dim = order[i];
-        TRY((is_linear ? interpolate : pad_or_cut_modes)(&resampler, i == count - 1));
-    }
-    if (resampler.defers_constants)
-        TRY(write_constants(&resampler));
-    return resampler.current == to ? PENCIL_OK : script_redistribute(script, resampler.current, to);
+        axes[dim] = (Resampling){options, dim, script->inputs[0]->grid.gdims[dim],
+                                 script->out->grid.gdims[dim]};
+    return (options->method == PENCIL_RESAMPLE_LINEAR ? write_linear : write_spectral)(script,
+                                                                                       axes);
 }
 
 pencil_status pencil_resample(const pencil_field *from, pencil_field *to,

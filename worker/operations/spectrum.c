@@ -16,7 +16,7 @@ typedef struct {
 /* A mode is counted once, where the axes that are not transformed have the index 0. */
 static void table_entry(const void *user, int dim, int64_t index, void *entry) {
     const Spectrum *spectrum = user;
-    pencil_basis basis = spectrum->modes.outline.basis[dim];
+    pencil_basis basis = spectrum->modes.basis[dim];
     int64_t points = spectrum->modes.points[dim];
     bool has_conjugate = basis.kind == PENCIL_BASIS_HALVED && index > 0 && 2 * index < points;
     *(ShellEntry *)entry = (ShellEntry){
@@ -25,32 +25,36 @@ static void table_entry(const void *user, int dim, int64_t index, void *entry) {
         .count = spectrum->options.skip[dim] ? index == 0 : 1 + has_conjugate};
 }
 
-static ModeTask binning(const Spectrum *spectrum, const pencil_field *modes) {
-    ModeTask task = {.op = MODES_BIN,
-                     .factor = 0.5,
-                     .bin = {.shells = spectrum->shells, .spectra = spectrum->spectra}};
-    int64_t step = 1;
-    for (int dim = 0; dim < 3; dim++) {
-        int64_t points = spectrum->modes.points[dim];
-        pencil_basis_kind kind = spectrum->modes.outline.basis[dim].kind;
-        bool is_skipped = spectrum->options.skip[dim];
-        task.bin.peak[dim] = kind_is_periodic(kind) && !is_skipped ? points / 2 : points;
-        task.bin.mirrors[dim] = kind_is_periodic(kind) && kind != PENCIL_BASIS_HALVED &&
-                                !spectrum->options.keep[dim] &&
-                                (is_skipped || modes->layout.owned.count[dim] == points);
-        task.bin.step[dim] = spectrum->options.keep[dim] ? step : 0;
-        step *= spectrum->options.keep[dim] ? points : 1;
+/* The last transform adds its modes to the shells. Without one, a pass along any axis that is not
+   kept does, and best along the fastest. */
+static Passes binning(const Spectrum *spectrum, const pencil_field *field, const Totals *sums) {
+    const bool *keep = spectrum->options.keep;
+    const int *order = field->grid.mem_order[field->settings.axis];
+    Passes passes = spectrum->modes.passes;
+    Pass *last = passes_last(&passes, order[!keep[order[0]] ? 0 : !keep[order[1]] ? 1 : 2]);
+    last->totals = sums;
+    last->line.step = MODES_BINNED;
+    last->line.scale = 0.5;
+    last->line.entry = table_entry;
+    last->line.user = spectrum;
+    last->line.shells = spectrum->shells;
+    last->line.spectra = spectrum->spectra;
+    for (int64_t dim = 0, step = 1; dim < 3; dim++) {
+        last->line.spectrum_step[dim] = keep[dim] ? step : 0;
+        step *= keep[dim] ? spectrum->modes.points[dim] : 1;
+        passes.mixes[dim] = !keep[dim];
     }
-    return task;
+    return passes;
 }
 
 static pencil_status hand_over(const void *state, Execution *run) {
     const double *sums = (const double *)((const Totals *)state)->on_host->data;
     const Spectrum *spectrum = run->arguments;
-    int64_t total = spectrum->shells * spectrum->spectra;
-    for (int64_t i = 0; spectrum->result && i < total; i++)
-        spectrum->result[i] =
-            (pencil_shell){sums[i], sums[total + i % spectrum->shells] / spectrum->lanes};
+    int64_t shells = spectrum->shells, total = shells * spectrum->spectra;
+    pencil_shell *result = spectrum->result;
+    for (int64_t i = 0; result && i < total; i++)
+        result[i] = (pencil_shell){sums[i], i < shells ? sums[total + i] / spectrum->lanes
+                                                       : result[i - shells].modes};
     return PENCIL_OK;
 }
 
@@ -69,13 +73,9 @@ static pencil_status write_spectrum(Script *script, void *arguments) {
     TRY(SCRIPT_KEEP(script, blank, &sums));
     TRY(totals_reserve(script, sums));
     TRY(script_clear_totals(script, sums));
-    for (int lane = 0; lane < spectrum->lanes; lane++) {
-        Visit visit = {.field = field, .lane = lane, .totals = sums};
-        if (modes_need_transform(&spectrum->modes))
-            TRY(script_to_modes(script, &spectrum->modes, field, lane, &visit.field));
-        visit.task = binning(spectrum, visit.field);
-        TRY(script_visit_modes(script, visit, table_entry, spectrum));
-    }
+    Passes passes = binning(spectrum, field, sums);
+    for (int lane = 0; lane < spectrum->lanes; lane++)
+        TRY(script_passes(script, &passes, field, lane, NULL));
     TRY(script_combine_totals(script, sums));
     return script_work(script, hand_over, sums, NULL, NULL);
 }

@@ -6,6 +6,7 @@
 #include "elements/dtype.h"
 #include "fields.h"
 #include "operations/resample.h"
+#include "reading.h"
 
 #include <string.h>
 
@@ -70,15 +71,15 @@ static bool is_local(const Script *script, const LineStep *step) {
            (spares(script, step, step->from) || script_is_same(script, step->from, step->to));
 }
 
-/* Chains `first` with `next`, which may be NULL, if that can gain anything. `moved` is the source
-   of a movement that still runs meanwhile, or NULL. */
+/* Chains `first` with `next`, which may be NULL, if that can gain anything. `moved` is the step
+ * whose movement still runs meanwhile, or NULL. */
 static Chain chain_from(const Script *script, LineStep first, const LineStep *next,
-                        const pencil_field *moved) {
+                        const LineStep *moved) {
     const pencil_context *context = script->context;
     Chain chain = {{first}, 1, slowest_of(moved ? first.from : first.to), 1};
     if (next && (!context->device->is_cuda || context->team.nodes > 1) && is_local(script, next) &&
         first.axis != chain.slowest && next->axis != chain.slowest &&
-        slowest_of(next->to) == chain.slowest && (!moved || spares(script, next, moved)) &&
+        slowest_of(next->to) == chain.slowest && (!moved || spares(script, next, moved->from)) &&
         (spares(script, next, first.from) || script_is_same(script, first.from, next->to)))
         chain.steps[chain.count++] = *next;
     return chain;
@@ -88,12 +89,14 @@ static Chain chain_from(const Script *script, LineStep first, const LineStep *ne
 static pencil_status keep_chain(Script *script, Chain chain, bool overlaps, Chain **kept) {
     enum { SMALLEST_CPU_PART = 128 << 10, SMALLEST_GPU_PART = 2 << 20 };
     bool is_cuda = script->context->device->is_cuda;
-    const Layout *layout = &chain.steps->from->layout;
-    chain.planes = max64(1, layout->owned.count[chain.slowest]);
+    TRY(SCRIPT_KEEP(script, chain, kept));
+    const Layout *layout = &(*kept)->steps->from->layout;
+    int64_t planes = max64(1, layout->owned.count[chain.slowest]);
     if (layout->bytes > 0 && (overlaps || (chain.count > 1 && !is_cuda)))
-        chain.planes = ceil_div(is_cuda ? SMALLEST_GPU_PART : SMALLEST_CPU_PART,
-                                ceil_div(layout->bytes, chain.planes));
-    return SCRIPT_KEEP(script, chain, kept);
+        planes = ceil_div(is_cuda ? SMALLEST_GPU_PART : SMALLEST_CPU_PART,
+                          ceil_div(layout->bytes, planes));
+    (*kept)->planes = planes;
+    return PENCIL_OK;
 }
 
 static void use_fields(Script *script, const Chain *chain) {
@@ -166,18 +169,75 @@ static pencil_status add_transpose(Script *script, const LineStep *step,
     return PENCIL_OK;
 }
 
+/* Whether every rank finds each of its lines in the same few peers, which it can read. */
+static bool is_readable(const Script *script, const LineStep *step) {
+    pencil_context *context = script->context;
+    Distribution from = field_spread(step->from), to = field_spread(step->to);
+    for (int dim = 0; dim < 3; dim++)
+        for (int part = 0; dim != step->axis && part < to.split[dim].parts; part++) {
+            int64_t start = split_start(&to.split[dim], part),
+                    count = split_count(&to.split[dim], part);
+            if (count > 0 && split_owner(&from.split[dim], start) !=
+                                 split_owner(&from.split[dim], start + count - 1))
+                return false;
+        }
+    return context->team.nodes == 1 && spares(script, step, step->from) &&
+           transpose_backend(context, step->from->grid.transpose_backend).reads_node &&
+           (!context->device->is_cuda || from.split[step->axis].parts <= MOST_GPU_PIECES);
+}
+
+typedef struct {
+    LineStep step;
+    Layout gathered;
+    LinePiece *pieces;
+} Reading;
+
+static pencil_status read_lines(const void *user, const BoxCopy *boxes, int count, Stream stream) {
+    const Reading *reading = user;
+    const LineStep *step = &reading->step;
+    int64_t points = 0;
+    for (int i = 0; i < count; i++) {
+        LinePiece *piece = &reading->pieces[i];
+        *piece =
+            (LinePiece){.data = boxes[i].from,
+                        .first = unwritten_offset(&boxes[i]) / reading->gathered.stride[step->axis],
+                        .count = boxes[i].count[step->axis]};
+        memcpy(piece->stride, boxes[i].from_stride, sizeof piece->stride);
+        points += piece->count;
+    }
+    Box box = reading->gathered.owned;
+    if (count == 0 || points < box.count[step->axis]) /* a peer has failed, and says so */
+        return PENCIL_OK;
+    pencil_dtype dtype = lane_cells(step->from, step->lane, (Box){0}).dtype;
+    return call_step(step, &(Lines){step->axis, box, dtype, reading->pieces, count}, stream);
+}
+
+static pencil_status add_read(Script *script, const LineStep *step) {
+    pencil_field gathered = gathered_outline(step);
+    Reading reading = {*step, gathered.layout, NULL}, *kept;
+    int64_t pieces = field_spread(step->from).split[step->axis].parts;
+    TRY(script_keep(script, NULL, pieces * (int64_t)sizeof(LinePiece), NULL, &reading.pieces));
+    TRY(SCRIPT_KEEP(script, reading, &kept));
+    MoveRequest request = gathering(step, &gathered);
+    TRY(script_read(script, &request, step->from, read_lines, kept));
+    script_use(script, step->to);
+    return PENCIL_OK;
+}
+
 /* These two take some of the `count` steps, and say how many. */
 static pencil_status add_moved(Script *script, const LineStep *steps, int count, int *taken) {
+    *taken = 1;
+    if (is_readable(script, steps))
+        return add_read(script, steps);
     LineStep landed = *steps;
     TRY(find_landing(script, steps, &landed.from));
-    *taken = 1;
     if (!spares(script, steps, steps->from)) { /* it must wait until the peers have read */
         MoveRequest request = gathering(steps, landed.from);
         TRY(script_move(script, &request, (Holder){.field = steps->from},
                         (Holder){.field = landed.from}));
         return add_chain(script, chain_from(script, landed, NULL, NULL));
     }
-    Chain chain = chain_from(script, landed, count > 1 ? steps + 1 : NULL, steps->from);
+    Chain chain = chain_from(script, landed, count > 1 ? steps + 1 : NULL, steps);
     *taken = chain.count;
     return add_transpose(script, steps, landed.from, chain,
                          can_overlap(script, steps) ? DESTINATION_PLANES : ANY_PLANES);

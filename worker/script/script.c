@@ -230,7 +230,7 @@ bool script_holds(Script *script) {
 
 bool script_has_work(const Script *script) {
     for (const ScriptStep *step = script->steps; step; step = step->next)
-        if (step->function || step->transfer.work.queue)
+        if (step->function || has_local_work(&step->transfer.work))
             return true;
     return false;
 }

@@ -13,11 +13,14 @@ foreach(name stdbool.h stdint.h string.h math.h cuda_fp16.h)
   embed_header(${name} kernels/cuda/expression/system.cuh)
 endforeach()
 foreach(name cuda/expression/kernels.cuh cuda/expression/steps.cuh cuda/expression/task.h
-        arithmetic/inline.h arithmetic/lane.h arithmetic/reduction.h)
+        cuda/passes/phases.cuh cuda/passes/shells.cuh cuda/passes/tile.cuh
+        cuda/passes/butterflies.cuh cuda/passes/task.h
+        arithmetic/passes/phases.h arithmetic/inline.h arithmetic/lane.h arithmetic/reduction.h)
   embed_header(${name} kernels/${name})
 endforeach()
 embed_header(bins.h kernels/include/bins.h)
 embed_header(pencil_types.h api/include/pencil_types.h)
+embed_header(geometry/basis_kinds.h api/geometry/basis_kinds.h)
 embed_header(elements/half.h api/elements/half.h)
 embed_header(expression/program.h api/expression/program.h)
 embed_header(operations.h api/expression/operations.h)

@@ -52,5 +52,6 @@ int run_pattern_tests(void);
 int run_convert_tests(void);
 int run_reduce_tests(void);
 int run_expression_tests(void);
+int run_pass_tests(void);
 
 #endif

@@ -50,7 +50,7 @@ int main(int argc, char **argv) {
     bool is_cuda = device->is_cuda;
     int failures = is_cuda ? run_copy_tests() : 0;
     failures += run_memory_tests() + run_pattern_tests() + run_convert_tests() +
-                run_reduce_tests() + run_expression_tests();
+                run_reduce_tests() + run_expression_tests() + run_pass_tests();
     fixture_close();
     if (!is_cuda)
         failures += test_copies_at("portable") + test_copies_at("avx2") + test_copies_at("avx512");

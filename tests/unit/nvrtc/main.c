@@ -2,6 +2,7 @@
    `test_nvrtc ROUNDS` tries that many random evaluations. */
 #include "cuda/expression/compiler.h"
 #include "cuda/expression/source.h"
+#include "cuda/passes/source.h"
 #include "elements/dtype.h"
 #include "expression/formula.h"
 #include "unit.h"
@@ -151,6 +152,42 @@ TEST(partial_totals_take_a_tenth_of_an_f32_pencil_at_most) {
     }
 }
 
+static void square_entry(const void *user, int dim, int64_t index, void *entry) {
+    (void)user;
+    *(double *)entry = (double)(dim + index);
+}
+
+/* Between them they have every phase, both precisions, and a store from a stage and from a twist.
+ */
+TEST(line_passes_compile) {
+    const LineTransform there = {PENCIL_BASIS_FOURIER, 480, false, false},
+                        back = {PENCIL_BASIS_FOURIER, 480, true, false};
+    const LinePass passes[] = {
+        {.first = there, .second = back, .step = MODES_DIVIDED, .from.dtype = {PENCIL_F64, 2}},
+        {.first = {PENCIL_BASIS_DST2, 37}, .mixes = {true}, .from.dtype = {PENCIL_F32, 1}},
+        {.step = MODES_DIVIDED, .from.dtype = {PENCIL_F32, 1}},
+        {.step = MODES_BINNED, .shells = 9, .spectra = 1, .from.dtype = {PENCIL_F64, 2}}};
+    for (int i = 0; i < LENGTH(passes); i++) {
+        LinePass pass = passes[i];
+        pass.axis = 1;
+        pass.entry = square_entry;
+        pass.is_large = true;
+        pass.from = pass.to =
+            (Cells){.box.count = {64, pass.first.kind ? pass.first.points : 50, 64},
+                    .stride = {1, 2, 3},
+                    .dtype = pass.from.dtype};
+        Tiling tiling;
+        char *source, *image;
+        assert_ok(tiling_choose(&pass, (GpuTraits){227 << 10, 132, true}, &tiling));
+        assert_int_equal(tiling.kind, TILES_COMPILED);
+        assert_ok(tiling_source(&tiling, &source));
+        assert_ok(compiler_run(source, i % 2 ? 75 : 90, &image));
+        free(tiling.program.tables);
+        free(source);
+        free(image);
+    }
+}
+
 TEST(a_gpu_that_is_newer_than_nvrtc_gets_ptx) {
     const char *source = "extern \"C\" __global__ void evaluate() {}";
     char *image;
@@ -177,6 +214,7 @@ int main(int argc, char **argv) {
         SEEDED_TEST(every_step_compiles_in_both_precisions),
         SEEDED_TEST(random_evaluations_compile),
         SEEDED_TEST(partial_totals_take_a_tenth_of_an_f32_pencil_at_most),
+        SEEDED_TEST(line_passes_compile),
         SEEDED_TEST(a_gpu_that_is_newer_than_nvrtc_gets_ptx),
         SEEDED_TEST(a_gpu_that_is_too_old_is_refused_by_name)};
     return cmocka_run_group_tests(tests, NULL, NULL) ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -4,7 +4,7 @@
  */
 #include "elements/dtype.h"
 #include "operations/benchmark.h"
-#include "operations/transforms/modes.h"
+#include "operations/transforms/product.h"
 #include "script/call.h"
 #include "step.h"
 
@@ -43,13 +43,11 @@ static void chirp_entry(const void *user, int dim, int64_t index, void *entry) {
     }
     if (chirps->is_real)
         value = (value + conj(image)) / 2;
-    *(double complex *)entry = value;
+    *(double complex *)entry = dim == 0 ? -chirps->factor * value : value;
 }
 
 static pencil_status write_subtraction(Script *script, void *chirps) {
-    Visit visit = {.task = {.op = MODES_SUBTRACT, .factor = ((const Chirps *)chirps)->factor},
-                   .field = script->out};
-    return script_visit_modes(script, visit, chirp_entry, chirps);
+    return script_add_product(script, script->out, 0, chirp_entry, chirps);
 }
 
 static pencil_status subtract_signal(const Step *step, pencil_field *field, bool is_transformed,

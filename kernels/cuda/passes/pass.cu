@@ -1,0 +1,211 @@
+/* Plans and runs line passes on a GPU, in one of the ways that tiling.h lists. */
+#include "built_kernels.cuh"
+#include "cuda/cuda_device.cuh"
+#include "cuda/expression/compiler.h"
+#include "cuda/tabled/tabled.cuh"
+#include "cufft.cuh"
+#include "own_kernel.h"
+
+#include <stdlib.h>
+
+namespace {
+
+constexpr int64_t WORK_ALIGNMENT = 256;
+
+/* The workspace holds the copies of the shells' totals, then any tiles, and then cuFFT's area. */
+struct GpuPlan : LinePlan {
+    Tiling tiling;
+    char *tables;
+    OwnKernel kernel;
+    cufftHandle ffts[2];
+    int fft_count;
+    bool has_no_tiles; /* cuFFT takes the arrays as they are */
+    int64_t tiles_start, cufft_start;
+};
+
+pencil_status find_traits(const LinePass *pass, GpuTraits *gpu) {
+    int ordinal;
+    CUDA_TRY(cudaGetDevice, &ordinal);
+    CUDA_TRY(cudaDeviceGetAttribute, &gpu->shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
+             ordinal);
+    CUDA_TRY(cudaDeviceGetAttribute, &gpu->multiprocessors, cudaDevAttrMultiProcessorCount,
+             ordinal);
+    char version[32];
+    gpu->can_compile = pass->is_large && compiler_load(version) == PENCIL_OK;
+    return PENCIL_OK;
+}
+
+pencil_status upload_tables(GpuPlan *plan) {
+    const LineProgram &program = plan->tiling.program;
+    const cudaError_t error = cudaMalloc(&plan->tables, round_up(program.table_bytes, TABLE_UNIT));
+    if (error == cudaErrorMemoryAllocation) {
+        cuda_discard(error);
+        return FAIL_NO_MEMORY("an FFT's plan", program.table_bytes, -1);
+    }
+    TRY(cuda_status(error, "cudaMalloc"));
+    plan->held_bytes = max64(plan->held_bytes, program.table_bytes);
+    plan->tiling.task.tables = plan->tables;
+    CUDA_TRY(cudaMemcpyAsync, plan->tables, program.tables, program.table_bytes,
+             cudaMemcpyHostToDevice, cudaStreamPerThread);
+    return CUDA_STATUS(cudaStreamSynchronize, cudaStreamPerThread);
+}
+
+bool is_dense(const Cells &cells, const LineProgram &program) {
+    const int order[3] = {program.axis, program.inner, program.outer};
+    int64_t bytes = cells.dtype.lanes * (cells.dtype.scalar == PENCIL_F64 ? 8 : 4);
+    for (int dim : order) {
+        if (cells.box.count[dim] > 1 && cells.stride[dim] != bytes)
+            return false;
+        bytes *= cells.box.count[dim];
+    }
+    return true;
+}
+
+/* A real inverse would spoil its input. */
+bool needs_no_tiles(const LinePass *pass, const LineProgram &program) {
+    const Phase &phase = program.phases[0];
+    return pass->is_steady && program.phase_count == 1 && phase.kind == PHASE_LIBRARY &&
+           !(phase.is_real && phase.is_backward) && is_dense(pass->from, program) &&
+           is_dense(pass->to, program);
+}
+
+pencil_status plan_library(const LinePass *pass, GpuPlan *plan) {
+    const Tiling &tiling = plan->tiling;
+    const LineProgram &program = tiling.program;
+    plan->has_no_tiles = needs_no_tiles(pass, program);
+    plan->tiles_start = round_up(plan->work_bytes, WORK_ALIGNMENT);
+    plan->work_bytes = plan->cufft_start =
+        plan->has_no_tiles
+            ? 0
+            : round_up(plan->tiles_start + tiling.most_blocks * tiling.tile_bytes, WORK_ALIGNMENT);
+    for (const Phase *phase = program.phases; phase < program.phases + program.phase_count;
+         phase++) {
+        if (phase->kind != PHASE_LIBRARY)
+            continue;
+        CufftLines lines = {phase->count, tiling.most_blocks * program.shape.lines,
+                            program.shape.pitch};
+        if (plan->has_no_tiles)
+            lines = {phase->count,
+                     tiling.box.count[program.inner] * tiling.box.count[program.outer], 0};
+        char version[32];
+        int64_t bytes;
+        TRY(load_cufft(version));
+        TRY(cufft_plan(lines,
+                       cufft_type(program.shape.is_double, phase->is_real, phase->is_backward),
+                       &plan->ffts[plan->fft_count], &bytes));
+        plan->fft_count++;
+        plan->work_bytes = max64(plan->work_bytes, plan->cufft_start + bytes);
+    }
+    return PENCIL_OK;
+}
+
+pencil_status plan_pass(const LinePass *pass, LinePlan **made) {
+    GpuPlan *plan = (GpuPlan *)calloc(1, sizeof *plan);
+    *made = plan;
+    if (!plan)
+        return FAIL_NO_MEMORY("an FFT's plan", sizeof *plan, -1);
+    plan->held_bytes = line_plan_bytes(pass);
+    Tiling *tiling = &plan->tiling;
+    GpuTraits gpu;
+    TRY(find_traits(pass, &gpu));
+    TRY(tiling_choose(pass, gpu, tiling));
+    TRY(upload_tables(plan));
+    if (tiling->most_copies > 1)
+        plan->work_bytes = tiling->most_copies * tiling->task.copy_size * sizeof(double);
+    if (tiling->kind == TILES_BUILT)
+        return allow_built_tiles(tiling->program.shape.is_double, gpu.shared_bytes);
+    return tiling->kind == TILES_IN_WORK ? plan_library(pass, plan) : PENCIL_OK;
+}
+
+pencil_status plan_passes(Device *device, const LinePass *passes, int count, LinePlan **plans) {
+    const int architecture = static_cast<CudaDevice *>(device)->architecture;
+    const Tiling *tilings[MOST_PASSES];
+    OwnKernel *kernels[MOST_PASSES];
+    int compiled = 0;
+    for (int i = 0; i < count; i++) {
+        TRY(plan_pass(&passes[i], &plans[i]));
+        GpuPlan *plan = static_cast<GpuPlan *>(plans[i]);
+        tilings[compiled] = &plan->tiling;
+        kernels[compiled] = &plan->kernel;
+        compiled += plan->tiling.kind == TILES_COMPILED;
+    }
+    if (compiled > 1)
+        own_kernels_compile(tilings, compiled, architecture);
+    for (int i = 0; i < compiled; i++)
+        TRY(own_kernel_open(tilings[i], architecture, kernels[i]));
+    return PENCIL_OK;
+}
+
+void destroy_pass(LinePlan *made) {
+    GpuPlan *plan = static_cast<GpuPlan *>(made);
+    if (!plan)
+        return;
+    for (int i = 0; i < plan->fft_count; i++)
+        cufft_destroy(plan->ffts[i]);
+    own_kernel_close(&plan->kernel);
+    cuda_discard(cudaFree(plan->tables));
+    free(plan->tiling.program.tables);
+    free(plan);
+}
+
+pencil_status run_library(Stream stream, const GpuPlan *plan, const LineRun *run, int fft,
+                          const Phase &phase, const char *from, char *to) {
+    char *work = plan->work_bytes > plan->cufft_start ? run->work + plan->cufft_start : NULL;
+    return cufft_run(plan->ffts[fft], stream, (void *)from, to, work, phase.is_backward);
+}
+
+pencil_status run_in_work(Stream stream, const GpuPlan *plan, const LineRun *run,
+                          const TileTask &task, uint32_t turn) {
+    const LineProgram &program = plan->tiling.program;
+    const int64_t cell_bytes = program.shape.is_double ? 16 : 8;
+    char *tiles = run->work + plan->tiles_start;
+    TRY(launch_work_phase(&plan->tiling, stream, task, turn, -1, tiles));
+    for (int i = 0, fft = 0; i < program.phase_count; i++) {
+        const Phase &phase = program.phases[i];
+        TRY(phase.kind == PHASE_LIBRARY
+                ? run_library(stream, plan, run, fft++, phase, tiles + phase.start * cell_bytes,
+                              tiles + phase.to * cell_bytes)
+                : launch_work_phase(&plan->tiling, stream, task, turn, i, tiles));
+    }
+    return program.shape.to.count == 0
+               ? PENCIL_OK
+               : launch_work_phase(&plan->tiling, stream, task, turn, program.phase_count, tiles);
+}
+
+pencil_status launch_task(Stream stream, const GpuPlan *plan, const LineRun *run, TileTask *task) {
+    if (plan->tiling.kind == TILES_COMPILED)
+        return own_kernel_launch(&plan->kernel, &plan->tiling, stream, task);
+    if (plan->tiling.kind == TILES_BUILT)
+        return launch_built_tiles(&plan->tiling, stream, *task);
+    for (uint32_t turn = 0; turn < task->turns; turn++)
+        TRY(run_in_work(stream, plan, run, *task, turn));
+    return PENCIL_OK;
+}
+
+pencil_status run_pass(Stream stream, const LinePlan *made, const LineRun *run) {
+    const GpuPlan *plan = static_cast<const GpuPlan *>(made);
+    const Tiling &tiling = plan->tiling;
+    if (plan->has_no_tiles) {
+        TRY(run_library(stream, plan, run, 0, tiling.program.phases[0], run->from->pieces->data,
+                        run->to->data));
+        return tiling.task.scale == 1 ? PENCIL_OK : scale_cells(stream, run->to, tiling.task.scale);
+    }
+    const int64_t *count = run->from->box.count;
+    for (int64_t done = 0; done < count[tiling.program.inner] * count[tiling.program.outer];) {
+        TileTask task = tiling_task(&tiling, run, &done);
+        const int64_t copies = task_copies(&task);
+        if (copies > 1) {
+            task.totals = (double *)run->work;
+            CUDA_TRY(cudaMemsetAsync, task.totals, 0, copies * task.copy_size * sizeof(double),
+                     (cudaStream_t)stream);
+        }
+        TRY(launch_task(stream, plan, run, &task));
+        TRY(copies > 1 ? add_copies(stream, task, run->totals) : PENCIL_OK);
+    }
+    return PENCIL_OK;
+}
+
+} // namespace
+
+const FourierOps CUDA_FOURIER = {"cufft",  load_cufft,       plan_passes,      destroy_pass,
+                                 run_pass, cuda_interpolate, cuda_add_product, cuda_solve_lines};
