@@ -43,7 +43,9 @@ static void divide_rounds(Transfer *transfer) {
                                           .stream = context->side_stream},
                                 .transport = transport_of(terms->backend.transport),
                                 .work = &transfer->work};
-    bool has_one_gpu = context->device->is_cuda && context->ranks_per_device == context->team.size;
+    bool has_one_gpu = context->device->is_cuda &&
+                       context->ranks_per_device == context->team.size &&
+                       !context->peers_are_remote;
     rounds_divide(&transfer->rounds, terms->backend.pipelined && (terms->is_frugal || !has_one_gpu),
                   terms->longest_message, terms->most_peers);
 }
