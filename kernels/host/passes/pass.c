@@ -53,25 +53,35 @@ static void choose_tile(const LinePass *pass, LineProgram *program, TileWork *wo
         shape->lines = (int)round_up(shape->lines, CACHE_LINE / cell_bytes(shape));
     work->line_step = interleaves ? 1 : shape->pitch;
     work->cell_step = interleaves ? shape->lines : 1;
+    if (program->phase_count == 1 && program->phases->kind == PHASE_LIBRARY && !shape->from.slots &&
+        !shape->to.slots && program->reads_along && program->writes_along)
+        work->dense_output =
+            round_up(cell_bytes(shape) / 2 * shape->from.lanes * shape->from.count * shape->lines,
+                     CACHE_LINE);
 }
 
-static char *first_cell(const HostPlan *host, char *tile, int cell) {
-    return tile + cell * host->work.cell_step * cell_bytes(&host->program.shape);
+static char *fft_array(const HostPlan *host, char *tile, const Phase *phase, bool is_output) {
+    if (host->work.dense_output)
+        return is_output ? tile + host->work.dense_output : tile;
+    return tile + (is_output ? phase->to : phase->start) * host->work.cell_step *
+                      cell_bytes(&host->program.shape);
 }
 
 static void *plan_fft(const LinePass *pass, const HostPlan *host, const Phase *phase, char *tile) {
     const TileShape *shape = &host->program.shape;
     const Fftw *fftw = fftw_for(shape->is_double);
-    char *from = first_cell(host, tile, phase->start), *to = first_cell(host, tile, phase->to);
+    char *from = fft_array(host, tile, phase, false), *to = fft_array(host, tile, phase, true);
     unsigned flags = planner_flags(pass, phase->count);
     int pitch = (int)host->work.line_step, step = (int)host->work.cell_step,
         back = phase->is_backward;
+    int from_pitch =
+        host->work.dense_output ? shape->from.count : pitch << (phase->is_real && !back);
+    int to_pitch = host->work.dense_output ? shape->to.count : pitch << (phase->is_real && back);
     if (!phase->is_real)
-        return fftw->plan_complex(1, &phase->count, shape->lines, from, NULL, step, pitch, to, NULL,
-                                  step, pitch, back ? 1 : -1, flags);
-    return fftw->plan_real[back](1, &phase->count, shape->lines, from, NULL, 1,
-                                 back ? pitch : 2 * pitch, to, NULL, 1, back ? 2 * pitch : pitch,
-                                 flags);
+        return fftw->plan_complex(1, &phase->count, shape->lines, from, NULL, step, from_pitch, to,
+                                  NULL, step, to_pitch, back ? 1 : -1, flags);
+    return fftw->plan_real[back](1, &phase->count, shape->lines, from, NULL, 1, from_pitch, to,
+                                 NULL, 1, to_pitch, flags);
 }
 
 static pencil_status plan_ffts(const LinePass *pass, HostPlan *host, char *tile) {
@@ -138,8 +148,8 @@ static void run_tile(const HostPlan *host, const HostTile *tile) {
             tile_run_phase(tile, phase);
         else
             (phase->is_real ? fftw->execute_real[phase->is_backward] : fftw->execute_complex)(
-                host->ffts[i], first_cell(host, cells, phase->start),
-                first_cell(host, cells, phase->to));
+                host->ffts[i], fft_array(host, cells, phase, false),
+                fft_array(host, cells, phase, true));
     }
     if (program->shape.to.count > 0)
         tile_store(tile);

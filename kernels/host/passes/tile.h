@@ -14,6 +14,11 @@ typedef struct {
     /* In cells, from a line to the next and along one. Complex lines that lie side by side do so in
        the tile too: rows are then copied whole, and FFTW works on several lines at once. */
     int64_t line_step, cell_step;
+
+    /* Unless 0, the pass is one FFT of contiguous lines. The tile then holds its input and its
+       output as two arrays without gaps, the second from this byte on, so that each is one long
+       copy. */
+    int64_t dense_output;
     double scale, factor; /* at the store, and in a division or shells */
     int64_t shells, spectra;
 } TileWork;
