@@ -7,7 +7,7 @@ import pytest
 from harness.scenarios import await_state, cancel
 
 OP_TIMEOUT = 1
-# Minutes of work on the grids below.
+# Half a minute of work or more on the grids below.
 COSTLY = "a = u;" + "a = sin(a);" * 5000 + "a"
 REQUESTS = [
     ("compute", {"out": "u"}),
@@ -21,7 +21,7 @@ def start(launch, machine, **how):
     """Only the last of two ranks has points, so rank 0 has no work of its own to go by."""
     api = launch(2, "--op-timeout", OP_TIMEOUT, **how).client()
     is_gpu = machine.device == "cuda" and not machine.has_stand_ins
-    gdims = [65536, 1, 65536 if is_gpu else 256]
+    gdims = [65536, 1, 16384 if is_gpu else 256]  # there must be room for two such fields
     api.create_grid("g", gdims=gdims, pdims=[2, 1], remainder="last")
     api.create_field("u", grid="g")
     api.run("fill", field="u", pattern="index")
