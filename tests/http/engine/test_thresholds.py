@@ -3,9 +3,13 @@ exist only between GPUs, so these tests matter most with --several-gpus."""
 
 import numpy as np
 import pytest
+import scipy.fft
+import scipy.signal
 
 from harness.arrays import index_pattern, random_bits
 from harness.scenarios import halo_and_check, transpose_and_check
+from harness.signals import assert_close
+from harness.walls import second_difference
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -95,6 +99,35 @@ def test_faces_that_are_just_thin_enough_to_be_packed_and_just_not(api, gdims, w
 def test_halos_go_axis_by_axis_beyond_1000_boxes(api, rng, halo_backend, halo):
     grid, layout = {"gdims": [2, 2, 2], "pdims": [2, 2]}, {"axis": "x", "halo": halo}
     halo_and_check(api, rng, grid, "f32", layout, halo_backend, periodic=True)
+
+
+@pytest.mark.ranks(4)
+@pytest.mark.parametrize("nz", [60, 70])
+def test_a_gpu_compiles_its_transforms_from_131072_points_a_rank(api, rng, nz):
+    u = rng.standard_normal((96, 80, nz))
+    u -= u.mean()
+    api.create_grid("g", gdims=u.shape, pdims=[2, 2])
+    api.create_field("u", grid="g")
+    api.upload("u", u)
+
+    def result(operation, field="u", **keys):
+        api.run(operation, field=field, out=f"{operation}_{len(keys)}", **keys)
+        return api.download(f"{operation}_{len(keys)}")
+
+    assert_close(result("fft"), np.fft.rfftn(u, axes=(2, 1, 0)))
+    assert_close(result("fft", "fft_0", direction="inverse", real_nx=96), u)
+    assert_close(result("fft", kinds="dct2"), scipy.fft.dctn(u))
+    assert_close(
+        result("resample", gdims=[96, 100, nz], method="spectral"),
+        scipy.signal.resample(u, 100, axis=1),
+    )
+    assert api.run("spectrum", fields="u")["total"] == pytest.approx((u**2).mean() / 2, rel=1e-12)
+    for wall in ("periodic", "neumann"):
+        boundary = ["periodic", "periodic", wall]
+        faces = [np.linspace(0, 2 * np.pi, points + 1) for points in u.shape]
+        x, y, z = map(second_difference, faces, boundary)
+        p = result("poisson", boundary=boundary, operator="fd2")
+        np.testing.assert_allclose(np.tensordot(x, p, 1) + y @ p + p @ z.T, u, atol=1e-10)
 
 
 @pytest.mark.ranks(4)
