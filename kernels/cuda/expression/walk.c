@@ -222,10 +222,10 @@ static void share_memory(const Evaluation *evaluation, const Walk *walk, Bricks 
 /* How many blocks share the slices of one target. */
 static int64_t counting_shares(const Walk *walk, const Bricks *zone) {
     int64_t brick_points = (int64_t)TILE_THREADS * zone->line_points;
-    int64_t blocks = walk->crews > 1 ? walk->gpu.processors : 2L * ENOUGH_BRICKS;
+    int64_t blocks = walk->crews > 1 ? walk->gpu.processors : 2 * ENOUGH_BRICKS;
     int64_t each = ceil_div(zone->slices, max64(1, blocks / zone->targets));
     /* A block should count many more points than it has bins to hand over, but fewer than 2^32. */
-    each = min64(max64(each, 2 * zone->shared_bytes / brick_points), INT32_MAX / brick_points);
+    each = min64(max64(each, 2L * zone->shared_bytes / brick_points), INT32_MAX / brick_points);
     return ceil_div(zone->slices, round_up(each, walk->crews));
 }
 

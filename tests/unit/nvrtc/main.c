@@ -164,7 +164,9 @@ TEST(line_passes_compile) {
                         back = {PENCIL_BASIS_FOURIER, 480, true, false};
     const LinePass passes[] = {
         {.first = there, .second = back, .step = MODES_DIVIDED, .from.dtype = {PENCIL_F64, 2}},
-        {.first = {PENCIL_BASIS_DST2, 37}, .mixes = {true}, .from.dtype = {PENCIL_F32, 1}},
+        {.first = {.kind = PENCIL_BASIS_DST2, .points = 37},
+         .mixes = {true},
+         .from.dtype = {PENCIL_F32, 1}},
         {.step = MODES_DIVIDED, .from.dtype = {PENCIL_F32, 1}},
         {.step = MODES_BINNED, .shells = 9, .spectra = 1, .from.dtype = {PENCIL_F64, 2}}};
     for (int i = 0; i < LENGTH(passes); i++) {
