@@ -39,8 +39,8 @@ def test_a_slow_click_on_a_heading_counts_while_rows_arrive(api, page):
     place = page.aim_at("[data-key='GB/s']")
     page.mouse("Pressed", place)
     done = api.get(job)["progress"]["done"]
+    page.until(lambda: api.get(job)["progress"]["done"] > done, "another case")
     time.sleep(0.8)  # the page asks for new rows every 0.3 s
-    assert api.get(job)["progress"]["done"] > done
     page.mouse("Released", place)
     page.see("[aria-sort=ascending]", "GB/s")
 
