@@ -6,6 +6,7 @@
 #include "files/xdmf.h"
 #include "objects/field.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -56,6 +57,9 @@ static void note_lost_basis(const Saving *saving, Phrase *warning) {
                       "A %s file cannot say that it holds modes, so a new field would load them as "
                       "points; a .h5 or .nc file keeps the basis. ",
                       FORMAT_NAMES[format]);
+    if (format != PENCIL_FORMAT_HDF5 && basis[0].kind == PENCIL_BASIS_HALVED)
+        phrase_append(warning, "Their inverse would need real_nx %" PRId64 ". ",
+                      basis[0].real_points);
 }
 
 static pencil_status lay_out(Saving *saving) {

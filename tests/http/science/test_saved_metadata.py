@@ -1,5 +1,6 @@
 """What a saved file says of a field: its dimensions, coordinates, time and basis."""
 
+import re
 from xml.etree import ElementTree
 
 import h5py
@@ -104,6 +105,21 @@ def test_a_format_without_a_basis_says_that_it_drops_it(files, data, path):
     assert "keeps the basis" in files.post("save", field="h", path=path).json["warning"]
     assert "warning" not in files.post("save", field="u", path=f"u{path}").json
     assert "warning" not in files.post("save", field="h", path="h.h5").json
+
+
+@pytest.mark.parametrize("nx", [8, 9])
+@pytest.mark.parametrize("path", ["h.npy", "h.bin"])
+def test_modes_without_their_basis_invert_as_the_warning_says(files, rng, path, nx):
+    """Eight points and nine have five modes each, so the file cannot tell them apart."""
+    u = rng.random((nx, 6, 4))
+    files.upload("u", u)
+    files.run("fft", field="u", out="h")
+    warning = files.post("save", field="h", path=path).json["warning"]
+    bare = {"file_gdims": [5, 6, 4], "dtype": "c128"} if path == "h.bin" else {}
+    files.run("load", field="again", path=path, **bare)
+    real_nx = int(re.search(r"real_nx (\d+)", warning)[1])
+    files.run("fft", field="again", direction="inverse", real_nx=real_nx)
+    np.testing.assert_allclose(files.download("again"), u, atol=1e-14)
 
 
 def test_saved_steps_that_xarray_has_joined_are_not_taken_for_one(files, data):
