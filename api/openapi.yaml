@@ -268,7 +268,9 @@ paths:
       description: |
         A `.npy` file creates the field if there is none (201). The field changes only once the
         whole body has come, so the upload needs room for a second copy. It is 409 if the field was
-        deleted or laid out anew meanwhile.
+        deleted or laid out anew meanwhile. An upload that cannot fit is refused at once, a `.npy`
+        file as soon as its header has come. Over HTTPS that refusal waits for the end of the body,
+        since libmicrohttpd cannot reply sooner; past 64 GiB the connection is closed instead.
       parameters:
         - name: grid
           in: query
@@ -715,8 +717,10 @@ paths:
       operationId: cancelJob
       summary: Cancel a job
       description: |
-        200 if it has ended, by this request or before. 202 if it is running: it then stops soon, with
-        every field whole, unless it is already writing into a field that existed.
+        200 if it has ended, by this request or before. 202 if it is running: it then stops soon, and
+        leaves every field as it was before the operation. But what writes into an existing field at
+        the speed of memory, such as a transpose, ends first, as does a `compute` into one when there
+        is no room for a second.
       responses:
         "200": {$ref: "#/components/responses/Job"}
         "202": {$ref: "#/components/responses/Job"}
@@ -895,8 +899,8 @@ components:
     Outcome:
       description: |
         The finished job; one that failed is answered by its problem instead. With `Accept`, the
-        job's events as they happen, or the table of a benchmark, an autotune or a spectrum. A stream
-        has status 200 however the job ends, so look at its end event.
+        job's events as they happen, or the table of a benchmark, an autotune, a spectrum or a
+        histogram. A stream has status 200 however the job ends, so look at its end event.
       headers:
         Location: {description: The job's path., schema: {type: string}}
       content:
@@ -1151,8 +1155,9 @@ components:
         pattern:
           description: |
             `index`: lane l of L holds (x + nx (y + ny z)) L + l, where a complex number has two
-            lanes and integers wrap. `random`: a function of `seed` and that number, with reals in
-            [-1, 1). By default `constant` if there is a `value`, `random` if there is a `seed`, and
+            lanes and integers wrap. `random`: for that number k, output k + 1 of SplitMix64 started
+            at `seed`; its low bytes for integers, and its high bits as a real in [-1, 1).
+            By default `constant` if there is a `value`, `random` if there is a `seed`, and
             otherwise `index`.
           enum: [index, random, constant]
         seed:
@@ -1281,7 +1286,10 @@ components:
             - $ref: "#/components/schemas/BinsInput"
             - {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/BinsInput"}}
         range:
-          description: Of even bins, whose edges are rounded to the values' type. By default from the least to the greatest finite value.
+          description: |
+            Of even bins, whose edges are rounded to the values' type; one too narrow to give each a
+            width is a 422. By default a first pass finds the least and the greatest finite value,
+            and equal or nearly equal ones get a wider range.
           anyOf:
             - $ref: "#/components/schemas/RangeInput"
             - {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/RangeInput"}}
@@ -1457,8 +1465,8 @@ components:
         format:
           $ref: "#/components/schemas/FileFormat"
           description: |
-            By default `npy` for `.npy`; `hdf5` for `.h5` and `.hdf5`, and when loading for `.hdf`,
-            `.nc` and `.nc4`; none for the suffixes of other formats; and otherwise `raw`.
+            By default `npy` for `.npy`; `hdf5` for `.h5`, `.hdf5`, `.nc` and `.nc4`, and when
+            loading for `.hdf`; none for the suffixes of other formats; and otherwise `raw`.
             A file that is loaded and has HDF5's or NetCDF's signature is `hdf5` whatever its suffix.
         dataset:
           type: string
@@ -1625,6 +1633,9 @@ components:
             came from, which are complex while another axis still holds Fourier modes.
     SpectrumRequest:
       type: object
+      description: |
+        A mode lies in the shell to which |k| / `shell_width` rounds. Halves go to the even shell, and
+        whatever lies within a relative 1e-14 of a half is one.
       additionalProperties: false
       required: [fields]
       properties:
@@ -1677,7 +1688,7 @@ components:
             Stretches one axis that has walls: the rising positions of its cells' faces, one more
             than its points. They override its length.
         shift:
-          description: The s of Laplacian(u) - s u = f. Above 0, no mean is removed.
+          description: The s of Laplacian(u) - s u = f, up to 1e200. Above 0, no mean is removed.
           type: [number, "null"]
           minimum: 0
           default: 0
@@ -1685,7 +1696,8 @@ components:
       type: object
       description: >
         With 2m + 1 bands, the sum over j of bands[j][i] * out[i + j - m] is the right side at i. A
-        system that is singular to working precision is refused.
+        singular system is refused, and so is one whose inverse magnifies by 2^44 or more once each
+        row is scaled to 1.
       additionalProperties: false
       required: [axis, bands]
       oneOf: [{required: [field]}, {required: [expr, out]}]
@@ -1743,7 +1755,13 @@ components:
             - $ref: "#/components/schemas/Name"
             - $ref: "#/components/schemas/Position"
             - {type: array, minItems: 1, items: {$ref: "#/components/schemas/Position"}}
-        physical: {$ref: "#/components/schemas/Flag", default: false, description: The points are in the field's coordinates.}
+        physical:
+          $ref: "#/components/schemas/Flag"
+          description: |
+            The points are in the field's coordinates, which must rise or fall; an axis of one point
+            needs none. Beyond the ends they go on at their last spacing, and where they wrap, the gap
+            is the mean of the first and the last.
+          default: false
         method:
           description: "`linear` makes f64 of integers. `nearest` takes the higher index at a half."
           enum: [linear, nearest]
@@ -2394,7 +2412,10 @@ components:
                   anyOf:
                     - $ref: "#/components/schemas/Measure"
                     - {type: array, items: {$ref: "#/components/schemas/Measure"}}
-        modes: {type: array, items: {$ref: "#/components/schemas/Count"}}
+        modes:
+          type: array
+          description: How many each shell has, with both members of a conjugate pair.
+          items: {$ref: "#/components/schemas/Count"}
         total: {$ref: "#/components/schemas/Measure", description: The mean of |u|^2 / 2 over the whole domain.}
         shell_width: {type: number}
         axes: {type: array, items: {$ref: "#/components/schemas/Axis"}}
@@ -2521,7 +2542,8 @@ components:
       description: |
         A line of NDJSON, or the `data` of a server-sent event whose name is `event` and whose id
         counts from 1. The last is `end`, unless `wait` closes the stream first. After ten silent
-        seconds comes `keep_alive`, which in server-sent events is a comment.
+        seconds comes `keep_alive`, which in server-sent events is a comment. `progress` events are
+        thinned out when they come fast, and catch up whenever the count stands still.
       oneOf:
         - type: object
           allOf: [{$ref: "#/components/schemas/Progress"}]

@@ -269,7 +269,8 @@ pencil_status pencil_reduce_into(const pencil_field *field, const pencil_reducti
                                  pencil_field *to);
 
 /* Collective. A reusable sum, product, minimum or maximum of `count` elements over all ranks, lane
-   by lane, for scalars of 32 or 64 bits. */
+   by lane, for scalars of 32 or 64 bits. It uses NCCL where each rank has a GPU; and MPI otherwise,
+   and for the minimum and maximum of reals. */
 pencil_status pencil_allreduce_create(pencil_context *context, pencil_dtype dtype,
                                       pencil_reduce_op op, int64_t count, pencil_allreduce **plan);
 

@@ -1,4 +1,4 @@
-/* The variables that docs/backends.md lists. */
+/* The variables that docs/backends.md and docs/library.md list. */
 #ifndef PENCIL_ENVIRONMENT_H
 #define PENCIL_ENVIRONMENT_H
 
