@@ -70,7 +70,8 @@ static pencil_status map_file(int descriptor, int64_t bytes, int flags, char **d
 }
 
 /* Huge pages are quicker to get and to walk across. Most systems give them to shared memory only
-   on this request, which needs one page of each to be there. A refusal leaves small pages. */
+   on this request, which needs Linux 6.1, and one page of each to be there. A refusal leaves small
+   pages. */
 static void request_huge_pages(char *data, int64_t bytes) {
     int64_t whole = bytes / HUGE_PAGE * HUGE_PAGE;
     for (int64_t at = 0; at < whole; at += HUGE_PAGE)
