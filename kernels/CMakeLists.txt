@@ -1,17 +1,20 @@
 file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS host/*.c)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   # Only these files may use the newer instructions, and they run only where those are found.
-  set_source_files_properties(host/copy/avx2.c host/expression/avx2.c
-    PROPERTIES COMPILE_OPTIONS -mavx2)
-  set_source_files_properties(host/copy/avx512.c host/expression/avx512.c
-    PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512bw")
+  file(GLOB_RECURSE avx2_sources CONFIGURE_DEPENDS host/avx2*.c)
+  file(GLOB_RECURSE avx512_sources CONFIGURE_DEPENDS host/avx512*.c)
+  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  set_source_files_properties(${avx512_sources} PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512bw")
 else()
-  list(FILTER host_sources EXCLUDE REGEX "/avx[0-9]+\\.c$")
+  list(FILTER host_sources EXCLUDE REGEX "/avx[^/]+\\.c$")
 endif()
 # Expressions round as IEEE says after each step. They use neither errno nor the exception flags.
 file(GLOB expression_sources host/expression/*.c)
 set_property(SOURCE arithmetic/bins.c ${expression_sources} APPEND PROPERTY COMPILE_OPTIONS
   -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
+file(GLOB tile_sources CONFIGURE_DEPENDS host/passes/builds/*.c)
+set_property(SOURCE ${tile_sources} APPEND PROPERTY COMPILE_OPTIONS
+  -ffp-contract=fast -fno-math-errno -fno-trapping-math -fopenmp-simd)
 file(GLOB_RECURSE shared_sources CONFIGURE_DEPENDS arithmetic/*.c)
 add_library(pencil_kernels STATIC system/dynamic_library.c system/numa.c ${shared_sources}
   ${host_sources})

@@ -7,13 +7,23 @@
 #include <string.h>
 #include <sys/mman.h>
 
+typedef void Execute(void *plan, void *in, void *out);
+
+typedef struct {
+    void *(*plan_complex)(int points, void *in, void *out, int sign, unsigned flags);
+    void *(*plan_real[2])(int points, void *in, void *out, unsigned flags); /* forward, inverse */
+    Execute *execute_complex, *execute_real[2];
+    void (*destroy)(void *plan);
+    const char *version;
+} Fftw;
+
 static Fftw precisions[2]; /* single, double */
 
 #define FFTW_SYMBOLS(prefix, fftw)                                                                 \
     (const Symbol[]) {                                                                             \
-        {prefix "plan_many_dft", &(fftw).plan_complex},                                            \
-            {prefix "plan_many_dft_r2c", &(fftw).plan_real[0]},                                    \
-            {prefix "plan_many_dft_c2r", &(fftw).plan_real[1]},                                    \
+        {prefix "plan_dft_1d", &(fftw).plan_complex},                                              \
+            {prefix "plan_dft_r2c_1d", &(fftw).plan_real[0]},                                      \
+            {prefix "plan_dft_c2r_1d", &(fftw).plan_real[1]},                                      \
             {prefix "execute_dft", &(fftw).execute_complex},                                       \
             {prefix "execute_dft_r2c", &(fftw).execute_real[0]},                                   \
             {prefix "execute_dft_c2r", &(fftw).execute_real[1]},                                   \
@@ -30,19 +40,27 @@ pencil_status load_fftw(char version[32]) {
     return PENCIL_OK;
 }
 
-const Fftw *fftw_for(bool is_double) {
-    return &precisions[is_double];
+static char *cell_at(const TileShape *shape, char *cells, int64_t cell) {
+    return cells + cell * (shape->is_double ? 16 : 8);
 }
 
-unsigned planner_flags(const LinePass *pass, int64_t length) {
-    enum { FFTW_MEASURE = 0, FFTW_DESTROY_INPUT = 1, FFTW_ESTIMATE = 64 };
-    enum {
-        FEWEST_MEASURED_POINTS = 1 << 20, /* below this, measuring takes longer than it saves */
-        LONGEST_MEASURED_LINE = 4096
-    };
-    bool measures =
-        volume(pass->from.box.count) >= FEWEST_MEASURED_POINTS && length <= LONGEST_MEASURED_LINE;
-    return FFTW_DESTROY_INPUT | (measures ? FFTW_MEASURE : FFTW_ESTIMATE);
+void *plan_fftw(const TileShape *shape, const Phase *phase, void *cells) {
+    enum { FFTW_DESTROY_INPUT = 1, FFTW_ESTIMATE = 64, FLAGS = FFTW_DESTROY_INPUT | FFTW_ESTIMATE };
+    const Fftw *fftw = &precisions[shape->is_double];
+    char *from = cell_at(shape, cells, phase->start), *to = cell_at(shape, cells, phase->to);
+    return phase->is_real
+               ? fftw->plan_real[phase->is_backward](phase->count, from, to, FLAGS)
+               : fftw->plan_complex(phase->count, from, to, phase->is_backward ? 1 : -1, FLAGS);
+}
+
+void run_fftw(const TileShape *shape, const Phase *phase, void *plan, void *cells) {
+    const Fftw *fftw = &precisions[shape->is_double];
+    (phase->is_real ? fftw->execute_real[phase->is_backward] : fftw->execute_complex)(
+        plan, cell_at(shape, cells, phase->start), cell_at(shape, cells, phase->to));
+}
+
+void destroy_fftw(const TileShape *shape, void *plan) {
+    precisions[shape->is_double].destroy(plan);
 }
 
 pencil_status check_fftw_has_room(int64_t plan_bytes) {

@@ -1,30 +1,16 @@
-/* The little of FFTW 3's interface that is used, so that nothing of it is needed to build. */
+/* FFTW 3, for lines too long for the stages. Nothing of it is needed to build. */
 #ifndef PENCIL_HOST_PASSES_FFTW_H
 #define PENCIL_HOST_PASSES_FFTW_H
 
-#include "line_pass.h"
-
-typedef void *PlanReal(int rank, const int *n, int lines, void *in, const int *in_embed,
-                       int in_stride, int in_distance, void *out, const int *out_embed,
-                       int out_stride, int out_distance, unsigned flags);
-typedef void Execute(void *plan, void *in, void *out);
-
-typedef struct {
-    void *(*plan_complex)(int rank, const int *n, int lines, void *in, const int *in_embed,
-                          int in_stride, int in_distance, void *out, const int *out_embed,
-                          int out_stride, int out_distance, int sign, unsigned flags);
-    PlanReal *plan_real[2]; /* forward, inverse */
-    Execute *execute_complex, *execute_real[2];
-    void (*destroy)(void *plan);
-    const char *version;
-} Fftw;
+#include "arithmetic/passes/program.h"
 
 pencil_status load_fftw(char version[32]);
 
-const Fftw *fftw_for(bool is_double);
-
-/* For lines of this length, whose input FFTW may spoil. */
-unsigned planner_flags(const LinePass *pass, int64_t length);
+/* For a PHASE_LIBRARY on one line. Planning does not touch the cells, and gives NULL if it fails.
+   Each run's cells must be aligned like those. */
+void *plan_fftw(const TileShape *shape, const Phase *phase, void *cells);
+void run_fftw(const TileShape *shape, const Phase *phase, void *plan, void *cells);
+void destroy_fftw(const TileShape *shape, void *plan);
 
 /* FFTW aborts the process when an allocation fails, as under ulimit -v, so ask first. */
 pencil_status check_fftw_has_room(int64_t plan_bytes);

@@ -1,24 +1,28 @@
-/* The load, the store and the phases of one tile on the host, all but FFTW's. */
+/* A tile on the host. Its lines go in bundles, with one line in each lane of a vector, so a slot is
+   a whole vector and no phase moves anything between lanes. Where lines are paired, every other
+   bundle holds the twins of the one before, in the same cells. */
 #ifndef PENCIL_HOST_PASSES_TILE_H
 #define PENCIL_HOST_PASSES_TILE_H
 
 #include "arithmetic/passes/program.h"
 
-enum { MOST_TILE_LINES = 64 };
+enum { CACHE_LINE = 64, MOST_TILE_LINES = 128 };
 
-/* What all tiles of a plan have in common. */
+/* Expands X(a, b) for each radix a * b that has a butterfly. A factor is 2, 4 or odd. Larger
+   products overflow the registers, and were slower than one more stage. */
+/* clang-format off */
+#define FOR_EACH_RADIX(X)                                                                          \
+    X(2, 1) X(3, 1) X(4, 1) X(5, 1) X(2, 3) X(7, 1) X(4, 2) X(3, 3) X(2, 5) X(11, 1) X(13, 1)      \
+    X(17, 1) X(19, 1) X(23, 1) X(29, 1) X(31, 1)
+/* clang-format on */
+enum { LARGEST_RADIX = 31 };
+
+/* What all tiles of a plan have in common. A stage's `roots` are those of its radix, and then all
+   twiddle factors of one butterfly after another. */
 typedef struct {
-    const LineProgram *program;
+    LineProgram program;
+    void *ffts[MOST_PHASES]; /* FFTW's plans, for one line */
     Box box;
-
-    /* In cells, from a line to the next and along one. Complex lines that lie side by side do so in
-       the tile too: rows are then copied whole, and FFTW works on several lines at once. */
-    int64_t line_step, cell_step;
-
-    /* Unless 0, the pass is one FFT of contiguous lines. The tile then holds its input and its
-       output as two arrays without gaps, the second from this byte on, so that each is one long
-       copy. */
-    int64_t dense_output;
     double scale, factor; /* at the store, and in a division or shells */
     int64_t shells, spectra;
 } TileWork;
@@ -28,16 +32,23 @@ typedef struct {
     int64_t lane;
 } TileLine;
 
-/* Its cells are the run's workspace. */
+/* Its cells are the run's workspace. The last of its `count` lines is repeated until the bundles
+   are full. */
 typedef struct {
     const TileWork *work;
     const LineRun *run;
     TileLine lines[MOST_TILE_LINES];
-    int count;
+    int count, bundles;
 } HostTile;
 
-void tile_load(const HostTile *tile);
-void tile_run_phase(const HostTile *tile, const Phase *phase);
-void tile_store(const HostTile *tile);
+/* phases.h, compiled for one precision and one width of vector. Stages need vectors. FFTW takes
+   their place where the width is 1. */
+typedef struct {
+    int width;
+    void (*run)(const HostTile *tile);
+} TileKernel;
+
+extern const TileKernel SCALAR_F32_TILES, SCALAR_F64_TILES, PORTABLE_F32_TILES, PORTABLE_F64_TILES,
+    AVX2_F32_TILES, AVX2_F64_TILES, AVX512_F32_TILES, AVX512_F64_TILES;
 
 #endif

@@ -125,3 +125,17 @@ def test_poisson_undoes_the_laplacian_in_any_layout(api, rng, operator):
         assert api.get(f"/v1/fields/{out}") == {**before, "name": out}
         assert np.abs(api.download(out) - u).max() < 10 * tolerance(given), settings
         api.clear()
+
+
+@pytest.mark.parametrize("dtype", ["f64", "c128"])
+def test_modes_of_lines_too_long_for_a_tile(api, rng, dtype):
+    """FFTW or cuFFT transforms those, between the same steps."""
+    u = noise(rng, [3, 2, 15013], dtype)
+    u, lengths = u - u.mean(), np.array([3.0, 2.0, 15013.0])
+    api.upload("u", u)
+    result, (energy, modes) = api.run("spectrum", fields="u"), shell_sums(u)
+    assert result["modes"] == modes.tolist()
+    assert_close(np.array(result["energy"]), energy)
+    api.upload("f", laplacian(u, lengths, "spectral"))
+    api.run("poisson", field="f", lengths=lengths)
+    assert np.abs(api.download("f") - u).max() < 1e-8

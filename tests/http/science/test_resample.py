@@ -97,6 +97,14 @@ def test_spectral_between_all_small_sizes(api, rng, dtype):
         api.clear()
 
 
+@pytest.mark.parametrize("dtype", ["f64", "c128"])
+def test_spectral_on_lines_too_long_for_a_tile(api, rng, dtype):
+    u, gdims = noise(rng, [15013, 3, 2], dtype), [20000, 3, 2]
+    api.upload("u", u)
+    api.run("resample", field="u", gdims=gdims, method="spectral")
+    np.testing.assert_allclose(api.download("u"), by_scipy(u, gdims), atol=1e-12)
+
+
 def test_whole_positions_copy_bits_and_need_no_boundary(api, rng):
     u = noise(rng, [5, 4, 3], "f64")
     u[1, 1, 1], u[3, 0, 2], u[2, 2, 0] = np.nan, np.inf, -0.0

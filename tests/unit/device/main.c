@@ -19,14 +19,14 @@ static void open_or_exit(const char *kind) {
     exit(no_gpu ? EXIT_SKIPPED : EXIT_FAILURE);
 }
 
-/* Only copies depend on the level. Each also runs with the stores that large copies use. */
-static int test_copies_at(const char *level) {
+/* Copies also run with the stores that large ones use. */
+static int test_at(const char *level) {
     setenv("PENCIL_SIMD", level, 1);
     open_or_exit("host");
     int failures = 0;
     if (strstr(device->name, level)) {
-        printf("Copies on %s\n", device->name);
-        failures += run_copy_tests();
+        printf("Passes and copies on %s\n", device->name);
+        failures += run_pass_tests() + run_copy_tests();
         printf("Copies on %s, all of them streaming\n", device->name);
         ((HostDevice *)device)->streaming_bytes = 0;
         failures += run_copy_tests();
@@ -48,11 +48,11 @@ int main(int argc, char **argv) {
     open_or_exit(kind);
     printf("Testing %s\n", device->name);
     bool is_cuda = device->is_cuda;
-    int failures = is_cuda ? run_copy_tests() : 0;
+    int failures = is_cuda ? run_copy_tests() + run_pass_tests() : 0;
     failures += run_memory_tests() + run_pattern_tests() + run_convert_tests() +
-                run_reduce_tests() + run_expression_tests() + run_pass_tests();
+                run_reduce_tests() + run_expression_tests();
     fixture_close();
     if (!is_cuda)
-        failures += test_copies_at("portable") + test_copies_at("avx2") + test_copies_at("avx512");
+        failures += test_at("portable") + test_at("avx2") + test_at("avx512");
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -325,7 +325,7 @@ TEST(passes_of_short_lines) {
         check_pass(random_between(1, 40), one_in(20) ? 20 : 5, random_step(), false);
 }
 
-/* On a GPU each is compiled, with radices that the built kernel lacks. */
+/* These have every radix. On a GPU each is compiled, since the built kernel lacks some. */
 TEST(passes_with_kernels_of_their_own) {
     static const int POINTS[] = {9,   26,  45,  62,  77,  96,  100, 113,
                                  120, 135, 174, 224, 256, 285, 391, 480};
