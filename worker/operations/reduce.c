@@ -12,7 +12,7 @@ static pencil_status write_reduce(Script *script, void *arguments) {
     bool is_plane = script->out && keep[0] + keep[1] + keep[2] == 2 && reduce->listed <= 1;
     /* Tallies, and norms that may have to be taken again, are finished on the host. */
     bool needs_host = reduce->evaluator.formula.has_tallies || may_need_scale(&reducer);
-    if (is_plane && !needs_host && script->context->team.size > 1)
+    if (is_plane && !needs_host)
         return write_plane_reduction(script, reduce, reducer);
     return write_whole_reduction(script, reduce, reducer);
 }

@@ -80,6 +80,24 @@ def test_profiles_and_planes(api, rng, dtype):
         api.clear()
 
 
+@pytest.mark.prefers_ranks(1, 4)
+@pytest.mark.parametrize("axis", "xyz")
+def test_planes_into_fields_of_any_layout_that_they_may_read(api, rng, axis):
+    array = numbers(rng, [5, 6, 7], "f64")
+    pdims = [2, 2] if api.ranks == 4 else [api.ranks, 1]
+    api.create_grid("g", gdims=array.shape, pdims=pdims)
+    api.upload("u", array, grid="g")
+    dim = "xyz".index(axis)
+    mean = array.mean(dim, keepdims=True)
+    api.create_grid("plane", gdims=mean.shape, pdims=pdims, axis_contiguous=True)
+    for name, layout in {"alike": {}, "edged": {"halo": 1}, "turned": {"axis": "y"}}.items():
+        api.create_field(name, grid="plane", **layout)
+        api.run("reduce", field="u", op="mean", axes=axis, out=name)
+        assert_close(api.download(name), mean, name)
+        api.run("reduce", expr=f"(u - {name})**2", op="mean", axes=axis, out=name)
+        assert_close(api.download(name), array.var(dim, keepdims=True), name)
+
+
 def test_a_value_for_each_rank(api, rng):
     grid = {"gdims": [9, 10, 11], "pdims": [api.ranks, 1]}
     field, array = field_with_noisy_margins(api, rng, grid, "f32")
