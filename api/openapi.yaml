@@ -711,6 +711,7 @@ paths:
           description: Also for a job that failed.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Job"}}
+            application/x-json-npy: {schema: {$ref: "#/components/schemas/AttachedJob"}}
             text/csv: {schema: {type: string}}
         default: {$ref: "#/components/responses/Problem"}
     delete:
@@ -896,15 +897,18 @@ components:
       description: The job as it is now.
       content:
         application/json: {schema: {$ref: "#/components/schemas/Job"}}
+        application/x-json-npy: {schema: {$ref: "#/components/schemas/AttachedJob"}}
     Outcome:
       description: |
         The finished job; one that failed is answered by its problem instead. With `Accept`, the
-        job's events as they happen, or the table of a benchmark, an autotune, a spectrum or a
-        histogram. A stream has status 200 however the job ends, so look at its end event.
+        job with its arrays in binary, its events as they happen, or the table of a benchmark, an
+        autotune, a spectrum or a histogram. A stream has status 200 however the job ends, so look
+        at its end event.
       headers:
         Location: {description: The job's path., schema: {type: string}}
       content:
         application/json: {schema: {$ref: "#/components/schemas/Job"}}
+        application/x-json-npy: {schema: {$ref: "#/components/schemas/AttachedJob"}}
         application/x-ndjson: {schema: {$ref: "#/components/schemas/Event"}}
         text/event-stream: {schema: {$ref: "#/components/schemas/Event"}}
         text/csv: {schema: {type: string}}
@@ -2074,6 +2078,21 @@ components:
     OperationName:
       enum: [transpose, halo, fill, verify, copy, compute, reduce, histogram, barrier, benchmark,
              autotune, load, save, fft, spectrum, poisson, solve, resample, sample, pipeline]
+    AttachedJob:
+      type: string
+      format: binary
+      description: |
+        A `Job` as one line of JSON, and then a `.npy` file for each array of numbers in the result of
+        `reduce`, `histogram`, `spectrum` or `sample`, also as a pipeline's steps. In the array's place
+        the result has `{"$npy": OFFSET}`: its file begins so many bytes after the line's newline.
+        Spaces fill the line and the gaps, so that files and their values begin at multiples of 64
+        bytes. The indices are those of the JSON, in either storage order. Complex numbers are
+        complex, and `modes` and plain `counts` are i64.
+
+        The request that begins a job decides whether it has such arrays. They are then free of
+        `result_numbers`, except in a pipeline. Any other job, and one whose result is a single
+        number, comes as `application/json`. A job with such arrays can be had in every other form
+        too; but beyond four times `result_numbers` its JSON is `abridged`, and its CSV is a 422.
     JobState: {enum: [queued, running, done, failed, cancelled]}
     Progress:
       type: object
@@ -2107,7 +2126,7 @@ components:
         another_service:
           const: true
           description: It is queued or running on another service that shares the history.
-        abridged: {const: true, description: A listing has left out a long result.}
+        abridged: {const: true, description: A listing has left out a long result; or plain JSON one that has too many numbers.}
         warning:
           type: string
           description: Sentences for the user, such as that the history does not have the job yet.

@@ -169,17 +169,25 @@ pencil_status npy_parse(const char *bytes, size_t length, NpyHeader *header) {
     return parse_dictionary(&(Cursor){bytes + prefix, bytes + header->bytes}, &header->array);
 }
 
-void npy_format(const ArrayHeader *header, char bytes[NPY_WRITTEN_BYTES]) {
+static void format(char byte_order, pencil_scalar scalar, bool fortran_order, Phrase shape,
+                   char bytes[NPY_WRITTEN_BYTES]) {
     static const char PREFIX[SHORT_PREFIX] = {
         '\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, NPY_WRITTEN_BYTES - SHORT_PREFIX};
     Phrase dictionary =
         phrase_of("{'descr': '%c%s', 'fortran_order': %s, 'shape': %s, }%*s",
-                  scalar_bytes(header->scalar) == 1 ? '|'
-                  : header->big_endian              ? '>'
-                                                    : '<',
-                  type_code(header->scalar).text, header->fortran_order ? "True" : "False",
-                  phrase_shape(header->dimensions, header->shape).text, NPY_WRITTEN_BYTES, "");
+                  scalar_bytes(scalar) == 1 ? '|' : byte_order, type_code(scalar).text,
+                  fortran_order ? "True" : "False", shape.text, NPY_WRITTEN_BYTES, "");
     memcpy(bytes, PREFIX, SHORT_PREFIX);
     memcpy(bytes + SHORT_PREFIX, dictionary.text, NPY_WRITTEN_BYTES - SHORT_PREFIX);
     bytes[NPY_WRITTEN_BYTES - 1] = '\n';
+}
+
+void npy_format(const ArrayHeader *header, char bytes[NPY_WRITTEN_BYTES]) {
+    format(header->big_endian ? '>' : '<', header->scalar, header->fortran_order,
+           phrase_shape(header->dimensions, header->shape), bytes);
+}
+
+void npy_format_shape(pencil_scalar scalar, bool fortran_order, int dimensions,
+                      const int64_t shape[], char bytes[NPY_WRITTEN_BYTES]) {
+    format('<', scalar, fortran_order, phrase_shape(dimensions, shape), bytes);
 }

@@ -22,4 +22,8 @@ pencil_status npy_parse(const char *bytes, size_t length, NpyHeader *header);
 /* Writes a header of version 1. */
 void npy_format(const ArrayHeader *header, char bytes[NPY_WRITTEN_BYTES]);
 
+/* The same for little-endian values, which may have more dimensions than a field's. */
+void npy_format_shape(pencil_scalar scalar, bool fortran_order, int dimensions,
+                      const int64_t shape[], char bytes[NPY_WRITTEN_BYTES]);
+
 #endif

@@ -6,6 +6,8 @@
 #include "geometry/description.h"
 #include "transforms.h"
 
+#include <limits.h>
+
 double spectrum_square(const pencil_spectrum_options *options, int dim, double waves) {
     double widths = waves * (2 * M_PI / options->lengths[dim] / options->shell_width);
     return options->skip[dim] ? 0 : widths * widths;
@@ -48,5 +50,14 @@ pencil_status spectrum_result(const pencil_description *field, const char *param
     if (options->skip[0] && options->skip[1] && options->skip[2])
         return FAIL_PARAM("axes", "no axis is left to transform; name one that is not kept");
     size->shells = count_shells(field, options);
+    return PENCIL_OK;
+}
+
+pencil_status spectrum_check_size(SpectrumSize size) {
+    if (size.shells * (double)size.spectra > INT_MAX)
+        return FAIL_PARAM("lengths",
+                          "these lengths and points make %.15g shells in all; give a larger "
+                          "shell_width, or keep fewer axes",
+                          size.shells * (double)size.spectra);
     return PENCIL_OK;
 }

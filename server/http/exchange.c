@@ -154,6 +154,21 @@ pencil_status reply_source(Exchange *exchange, int status, const char *type, int
                                           (size_t)block, read_source, exchange, NULL));
 }
 
+pencil_status reply_parts(Exchange *exchange, int status, const char *type,
+                          const struct iovec *parts, int count, BodySource keeper) {
+    exchange->source = keeper;
+    struct MHD_IoVec *vector = calloc((size_t)count, sizeof *vector);
+    int64_t length = 0;
+    for (int i = 0; vector && i < count; i++) {
+        vector[i] = (struct MHD_IoVec){parts[i].iov_base, parts[i].iov_len};
+        length += (int64_t)parts[i].iov_len;
+    }
+    struct MHD_Response *response =
+        vector ? MHD_create_response_from_iovec(vector, (unsigned)count, NULL, NULL) : NULL;
+    free(vector);
+    return set_reply(exchange, status, type, length, response);
+}
+
 void reply_problem(Exchange *exchange, const pencil_error *error) {
     exchange->failure = *error;
     reply_json_text(exchange, problem_http_status(error->status), PROBLEM_TYPE,

@@ -7,6 +7,7 @@
 #include "request/reader.h"
 
 #include <sys/types.h>
+#include <sys/uio.h>
 
 /* An argument that is cut off is still too long for any name or path. */
 enum { MAX_PATH_ARGUMENTS = 2, PATH_ARGUMENT_BYTES = 1100, MAX_LOGGED_PATH = 200 };
@@ -38,6 +39,7 @@ typedef struct {
     json_t *body;                                            /* for routes that take JSON */
     int64_t announced_length;
     BodySink sink;
+    bool has_sent_all; /* of the reply; known when its source is closed */
 
     /* The rest is the HTTP layer's own. */
     Site *site;
@@ -88,6 +90,11 @@ pencil_status reply_constant(Exchange *exchange, int status, const char *type, c
 /* Closes the source in the end, whatever happens. */
 pencil_status reply_source(Exchange *exchange, int status, const char *type, int64_t length,
                            BodySource source);
+
+/* The body is these parts, which are sent from where they lie. They must last until `keeper` is
+   closed, which happens in any case. Its `read` is not used. */
+pencil_status reply_parts(Exchange *exchange, int status, const char *type,
+                          const struct iovec *parts, int count, BodySource keeper);
 
 /* Replaces any reply so far. */
 void reply_problem(Exchange *exchange, const pencil_error *error);

@@ -301,9 +301,10 @@ void lifecycle_end(void *site, struct MHD_Connection *connection, void **state,
     if (!exchange)
         return;
     close_sink(exchange);
+    exchange->has_sent_all = how == MHD_REQUEST_TERMINATED_COMPLETED_OK;
     if (exchange->source.close)
         exchange->source.close(exchange->source.state);
-    record(exchange, how == MHD_REQUEST_TERMINATED_COMPLETED_OK || exchange->replied_mid_body);
+    record(exchange, exchange->has_sent_all || exchange->replied_mid_body);
     ((Site *)site)->requests_open--;
     if (exchange->body_is_unread)
         linger(exchange->socket);

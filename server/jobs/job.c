@@ -1,5 +1,6 @@
 #include "jobs/job.h"
 
+#include "base/decimal.h"
 #include "base/reserve.h"
 #include "base/text.h"
 #include "jobs/wording.h"
@@ -66,11 +67,11 @@ Job *job_create(JobId id, int64_t created, const char *op, const char *idempoten
     return NULL;
 }
 
-/* Takes both texts. */
-static void add_result(JobText *text, char *result) {
+/* Takes both texts. The result refers to so many numbers in attachments. */
+static void add_result(JobText *text, char *result, int64_t attached) {
     char *brief = text->document;
     text->document = wording_append(brief, "result", result);
-    if (length_of(text->document) > LONGEST_LISTED_DOCUMENT)
+    if (length_of(text->document) + (size_t)attached * LONGEST_DECIMAL > LONGEST_LISTED_DOCUMENT)
         text->summary = wording_append(brief, "abridged", "true");
     free(brief);
     free(result);
@@ -90,7 +91,7 @@ Job *job_restore(JobId id, const char *op, const char *request, const JobText *t
     job->event_bytes = length_of(job->text.events);
     char *result = lacks_result ? wording_result_so_far(op, text->events) : NULL;
     if (result)
-        add_result(&job->text, result);
+        add_result(&job->text, result, 0);
     if (job->text.document)
         return job;
     job_release(job);
@@ -109,6 +110,7 @@ void job_release(Job *job) {
     pthread_mutex_destroy(&job->lock);
     json_decref(job->machine);
     job_text_free(&job->text);
+    attachments_free(&job->attachments);
     free(job->request);
     free(job->idempotency_key);
     free(job->question);
@@ -231,8 +233,12 @@ bool job_seal(Job *job, JobState state, json_t *result, json_t *problem, JobText
     char *so_far =
         !result && job->is_durable ? wording_result_so_far(job->op, job->text.events) : NULL;
     pthread_mutex_unlock(&job->lock);
+    size_t brief = length_of(ending->document);
     if (result || so_far)
-        add_result(ending, result ? document_finish(result) : so_far);
+        add_result(ending, result ? document_finish(result) : so_far,
+                   result ? job->attachments.numbers : 0);
+    if (result && ending->document && job->attachments.count > 0)
+        job->result_at = brief;
     return true;
 }
 
@@ -265,6 +271,14 @@ int64_t job_bytes(const Job *job) {
                      job->event_bytes);
 }
 
+const Attachments *job_attachments(const Job *job) {
+    return job->ended && job->result_at > 0 ? &job->attachments : NULL;
+}
+
+bool job_result_fits_json(const Job *job) {
+    return !job_attachments(job) || job->attachments.numbers <= MAX_SPELLED_NUMBERS;
+}
+
 /* With the lock held. */
 static bool history_has_state(const Job *job, JobState state) {
     return !job->is_durable || (job->recorded.exists && job->recorded.state >= state);
@@ -281,9 +295,20 @@ static void await_record(Job *job) {
         wait_until(&job->changed, &job->lock, job->record_due);
 }
 
-static char *current_text(Job *job, bool abridged) {
-    HOLD(&job->lock);
-    await_record(job);
+/* Of an ended job with attachments. */
+static char *spelled_text(const Job *job, bool abridged) {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER; /* since each may take much memory */
+    if (abridged && job->text.summary)
+        return copy_of(job->text.summary);
+    if (!job_result_fits_json(job))
+        return wording_warn(job->text.summary, "The result has too many numbers for JSON; ask for "
+                                               "it with the Accept header that began the job.");
+    HOLD(&turn);
+    return attachments_spell(&job->attachments, job->text.document, job->result_at);
+}
+
+/* With the lock held. */
+static char *plain_text(Job *job, bool abridged) {
     const char *fixed = abridged && job->text.summary ? job->text.summary : job->text.document;
     if (job->ended && !history_has_state(job, job->text.state))
         return wording_warn(fixed, "The history could not be written yet, so this job may not "
@@ -292,12 +317,21 @@ static char *current_text(Job *job, bool abridged) {
                                : describe(job, job->text.state, clock_seconds(), NULL);
 }
 
+static char *current_text(Job *job, bool abridged) {
+    pthread_mutex_lock(&job->lock);
+    await_record(job);
+    bool has_attachments = job_attachments(job);
+    char *text = has_attachments ? NULL : plain_text(job, abridged);
+    pthread_mutex_unlock(&job->lock);
+    return has_attachments ? spelled_text(job, abridged) : text;
+}
+
 char *job_document(Job *job) {
     return current_text(job, false);
 }
 
 const char *job_final_document(Job *job) {
-    if (!job->ended)
+    if (!job->ended || job_attachments(job))
         return NULL;
     HOLD(&job->lock);
     await_record(job);

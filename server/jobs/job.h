@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/problem.h"
+#include "request/attachments.h"
 
 #include <sys/queue.h>
 
@@ -54,10 +55,15 @@ typedef struct Job {
     char *idempotency_key; /* or NULL */
     char *request;         /* JSON */
     bool is_durable;
+    bool attaches;   /* its result's arrays are attachments; never with `is_durable` */
     int64_t created; /* microseconds since 1970; 0 for a job restored from the history */
 
     atomic_int references;
-    atomic_bool cancel_requested, sealed, ended;
+    atomic_bool cancel_requested, sealed, ended, were_attachments_sent;
+
+    /* The main thread's while it runs the job. Others ask job_attachments(). */
+    Attachments attachments;
+    size_t result_at; /* in the document, if that refers to attachments; else 0 */
 
     /* Under the lock; `text` is fixed and needs none once `ended` is set. */
     pthread_mutex_t lock;
@@ -120,16 +126,23 @@ void job_publish(Job *job, JobText *ending);
 JobState job_state(Job *job);
 double job_run_seconds(Job *job);
 
-/* The memory that an ended job holds. */
+/* The memory that an ended job holds, apart from its attachments. */
 int64_t job_bytes(const Job *job);
+
+/* Those to which `text.document` refers; NULL if there are none, or the job has not ended. */
+const Attachments *job_attachments(const Job *job);
+
+/* False if the attachments are too large for JSON, whose document then leaves the result out. */
+bool job_result_fits_json(const Job *job);
 
 /* For clients, so these may wait for the history. */
 
-/* Copies for the caller to free; NULL without memory. */
+/* Copies in plain JSON, for the caller to free; NULL without memory. */
 char *job_document(Job *job);
 char *job_listing(Job *job);
 
-/* The document itself, which lives as long as the job. NULL while it may still change. */
+/* The document itself, which lives as long as the job. NULL while it may still change, and
+   if it refers to attachments. */
 const char *job_final_document(Job *job);
 
 /* True once it has ended; false when the deadline has passed. */

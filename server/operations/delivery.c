@@ -1,6 +1,7 @@
 #include "operations/delivery.h"
 
 #include "elements/dtype.h"
+#include "geometry/description.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -53,39 +54,62 @@ pencil_status delivery_open(Run *run, const Consignment *consignment, Delivery *
     return draft_open(run->dispatcher, &product, &delivery->draft);
 }
 
-static pencil_status send_pieces(Dispatcher *dispatcher, const Delivery *delivery, Lease lease,
-                                 const char *values) {
-    ArenaPiece sent = {.offset = lease.offset};
-    Command command = {.kind = COMMAND_WRITE_PIECE,
-                       .inputs = {delivery->draft.field.id},
-                       .payload = PAYLOAD(sent)};
-    for (int64_t done = 0; done < array_bytes(&delivery->array); done += piece_bytes(&sent.piece)) {
-        sent.piece = array_piece(&delivery->array, done, lease.bytes);
-        memcpy(worker_arena(dispatcher->worker) + lease.offset, values + done,
-               (size_t)piece_bytes(&sent.piece));
-        TRY(dispatch(dispatcher, &command, NULL));
+/* Between `values` and all of a field, with COMMAND_WRITE_PIECE or COMMAND_READ_PIECE. */
+static pencil_status move_pieces(Run *run, CommandKind kind, ObjectId field, const Array *array,
+                                 char *values) {
+    Lease lease;
+    TRY(arena_lease(run->arena, min64(array_bytes(array), MAX_PIECE_BYTES), &lease));
+    char *leased = worker_arena(run->dispatcher->worker) + lease.offset;
+    ArenaPiece moved = {.offset = lease.offset};
+    Command command = {.kind = kind, .inputs = {field}, .payload = PAYLOAD(moved)};
+    pencil_status status = PENCIL_OK;
+    for (int64_t done = 0; done < array_bytes(array) && status == PENCIL_OK;
+         done += piece_bytes(&moved.piece)) {
+        moved.piece = array_piece(array, done, lease.bytes);
+        if (kind == COMMAND_WRITE_PIECE)
+            memcpy(leased, values + done, (size_t)piece_bytes(&moved.piece));
+        status = dispatch(run->dispatcher, &command, NULL);
+        if (kind == COMMAND_READ_PIECE)
+            memcpy(values + done, leased, (size_t)piece_bytes(&moved.piece));
     }
-    return PENCIL_OK;
+    arena_return(run->arena, lease);
+    return status;
 }
 
 pencil_status delivery_finish(Run *run, Delivery *delivery, const double *values) {
-    Dispatcher *dispatcher = run->dispatcher;
     TRY(draft_run(&delivery->draft, &(Command){.kind = COMMAND_CREATE_FIELD}, NULL));
-    Lease lease;
-    TRY(arena_lease(run->arena, min64(array_bytes(&delivery->array), MAX_PIECE_BYTES), &lease));
-    pencil_status status = send_pieces(dispatcher, delivery, lease, (const char *)values);
-    arena_return(run->arena, lease);
-    TRY(status);
+    TRY(move_pieces(run, COMMAND_WRITE_PIECE, delivery->draft.field.id, &delivery->array,
+                    (char *)values));
     TRY(draft_commit(&delivery->draft));
     json_object_set_new(run->result, "out", json_string(delivery->draft.field.name.text));
     return PENCIL_OK;
 }
 
-pencil_status dispatch_for_reply(Run *run, const pencil_description *result, const Command *command,
-                                 CommandResult *done) {
+/* Without `out` every rank would hold all the values, so many go by way of a field without a name.
+ */
+static pencil_status dispatch_through_field(Run *run, const pencil_description *result, int slowest,
+                                            Command command, CommandResult *done) {
+    Dispatcher *dispatcher = run->dispatcher;
+    command.out = dispatcher_new_id(dispatcher);
+    command.description = *result;
+    TRY(description_resolve(&command.description, dispatcher->cluster->ranks));
+    CommandResult made = {0};
+    TRY(dispatch(dispatcher, &command, &made));
+    done->report = made.report;
+    Array array = array_of_elements(&(pencil_array_options){.format = PENCIL_FORMAT_RAW},
+                                    result->grid.gdims, result->settings.dtype);
+    for (int i = 0; i < 3; i++)
+        array.order[i] = i == 2 ? slowest : i + (i >= slowest);
+    pencil_status status = move_pieces(run, COMMAND_READ_PIECE, command.out, &array, done->values);
+    dispatch_tidy(dispatcher, &(Command){.kind = COMMAND_DELETE_FIELD, .inputs = {command.out}});
+    return status;
+}
+
+pencil_status dispatch_for_reply(Run *run, const pencil_description *result, int slowest,
+                                 const Command *command, CommandResult *done) {
     pencil_dtype dtype = result->settings.dtype;
     int64_t points = volume(result->grid.gdims), numbers = points * dtype_as_lanes(dtype).lanes;
-    if (numbers > MAX_RESULT_NUMBERS)
+    if (!run_has_room_for(run, (double)numbers))
         return REFUSE(LIMIT_EXCEEDED, "out",
                       "the result has %" PRId64 " numbers, and JSON takes at most %d; name a field "
                       "for it with out, and download that",
@@ -93,7 +117,9 @@ pencil_status dispatch_for_reply(Run *run, const pencil_description *result, con
     done->values = malloc((size_t)(points * dtype_bytes(dtype)));
     if (!done->values)
         return FAIL_ALLOCATION("the result");
-    pencil_status status = dispatch(run->dispatcher, command, done);
+    pencil_status status = numbers > MAX_RESULT_NUMBERS
+                               ? dispatch_through_field(run, result, slowest, *command, done)
+                               : dispatch(run->dispatcher, command, done);
     if (status != PENCIL_OK)
         free(done->values);
     return status;

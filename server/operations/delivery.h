@@ -38,8 +38,9 @@ static inline void delivery_close(Delivery *delivery) {
 }
 
 /* Runs a command whose values, which are like `result`, are to go in the reply; or refuses too
-   many. Unless it fails, the caller frees `done->values`. */
-pencil_status dispatch_for_reply(Run *run, const pencil_description *result, const Command *command,
-                                 CommandResult *done);
+   many. They lie with the axis `slowest` last, and the others in turn. Unless it fails, the caller
+   frees `done->values`. */
+pencil_status dispatch_for_reply(Run *run, const pencil_description *result, int slowest,
+                                 const Command *command, CommandResult *done);
 
 #endif

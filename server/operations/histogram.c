@@ -2,8 +2,8 @@
 #include "elements/dtype.h"
 #include "operations/delivery.h"
 #include "operations/histogram_request.h"
-#include "operations/results.h"
 #include "request/document.h"
+#include "request/results.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,37 +17,39 @@ static pencil_status proofread(Run *run, const void *arguments) {
 }
 
 static void report_counts(Run *run, const pencil_histogram_options *options,
-                          const int64_t points[3], const double *values) {
+                          const int64_t points[3], void **values) {
     const int64_t rows = options->bins[0].count, columns = options->bins[1].count,
                   size = sizeof(double), listed = options->weight_count;
-    Results counts = {
-        values, {PENCIL_F64, 1}, .is_whole = !options->weights && listed == 0 && !options->density};
+    bool are_whole = !options->weights && listed == 0 && !options->density;
+    Results counts = {*values,
+                      {PENCIL_F64, 1},
+                      .wholeness = are_whole ? RESULTS_ARE_COUNTS : RESULTS_AS_THEY_ARE};
     if (listed > 0)
         results_nest(&counts, listed, (int64_t)histogram_counts(options, points) / listed * size);
     results_nest_axes(&counts, options->keep, points, rows * columns * size);
     results_nest(&counts, rows, columns * size);
     if (options->second)
         results_nest(&counts, columns, size);
-    json_object_set_new(run->result, "counts", results_json(counts));
+    json_object_set_new(run->result, "counts", run_array(run, counts, values));
 }
 
-static json_t *edges_json(const pencil_bins *bins, const double *edges) {
-    return rows_json((Results){edges, .dtype = {PENCIL_F64, 1}}, bins->count + 1, sizeof *edges);
+static json_t *edges_json(Run *run, const pencil_bins *bins, const double *edges) {
+    return run_array(run, results_list(edges, bins->count + 1, RESULTS_AS_THEY_ARE), NULL);
 }
 
 static void report(Run *run, const pencil_histogram_options *options,
                    const pencil_histogram_result *result, double ms) {
-    json_t *edges = edges_json(&options->bins[0], result->edges[0]);
+    json_t *edges = edges_json(run, &options->bins[0], result->edges[0]);
     if (options->second)
-        edges = json_pack("[oo]", edges, edges_json(&options->bins[1], result->edges[1]));
+        edges = json_pack("[oo]", edges, edges_json(run, &options->bins[1], result->edges[1]));
     run_report(run, json_pack("{so so sI sI so}", "edges", edges, "kept", axes_json(options->keep),
                               "outside", (json_int_t)result->outside, "nan",
                               (json_int_t)result->nan, "ms", measure_json(ms)));
 }
 
-static pencil_status check_size(const pencil_histogram_options *options, double counts,
-                                bool has_out) {
-    if (!has_out && counts > MAX_RESULT_NUMBERS)
+static pencil_status check_size(const Run *run, const pencil_histogram_options *options,
+                                double counts, bool has_out) {
+    if (!has_out && !run_has_room_for(run, counts))
         return REFUSE(LIMIT_EXCEEDED, "bins",
                       "the result has %.15g counts, and JSON takes at most %d; name a field for it "
                       "with out, or use fewer bins",
@@ -86,21 +88,21 @@ static pencil_status count(Expression *expression, const Name *out) {
     pencil_description values;
     TRY(expression_describe(expression, &values));
     double counts = histogram_counts(options, values.grid.gdims);
-    TRY(check_size(options, counts, out->text[0]));
+    TRY(check_size(run, options, counts, out->text[0]));
     TRY(out->text[0] ? open_out(expression, out, &values, &delivery) : PENCIL_OK);
     Command command = expression_command(expression, COMMAND_HISTOGRAM);
-    FREED double *room =
-        calloc((size_t)(bins[0].count + bins[1].count + 2) + (size_t)counts, sizeof *room);
-    if (!room)
+    FREED void *room = reallocarray(NULL, (size_t)counts, sizeof(double));
+    FREED double *edges =
+        reallocarray(NULL, (size_t)(bins[0].count + bins[1].count + 2), sizeof *edges);
+    if (!room || !edges)
         return FAIL_ALLOCATION("the result");
-    pencil_histogram_result result = {.edges = {room, room + bins[0].count + 1},
-                                      .counts = room + bins[0].count + bins[1].count + 2};
+    pencil_histogram_result result = {.edges = {edges, edges + bins[0].count + 1}, .counts = room};
     CommandResult done = {.values = &result};
     TRY(dispatch(run->dispatcher, &command, &done));
     if (out->text[0])
         TRY(delivery_finish(run, &delivery, result.counts));
     else
-        report_counts(run, options, values.grid.gdims, result.counts);
+        report_counts(run, options, values.grid.gdims, &room);
     report(run, options, &result, done.report.ms);
     return PENCIL_OK;
 }

@@ -29,6 +29,16 @@ void run_report(Run *run, json_t *members) {
     json_object_update_new(run->result, members);
 }
 
+json_t *run_array(Run *run, Results results, void **room) {
+    bool is_single = results.depth == 0 && results.dtype.lanes == 1;
+    return run->job->attaches && !is_single ? attachments_add(&run->job->attachments, results, room)
+                                            : results_json(results);
+}
+
+bool run_has_room_for(const Run *run, double numbers) {
+    return (run->job->attaches && !run->is_step) || numbers <= MAX_RESULT_NUMBERS;
+}
+
 void run_report_field(Run *run, const Field *made, double ms) {
     run_report(run, json_pack("{ss ss ss ss so}", "out", made->name.text, "grid",
                               made->grid.name.text, "dtype", dtype_name(made->settings.dtype).text,

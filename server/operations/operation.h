@@ -76,6 +76,14 @@ pencil_status operation_decode(const Operation *operation, json_t *request,
 /* Adds these members to the result, and takes the reference. */
 void run_report(Run *run, json_t *members);
 
+/* An array for the result: a reference to an attachment if the job has those, and else its numbers.
+   `room` is as for attachments_add(), and may be NULL. */
+json_t *run_array(Run *run, Results results, void **room);
+
+/* Whether an array of so many numbers can be in the result. Only a job's own attachments may pass
+   the limit of JSON, and not those of a pipeline's steps. */
+bool run_has_room_for(const Run *run, double numbers);
+
 /* Reports `out`, `grid`, `dtype` and `axis` of a result, and `ms`. */
 void run_report_field(Run *run, const Field *made, double ms);
 

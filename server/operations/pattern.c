@@ -1,9 +1,9 @@
 /* fill and verify. */
 #include "operations/pattern.h"
 #include "operations/operation.h"
-#include "operations/results.h"
 #include "request/document.h"
 #include "request/element.h"
+#include "request/results.h"
 
 #include <inttypes.h>
 

@@ -83,7 +83,7 @@ static int64_t count_values(json_t *value) {
 
 static pencil_status run_step(Run *run, json_t *step, int64_t *values) {
     TRY(check_not_cancelled(run));
-    if (*values > MAX_RESULT_NUMBERS)
+    if (*values + run->job->attachments.numbers > MAX_RESULT_NUMBERS)
         return REFUSE(LIMIT_EXCEEDED, "steps",
                       "the earlier steps' results hold more than %d numbers; split the pipeline, "
                       "or reduce into fields with out",

@@ -3,8 +3,8 @@
 #include "elements/dtype.h"
 #include "operations/delivery.h"
 #include "operations/expression.h"
-#include "operations/results.h"
 #include "request/document.h"
+#include "request/results.h"
 
 typedef struct {
     Name field, out;
@@ -56,7 +56,7 @@ static pencil_status reduce_to_json(Run *run, const Reduce *reduce,
                                     CommandResult *result) {
     const int64_t *shape = reduced->grid.gdims;
     pencil_dtype dtype = reduced->settings.dtype;
-    TRY(dispatch_for_reply(run, reduced, command, result));
+    TRY(dispatch_for_reply(run, reduced, reduction_list_axis(&reduce->reduction), command, result));
     FREED void *room = result->values;
     const pencil_reduction *reduction = &reduce->reduction;
     const bool *keep = reduction->keep;
@@ -66,7 +66,7 @@ static pencil_status reduce_to_json(Run *run, const Reduce *reduce,
         results_nest(&values, listed, volume(shape) / listed * dtype_bytes(dtype));
     results_nest_axes(&values, (bool[]){keep[0] || reduction->per_rank, keep[1], keep[2]}, shape,
                       dtype_bytes(dtype));
-    json_object_set_new(run->result, "value", results_json(values));
+    json_object_set_new(run->result, "value", run_array(run, values, &room));
     return PENCIL_OK;
 }
 

@@ -4,9 +4,9 @@
 #include "elements/dtype.h"
 #include "operations/delivery.h"
 #include "operations/operation.h"
-#include "operations/results.h"
 #include "request/boundary.h"
 #include "request/document.h"
+#include "request/results.h"
 
 #include <inttypes.h>
 
@@ -79,12 +79,12 @@ static pencil_status sample_to_json(Run *run, const pencil_description *result,
                                     const Command *command, CommandResult *done) {
     const int64_t *shape = result->grid.gdims;
     pencil_dtype dtype = result->settings.dtype;
-    TRY(dispatch_for_reply(run, result, command, done));
+    TRY(dispatch_for_reply(run, result, 2, command, done));
     FREED void *room = done->values;
     Results values = {room, .dtype = dtype};
     bool is_nested[3] = {shape[0] > 1 || volume(shape) == 1, shape[1] > 1, shape[2] > 1};
     results_nest_axes(&values, is_nested, shape, dtype_bytes(dtype));
-    json_object_set_new(run->result, "value", results_json(values));
+    json_object_set_new(run->result, "value", run_array(run, values, &room));
     return PENCIL_OK;
 }
 

@@ -4,8 +4,8 @@
 #include "operations/delivery.h"
 #include "operations/domain.h"
 #include "operations/operation.h"
-#include "operations/results.h"
 #include "request/document.h"
+#include "request/results.h"
 #include "request/settings.h"
 
 #include <inttypes.h>
@@ -90,12 +90,13 @@ static pencil_status check_alike(const Spectrum *spectrum, const Inputs *inputs,
     return PENCIL_OK;
 }
 
-static pencil_status check_size(const Spectrum *spectrum, SpectrumSize size) {
+static pencil_status check_size(const Run *run, const Spectrum *spectrum, SpectrumSize size) {
     /* Each shell has its energies, its k and its modes. */
-    double listed = spectrum->out.text[0] ? 0 : (double)size.spectra;
+    bool fits = run_has_room_for(run, size.shells * ((double)size.spectra + 2));
+    double listed = spectrum->out.text[0] || fits ? 0 : (double)size.spectra;
     double most = floor(MAX_RESULT_NUMBERS / (listed + 2));
     if (size.shells <= most)
-        return PENCIL_OK;
+        return spectrum_check_size(size);
     if (listed > 1)
         return REFUSE(LIMIT_EXCEEDED, "keep",
                       "the result has %" PRId64 " spectra of %.15g shells, and JSON takes at most "
@@ -107,11 +108,11 @@ static pencil_status check_size(const Spectrum *spectrum, SpectrumSize size) {
                   size.shells, (int)most);
 }
 
-static pencil_status find_inputs(Dispatcher *dispatcher, const Spectrum *spectrum, Inputs *inputs) {
+static pencil_status find_inputs(Run *run, const Spectrum *spectrum, Inputs *inputs) {
     SpectrumSize size = {1, 1};
     for (int i = 0; i < spectrum->count; i++) {
         Field field;
-        TRY(catalog_get(&dispatcher->fields, "fields", spectrum->fields[i].text, &field));
+        TRY(catalog_get(&run->dispatcher->fields, "fields", spectrum->fields[i].text, &field));
         pencil_description description = describe(&field);
         pencil_spectrum_options options = spectrum->options;
         TRY(spectrum_result(&description, "fields", &options, &size));
@@ -122,7 +123,7 @@ static pencil_status find_inputs(Dispatcher *dispatcher, const Spectrum *spectru
         TRY(check_alike(spectrum, inputs, i, &description));
         inputs->fields[i] = field;
     }
-    TRY(check_size(spectrum, size));
+    TRY(check_size(run, spectrum, size));
     inputs->shells = (int64_t)size.shells;
     inputs->spectra = size.spectra;
     return PENCIL_OK;
@@ -148,41 +149,59 @@ static void warn_of_default_width(Run *run, const Spectrum *spectrum, const Inpu
                  closest);
 }
 
-/* `shells` are any one field's, and `wavenumbers` is room for one of each. */
-static void report(Run *run, const Spectrum *spectrum, const Inputs *inputs, const double *energies,
-                   const pencil_shell *shells, double *wavenumbers) {
+/* In several sums, so that no addition waits for the one before. */
+static double sum_of(const double *values, int64_t count) {
+    enum { SUMS = 8 };
+    double sums[SUMS] = {0}, total = 0;
+    int64_t done = 0;
+    for (; done + SUMS <= count; done += SUMS)
+        for (int i = 0; i < SUMS; i++)
+            sums[i] += values[done + i];
+    for (; done < count; done++)
+        total += values[done];
+    for (int i = 0; i < SUMS; i++)
+        total += sums[i];
+    return total;
+}
+
+/* `energies` may be taken. After `modes` is room for the wavenumbers. */
+static void report(Run *run, const Spectrum *spectrum, const Inputs *inputs, void **energies,
+                   double *modes) {
     const pencil_spectrum_options *options = &spectrum->options;
-    double width = options->shell_width, total = 0;
     int64_t count = inputs->shells;
+    double width = options->shell_width, *wavenumbers = modes + count;
+    double total = sum_of(*energies, count * inputs->spectra);
     for (int64_t shell = 0; shell < count; shell++)
         wavenumbers[shell] = (double)shell * width;
-    for (int64_t i = 0; i < count * inputs->spectra; i++)
-        total += energies[i];
     bool axes[3];
     for (int dim = 0; dim < 3; dim++)
         axes[dim] = !options->keep[dim] && !options->skip[dim];
-    Results k = {wavenumbers, {PENCIL_F64, 1}, .is_whole = width == 1};
-    Results energy = {energies, .dtype = {PENCIL_F64, 1}};
-    Results modes = {&shells->modes, {PENCIL_F64, 1}, .is_whole = true};
+    Results k =
+        results_list(wavenumbers, count, width == 1 ? RESULTS_LOOK_WHOLE : RESULTS_AS_THEY_ARE);
+    Results energy = {*energies, .dtype = {PENCIL_F64, 1}};
     results_nest_axes(&energy, options->keep, inputs->points, count * (int64_t)sizeof(double));
+    results_nest(&energy, count, sizeof(double));
     if (!spectrum->out.text[0])
-        json_object_set_new(run->result, "energy", rows_json(energy, count, sizeof(double)));
+        json_object_set_new(run->result, "energy", run_array(run, energy, energies));
+    json_object_set_new(run->result, "k", run_array(run, k, NULL));
     run_report(run,
-               json_pack("{so so so so so so so ss}", "k", rows_json(k, count, sizeof(double)),
-                         "modes", rows_json(modes, count, sizeof *shells), "total",
-                         real_json(total / (double)inputs->spectra), "lengths",
+               json_pack("{so so so so so so ss}", "modes",
+                         run_array(run, results_list(modes, count, RESULTS_ARE_COUNTS), NULL),
+                         "total", real_json(total / (double)inputs->spectra), "lengths",
                          lengths_json(options->lengths), "shell_width", real_json(width), "axes",
                          axes_json(axes), "keep", axes_json(options->keep), "convention",
                          "a shell's energy is the sum of |FFT(u) / points|^2 / 2 over the fields "
                          "and the modes m whose |2 pi m / lengths| is nearest to its k"));
 }
 
-/* `shells` has room for one field's, and then for the summed energies and the wavenumbers. */
-static pencil_status measure(Run *run, const Spectrum *spectrum, const Inputs *inputs,
-                             pencil_shell *shells) {
+static pencil_status measure(Run *run, const Spectrum *spectrum, const Inputs *inputs) {
     SCOPED(delivery_close) Delivery delivery = {0};
-    int64_t count = inputs->shells * inputs->spectra;
-    double *energies = (double *)(shells + count), ms = 0;
+    FREED void *energies =
+        reallocarray(NULL, (size_t)(inputs->shells * inputs->spectra), sizeof(double));
+    FREED double *modes = reallocarray(NULL, 2 * (size_t)inputs->shells, sizeof *modes);
+    if (!energies || !modes)
+        return FAIL_ALLOCATION("the result");
+    double ms = 0;
     const Consignment consignment = {spectrum->out,
                                      &inputs->first,
                                      spectrum->options.keep,
@@ -195,14 +214,12 @@ static pencil_status measure(Run *run, const Spectrum *spectrum, const Inputs *i
         Command command = {.kind = COMMAND_SPECTRUM,
                            .inputs = {inputs->fields[i].id},
                            .payload = PAYLOAD(spectrum->options)};
-        CommandResult done = {.values = shells};
+        CommandResult done = {.values = &(SpectrumSums){energies, modes, .adds = i > 0}};
         TRY(dispatch(run->dispatcher, &command, &done));
         ms += done.report.ms;
-        for (int64_t at = 0; at < count; at++)
-            energies[at] = (i > 0 ? energies[at] : 0) + shells[at].energy;
     }
     TRY(spectrum->out.text[0] ? delivery_finish(run, &delivery, energies) : PENCIL_OK);
-    report(run, spectrum, inputs, energies, shells, energies + count);
+    report(run, spectrum, inputs, &energies, modes);
     json_object_set_new(run->result, "ms", measure_json(ms));
     if (!spectrum->has_width)
         warn_of_default_width(run, spectrum, inputs);
@@ -212,12 +229,8 @@ static pencil_status measure(Run *run, const Spectrum *spectrum, const Inputs *i
 static pencil_status run_spectrum(Run *run, const void *arguments) {
     const Spectrum *spectrum = arguments;
     Inputs inputs = {0};
-    TRY(find_inputs(run->dispatcher, spectrum, &inputs));
-    FREED pencil_shell *shells =
-        reallocarray(NULL, 2 * (size_t)(inputs.shells * inputs.spectra), sizeof *shells);
-    if (!shells)
-        return FAIL_ALLOCATION("the result");
-    return measure(run, spectrum, &inputs, shells);
+    TRY(find_inputs(run, spectrum, &inputs));
+    return measure(run, spectrum, &inputs);
 }
 
 static Table table_of(const char *result) {

@@ -9,14 +9,14 @@
 
 static _Thread_local bool allocation_failed;
 
-static void *watched_malloc(size_t bytes) {
+void *document_malloc(size_t bytes) {
     void *memory = reserve_malloc(bytes);
     allocation_failed = allocation_failed || !memory;
     return memory;
 }
 
 void document_watch_allocations(void) {
-    json_set_alloc_funcs(watched_malloc, free);
+    json_set_alloc_funcs(document_malloc, free);
 }
 
 bool document_lacked_memory(void) {
@@ -34,7 +34,7 @@ typedef struct {
 static void put(Writer *writer, const char *bytes, size_t length) {
     if (!writer->text || writer->length + length > writer->room) {
         size_t room = 2 * writer->room + length + 512;
-        char *larger = allocation_failed ? NULL : watched_malloc(room);
+        char *larger = allocation_failed ? NULL : document_malloc(room);
         if (!larger)
             return;
         if (writer->text)
@@ -122,7 +122,7 @@ char *document_finish(json_t *value) {
 /* A literal is a string that begins with NUL, which no client's text can: the parser refuses it. */
 json_t *literal_written(size_t room, char *(*write)(char *out, const void *subject),
                         const void *subject) {
-    char *marked = watched_malloc(room + 1);
+    char *marked = document_malloc(room + 1);
     if (!marked)
         return NULL;
     *marked = '\0';

@@ -12,6 +12,9 @@
    missing. */
 void document_watch_allocations(void);
 
+/* For what a document refers to: a failure counts as one of jansson's. */
+void *document_malloc(size_t bytes);
+
 /* Whether jansson has found no memory in this thread since the last call. */
 bool document_lacked_memory(void);
 

@@ -1,7 +1,7 @@
 /* What lies under --data-dir. */
 #include "elements/dtype.h"
 #include "listing.h"
-#include "operations/results.h"
+#include "request/results.h"
 #include "routes/handlers.h"
 
 enum { DEFAULT_PAGE = 1000, LARGEST_PAGE = 10000 };

@@ -14,6 +14,7 @@ typedef struct Entry {
     Task task;
     int64_t queued_bytes; /* 0 once it has left the queue */
     int64_t bytes;        /* that it holds; 0 until it is concluded */
+    int64_t bulky_bytes;  /* of large attachments, which `bytes` leaves out */
 } Entry;
 
 /* Both look for an id or an idempotency key, the other being NULL, and give NULL if it is not in

@@ -1,8 +1,20 @@
 /* How jobs leave the ring: by growing old, or by being deleted. One that the history does not have
-   yet stays, or its row there would be taken for the truth. */
+   yet stays, or its row there would be taken for the truth.
+
+   A bulky job is one with large attachments, which may be of any size. Such jobs have limits of
+   their own, so that they push out only each other. Those that a client has had go soon, since the
+   next result is written ten times as fast to their memory as to fresh pages. A pipeline is never
+   bulky: its steps may write, so a repeated request must find it. */
 #include "scheduler/entry.h"
 
 #include <stdlib.h>
+
+enum {
+    BULKY_BYTES = 256 << 10,
+    FEWEST_BULKY_JOBS = 2, /* the client of the one before the latest may be just asking */
+    MAX_UNSENT_BYTES = 256 << 20,
+    MAX_SENT_BYTES = 4 << 20
+};
 
 void free_entry(Entry *entry) {
     job_release(entry->job);
@@ -38,13 +50,35 @@ static void forget_oldest(Scheduler *scheduler) {
     }
 }
 
+/* With the lock held. */
+static void forget_bulky(Scheduler *scheduler) {
+    int64_t count = 0, sent = 0, unsent = 0;
+    for (Entry *entry = TAILQ_LAST(&scheduler->entries, Entries), *older; entry; entry = older) {
+        older = TAILQ_PREV(entry, Entries, link);
+        if (entry->bulky_bytes == 0)
+            continue;
+        bool is_beyond = entry->job->were_attachments_sent
+                             ? (sent += entry->bulky_bytes) > MAX_SENT_BYTES
+                             : (unsent += entry->bulky_bytes) > MAX_UNSENT_BYTES;
+        if (++count > FEWEST_BULKY_JOBS && is_beyond)
+            forget(scheduler, entry);
+    }
+}
+
 void retire_entry(Entry *entry) {
     Scheduler *scheduler = entry->scheduler;
     int64_t bytes = (int64_t)sizeof *entry + job_bytes(entry->job);
+    const Attachments *attachments = job_attachments(entry->job);
+    int64_t attached =
+        attachments ? attachments->bytes + attachments->count * (int64_t)sizeof(Attachment) : 0;
+    bool is_bulky = attached >= BULKY_BYTES && entry->operation != &PIPELINE;
     HOLD(&scheduler->lock);
-    entry->bytes = bytes;
+    entry->bulky_bytes = is_bulky ? attached : 0;
+    entry->bytes = bytes + attached - entry->bulky_bytes;
     scheduler->ended++;
-    scheduler->ended_bytes += bytes;
+    scheduler->ended_bytes += entry->bytes;
+    if (is_bulky)
+        forget_bulky(scheduler);
     forget_oldest(scheduler);
 }
 

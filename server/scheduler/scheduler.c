@@ -174,11 +174,12 @@ static pencil_status check_room(const Scheduler *scheduler, int64_t bytes) {
 
 /* With the lock held. */
 static pencil_status enqueue(Scheduler *scheduler, const Operation *operation, const char *request,
-                             const char *idempotency_key, Entry **queued) {
+                             const char *idempotency_key, bool attaches, Entry **queued) {
     int64_t bytes = (int64_t)strlen(request);
     TRY(check_room(scheduler, bytes));
     Entry *entry;
     TRY(create_entry(scheduler, operation, request, idempotency_key, &entry));
+    entry->job->attaches = attaches && !operation->durable;
     entry->task = (Task){.run = run_entry, .argument = entry, .lane = IN_TURN, .detached = true};
     pencil_status status = inbox_post(&scheduler->dispatcher->inbox, &entry->task);
     if (status != PENCIL_OK) {
@@ -195,7 +196,7 @@ static pencil_status enqueue(Scheduler *scheduler, const Operation *operation, c
 
 /* Gives the earlier job where one with the key has come meanwhile. */
 static pencil_status submit_anew(Scheduler *scheduler, const Operation *operation, json_t *request,
-                                 const char *idempotency_key, Job **job) {
+                                 const char *idempotency_key, bool attaches, Job **job) {
     SCOPED(kept_free) Kept *kept = NULL;
     TRY(operation_decode(operation, request, scheduler->dispatcher->cluster, &kept, &(void *){0}));
     FREED char *text = document_text(request);
@@ -204,7 +205,7 @@ static pencil_status submit_anew(Scheduler *scheduler, const Operation *operatio
     pthread_mutex_lock(&scheduler->lock);
     Entry *entry = idempotency_key ? find_entry(scheduler, NULL, idempotency_key) : NULL;
     pencil_status status =
-        entry ? PENCIL_OK : enqueue(scheduler, operation, text, idempotency_key, &entry);
+        entry ? PENCIL_OK : enqueue(scheduler, operation, text, idempotency_key, attaches, &entry);
     *job = entry ? job_retain(entry->job) : NULL;
     pthread_mutex_unlock(&scheduler->lock);
     if (*job && !(*job)->ended)
@@ -225,12 +226,12 @@ static pencil_status check_same_request(const Job *job, const Operation *operati
 }
 
 pencil_status scheduler_submit(Scheduler *scheduler, const Operation *operation, json_t *request,
-                               const char *idempotency_key, Job **job) {
+                               const char *idempotency_key, bool attaches, Job **job) {
     *job = idempotency_key ? find_remembered(scheduler, NULL, idempotency_key) : NULL;
     if (!*job && idempotency_key && operation->durable)
         TRY(history_find_keyed(scheduler->history, idempotency_key, job));
     if (!*job)
-        TRY(submit_anew(scheduler, operation, request, idempotency_key, job));
+        TRY(submit_anew(scheduler, operation, request, idempotency_key, attaches, job));
     return *job && idempotency_key ? check_same_request(*job, operation, request) : PENCIL_OK;
 }
 

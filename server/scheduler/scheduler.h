@@ -32,9 +32,10 @@ void scheduler_init(Scheduler *scheduler, Dispatcher *dispatcher, Arena *arena, 
 void scheduler_free(Scheduler *scheduler);
 
 /* Checks the request and queues it, or finds the job that `idempotency_key` began; the key may be
-   NULL. The job is for the caller to release, also after a failure. */
+   NULL. The job is for the caller to release, also after a failure. With `attaches`, a new
+   job keeps its result's arrays as attachments. */
 pencil_status scheduler_submit(Scheduler *scheduler, const Operation *operation, json_t *request,
-                               const char *idempotency_key, Job **job);
+                               const char *idempotency_key, bool attaches, Job **job);
 
 /* Gives a new reference. Only a job that this service has taken in will ever change. */
 pencil_status scheduler_find(Scheduler *scheduler, const char *id, Job **job);

@@ -84,6 +84,11 @@ class Case:
         yield self.api.post("fft", field="u")
         assert_close(self.api.download("u"), np.fft.rfftn(self.array, axes=(2, 1, 0)))
 
+    def attachments(self):
+        headers = {"Accept": "application/x-json-npy"}
+        yield (reply := self.api.post("histogram", headers, field="u", bins=3))
+        assert np.histogram(self.array, 3)[0].tobytes() in reply.body
+
     def spectrum(self):
         yield (reply := self.api.post("pipeline", steps=[{"spectrum": {"fields": "u"}}]))
         total = reply.json["result"]["steps"][0]["total"]
@@ -167,7 +172,7 @@ REQUESTS = [
     *("transpose mpi_p2p_pl v", "transpose mpi_a2a v"),
     *("halo direct", "halo mpi"),
     "reduce",
-    *("compute u", "compute new", "norm", "histogram"),
+    *("compute u", "compute new", "norm", "histogram", "attachments"),
     *("fft", "cosines", "spectrum", "poisson", "solve"),
     *("resample linear", "resample spectral"),
     *("sample", "box", "counts"),

@@ -100,7 +100,7 @@ def test_reductions_of_lists_and_without_nan(service, fields, arrays):
         assert_allclose(function(ours, axis=0), function(theirs, axis=0), 1e-12)
 
 
-def test_large_results_come_as_arrays_and_equal_the_replies(service, fields, downloads):
+def test_arrays_in_binary_equal_those_in_json(service, fields):
     u, v = fields
     for operation, key, keys in [
         ("spectrum", "energy", {"fields": [u, v], "axes": "x", "keep": "z"}),
@@ -109,11 +109,25 @@ def test_large_results_come_as_arrays_and_equal_the_replies(service, fields, dow
         ("histogram", "counts", {"expr": [u, v], "bins": [70, 90]}),
         ("histogram", "counts", {"field": u, "weights": ["1", u > v], "axes": ["x", "z"]}),
         ("reduce", "value", {"expr": [u, 1j * v], "op": "max", "axes": "y"}),
+        ("reduce", "value", {"expr": [u, v]}),
+        ("reduce", "value", {"field": u, "axes": "z"}),
+        ("sample", "value", {"field": u, "points": [0.5, 1, 2]}),
     ]:
-        downloads.clear()
         ours, reply = service.run(operation, **keys), service.submit(operation, **keys).result()
-        assert (ours.keys(), downloads) == (reply.keys(), [reply[key].size])
-        assert_array_equal(ours[key], reply[key], strict=True)
+        np.testing.assert_equal(ours | {"ms": 0}, reply | {"ms": 0})
+        for name in ours.keys() & {key, "k", "modes"}:
+            assert_array_equal(ours[name], reply[name], strict=True)
+        assert ours[key].flags.writeable
+        assert ours[key].flags.aligned
+
+
+def test_a_result_too_large_for_json_survives_a_broken_reply(relay, relayed, arrays):
+    u = relayed.upload("u", arrays[0])
+    relay.cuts["down"].append(100_000)
+    counts = relayed.histogram(field=u, bins=2**19, range=(-9, 9), axes=["y", "z"])["counts"]
+    assert relay.cuts["down"] == []
+    assert_array_equal(counts[2], np.histogram(arrays[0][2], 2**19, (-9, 9))[0], strict=True)
+    assert_array_equal(next(relayed.jobs(op="histogram")).result()["counts"], counts)
 
 
 def test_a_copy_keeps_its_values_for_as_long_as_it_is_used(service, fields, arrays):

@@ -25,6 +25,7 @@ def round_trip(service, rng):
     u = service.upload("u", array)
     assert u.transpose("z")["to"] == "z"
     assert_same_bits(np.asarray(u), array)
+    assert_same_bits(u.max(axis=1), array.max(axis=1))
 
 
 def pids_of(service):

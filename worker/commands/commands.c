@@ -4,6 +4,7 @@
 #include "objects/field.h"
 #include "operations/copying.h"
 #include "operations/files/inspected.h"
+#include "operations/spectra.h"
 #include "state.h"
 #include "team/pulse.h"
 
@@ -128,7 +129,7 @@ static pencil_status run_task(const Task *task) {
     case COMMAND_SOLVE:
         return pencil_solve(in, out, &((const SolvePayload *)payload)->options, PENCIL_BLOCKING);
     case COMMAND_SPECTRUM:
-        return pencil_spectrum(in, payload, task->values);
+        return spectrum_into_sums(in, payload, task->values);
     case COMMAND_RESAMPLE:
         return pencil_resample(in, out, &((const ResamplePayload *)payload)->options);
     case COMMAND_SAMPLE:

@@ -42,7 +42,7 @@ typedef enum {
     COMMAND_POISSON,      /* an input and out; PoissonPayload; the mean, two doubles */
     COMMAND_SOLVE,        /* an input and out, which may be the same; SolvePayload */
     COMMAND_SOLVE_EXPR,   /* as COMMAND_COMPUTE */
-    COMMAND_SPECTRUM,     /* an input; pencil_spectrum_options; each pencil_shell */
+    COMMAND_SPECTRUM,     /* an input; pencil_spectrum_options; SpectrumSums */
     COMMAND_RESAMPLE,     /* an input and out; ResamplePayload */
     COMMAND_SAMPLE, /* an input, perhaps the points and out; SamplePayload; without out, the values
                      */

@@ -1,16 +1,18 @@
 #include "operations/spectrum.h"
 #include "geometry/basis_kinds.h"
+#include "operations/spectra.h"
 #include "operations/transforms/modes.h"
 #include "script/call.h"
 
-#include <limits.h>
+#include <string.h>
 
 typedef struct {
     pencil_spectrum_options options;
     int64_t shells, spectra;
     Modes modes;
     int lanes;
-    pencil_shell *result;
+    pencil_shell *result;     /* or NULL */
+    const SpectrumSums *sums; /* likewise */
 } Spectrum;
 
 /* A mode is counted once, where the axes that are not transformed have the index 0. */
@@ -47,10 +49,24 @@ static Passes binning(const Spectrum *spectrum, const pencil_field *field, const
     return passes;
 }
 
+static void hand_over_sums(const Spectrum *spectrum, const double *totals) {
+    const SpectrumSums *sums = spectrum->sums;
+    int64_t count = spectrum->shells * spectrum->spectra;
+    if (sums->adds)
+        for (int64_t i = 0; i < count; i++)
+            sums->energies[i] += totals[i];
+    else
+        memcpy(sums->energies, totals, (size_t)count * sizeof *totals);
+    for (int64_t i = 0; i < spectrum->shells; i++)
+        sums->modes[i] = totals[count + i] / spectrum->lanes;
+}
+
 static pencil_status hand_over(const void *state, Execution *run) {
     const double *sums = (const double *)((const Totals *)state)->on_host->data;
     const Spectrum *spectrum = run->arguments;
     int64_t shells = spectrum->shells, total = shells * spectrum->spectra;
+    if (spectrum->sums)
+        hand_over_sums(spectrum, sums);
     pencil_shell *result = spectrum->result;
     for (int64_t i = 0; result && i < total; i++)
         result[i] = (pencil_shell){sums[i], i < shells ? sums[total + i] / spectrum->lanes
@@ -88,11 +104,7 @@ static pencil_status resolve(const pencil_field *field, const pencil_spectrum_op
     pencil_description input = field_description(field);
     SpectrumSize size;
     TRY(spectrum_result(&input, "field", &spectrum->options, &size));
-    if (size.shells * (double)size.spectra > INT_MAX)
-        return FAIL_PARAM("lengths",
-                          "these lengths and points make %.15g shells in all; give a larger "
-                          "shell_width, or keep fewer axes",
-                          size.shells * (double)size.spectra);
+    TRY(spectrum_check_size(size));
     spectrum->shells = (int64_t)size.shells;
     spectrum->spectra = size.spectra;
     return PENCIL_OK;
@@ -108,12 +120,12 @@ pencil_status pencil_spectrum_shells(const pencil_field *field,
     return PENCIL_OK;
 }
 
-pencil_status pencil_spectrum(const pencil_field *field, const pencil_spectrum_options *options,
-                              pencil_shell *shells) {
-    REQUIRE(field);
+static pencil_status measure(const pencil_field *field, const pencil_spectrum_options *options,
+                             pencil_shell *shells, const SpectrumSums *sums) {
     Spectrum spectrum;
     TRY(team_object(&field->context->team, resolve(field, options, &spectrum)));
     spectrum.result = shells;
+    spectrum.sums = sums;
     const pencil_spectrum_options *asked = &spectrum.options;
     uint64_t settings = FINGERPRINT(FINGERPRINT(0, asked->lengths), asked->shell_width);
     return perform(&(Call){.name = "spectrum",
@@ -123,4 +135,15 @@ pencil_status pencil_spectrum(const pencil_field *field, const pencil_spectrum_o
                            .write = write_spectrum,
                            .arguments = &spectrum,
                            .stream = PENCIL_BLOCKING});
+}
+
+pencil_status pencil_spectrum(const pencil_field *field, const pencil_spectrum_options *options,
+                              pencil_shell *shells) {
+    REQUIRE(field);
+    return measure(field, options, shells, NULL);
+}
+
+pencil_status spectrum_into_sums(const pencil_field *field, const pencil_spectrum_options *options,
+                                 const SpectrumSums *sums) {
+    return measure(field, options, NULL, sums);
 }

@@ -5,6 +5,7 @@ of the API do nothing more when they are repeated.
 """
 
 import contextlib
+import functools
 import json
 import math
 import os
@@ -14,11 +15,14 @@ import time
 import traceback
 import urllib.parse
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import httpx
+import numpy as np
+from numpy.typing import NDArray
 
 from .address import Address, FilePath
+from .attachments import ATTACHED_TYPE, job_with_arrays
 from .errors import Document, NotFound, Problem, Unreachable, problem_from
 
 T = TypeVar("T")
@@ -28,6 +32,7 @@ CONNECT_SECONDS = 10.0
 ANSWER_SECONDS = 60.0  # for requests that the service answers at once
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.02, 1.0
 MOST_IDLE_LINES = 8
+LONG_BODY_BYTES = 1 << 22  # from here on, reading the socket directly is worth a new connection
 GATEWAY_STATUSES = (502, 503, 504)
 
 
@@ -54,10 +59,13 @@ class _Line:
 
     An exception that arrives inside httpx's pool, as Ctrl-C can, may leave a lock held or a dead
     request at the head of its queue. So no pool is shared, and even closing does not go through it.
+
+    It is a bare transport: httpx's client would add a third to the time of a request, for cookies,
+    redirects and $http_proxy, which is for the internet and would see the token.
     """
 
-    def __init__(self, client: httpx.Client) -> None:
-        self.client = client
+    def __init__(self, transport: httpx.HTTPTransport) -> None:
+        self.transport = transport
         self.sockets: list[socket.socket] = []  # the latest one
 
     def watch(self, event: str, facts: Document) -> None:
@@ -84,18 +92,17 @@ class Channel:
         self.how_it_ended: Callable[[], str | None] = lambda: None
         self._pid = os.getpid()
         self._idle: list[_Line] = []
+        self._origin = (
+            f"http{'s' * self.is_tls}://localhost" if address.socket_path else address.url
+        )
 
     def _new_line(self) -> _Line:
-        path, token = self.address.socket_path, self.address.token
-        return _Line(
-            httpx.Client(
-                base_url=f"http{'s' * self.is_tls}://localhost" if path else self.address.url,
-                headers={"Authorization": f"Bearer {token.reveal()}"} if token else None,
-                transport=httpx.HTTPTransport(uds=path, verify=self._tls),
-                # A cluster's $http_proxy is for the internet, and would see the token.
-                trust_env=False,
-            )
-        )
+        path = self.address.socket_path
+        return _Line(httpx.HTTPTransport(uds=path, verify=self._tls, trust_env=False))
+
+    def _credentials(self) -> dict[str, str]:
+        token = self.address.token
+        return {"Authorization": f"Bearer {token.reveal()}"} if token else {}
 
     def _take_idle_line(self) -> _Line | None:
         if self._pid != os.getpid():  # after a fork, two processes would read each other's replies
@@ -131,16 +138,16 @@ class Channel:
         line = (sockets is None and self._take_idle_line()) or self._new_line()
         if sockets is not None:
             line.sockets = sockets
+        timeouts = {"connect": CONNECT_SECONDS, "read": timeout, "write": timeout, "pool": timeout}
         try:
-            with line.client.stream(
+            request = httpx.Request(
                 method,
-                path,
-                params={key: _query_text(v) for key, v in (query or {}).items() if v is not None},
-                headers=headers,
+                _parsed(self._origin + path + _query_string(query)),
+                headers=self._credentials() | (headers or {}),
                 content=content,
-                timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
-                extensions={"trace": line.watch},
-            ) as response:
+                extensions={"timeout": timeouts, "trace": line.watch},
+            )
+            with contextlib.closing(line.transport.handle_request(request)) as response:
                 refused = not response.is_success and refusal(response.status_code, response.read())
                 if not refused:
                     yield response
@@ -211,13 +218,50 @@ class Channel:
 
 
 def read_document(response: httpx.Response) -> Document:
-    text = response.read()
+    kind = response.headers.get("Content-Type", "")
+    if kind == ATTACHED_TYPE:
+        return job_with_arrays(_read_bytes(response))
+    text = b"".join(_chunks(response))
     if response.status_code == 204:
         return {}
-    if "json" not in response.headers.get("Content-Type", ""):
+    if "json" not in kind:
         raise refusal(response.status_code, b"")
     document: Document = json.loads(text)
     return document
+
+
+def _chunks(response: httpx.Response) -> Iterator[bytes]:
+    """No request offers to take a compressed reply, so there is nothing to decode."""
+    return iter(cast(httpx.SyncByteStream, response.stream))
+
+
+def receive_directly(response: httpx.Response, memory: memoryview) -> Iterator[int]:
+    """Fills the memory with more of a body of known length, and gives each count of bytes.
+
+    httpx copies each byte four times, which halves the rate. With a chunk it has handed over all
+    that it has read, so the rest can come straight from its socket.
+    """
+    connection = response.extensions["network_stream"].get_extra_info("socket")
+    while memory:
+        if not (count := connection.recv_into(memory)):
+            raise ConnectionError("the download broke off")
+        memory = memory[count:]
+        yield count
+
+
+def _read_bytes(response: httpx.Response) -> NDArray[np.uint8]:
+    length = response.headers.get("Content-Length")
+    if length is None:  # a proxy sends it in chunks
+        return np.frombuffer(bytearray().join(_chunks(response)), np.uint8)
+    body = np.empty(int(length), np.uint8)
+    view, done = body.data, 0
+    for chunk in _chunks(response):  # which raises if they end early
+        view[done : done + len(chunk)] = chunk
+        done += len(chunk)
+        if len(view) - done >= LONG_BODY_BYTES:
+            done += sum(receive_directly(response, view[done:]))
+            break
+    return body
 
 
 def _forget_variables_of_httpx(error: BaseException | None) -> None:
@@ -234,6 +278,16 @@ def _is_passing(problem: Problem) -> bool:
     if problem.code == "foreign_reply":
         return problem.status in GATEWAY_STATUSES
     return problem.status == 503 and problem.code != "shutting_down"
+
+
+@functools.lru_cache(maxsize=256)
+def _parsed(url: str) -> httpx.URL:
+    return httpx.URL(url)
+
+
+def _query_string(query: Document | None) -> str:
+    given = {key: _query_text(value) for key, value in (query or {}).items() if value is not None}
+    return f"?{urllib.parse.urlencode(given)}" if given else ""
 
 
 def _query_text(value: object) -> str:

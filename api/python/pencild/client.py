@@ -8,12 +8,11 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
-from . import transfers, writes
+from . import writes
 from .address import Address
 from .bodies import body_of
 from .channel import Channel, Verify, quote, route
 from .errors import Document, NotFound, Problem
-from .fetching import fetch_for
 from .jobs import Job, Submission
 from .progress import Progress
 
@@ -60,19 +59,7 @@ class Client:
 
         With the same `idempotency_key`, a later call gets this job instead of a new one.
         """
-        body = body_of(keys, self.url)
-        # A temporary name would make another request of it each time.
-        fetch = None if idempotency_key else fetch_for(operation, body)
-        if not fetch:
-            return self._run(operation, body, idempotency_key)
-        with self.temporary_name() as name:
-            result = self._run(operation, {**body, "out": name}, None)
-            path = f"{route('fields', result.pop('out'))}/data"
-            field = transfers.download(self._channel, path, {"fortran_order": True})
-        return {**result, fetch.key: fetch.array_of(field)}
-
-    def _run(self, operation: str, body: Document, key: str | None) -> Document:
-        with self._submission(operation, body, key) as submission:
+        with self._submission(operation, body_of(keys, self.url), idempotency_key) as submission:
             return submission.run(self.progress)
 
     def submit(self, operation: str, /, *, idempotency_key: str | None = None, **keys: Any) -> Job:

@@ -7,6 +7,7 @@ import time
 import urllib.parse
 import uuid
 
+from .attachments import ATTACHED_TYPE
 from .channel import ANSWER_SECONDS, Channel, route
 from .errors import Document, Problem, Unreachable, problem_from, warn
 from .progress import Progress, reporting
@@ -17,13 +18,21 @@ REPORT_SECONDS = 0.5  # a job that is quicker than this shows no progress
 QUICK_SECONDS = 0.1  # a job that is quicker than this takes a single request
 SILENT_SECONDS = 20.0  # shorter than the time-outs of proxies
 CANCEL_SECONDS = 5.0
+ATTACHED = {"Accept": ATTACHED_TYPE}
 
 
 class Job:
     """An operation that the service has accepted. `document` is its latest description."""
 
-    def __init__(self, channel: Channel, document: Document, progress: Progress) -> None:
+    def __init__(
+        self,
+        channel: Channel,
+        document: Document,
+        progress: Progress,
+        headers: dict[str, str] | None = None,
+    ) -> None:
         self._channel, self._progress, self.document = channel, progress, document
+        self._headers = headers  # of the requests for its document
         self.id: str = document["id"]
         self.op: str = document["op"]
 
@@ -44,6 +53,8 @@ class Job:
         """Waits for the end. The job runs on after a TimeoutError, or Ctrl-C here."""
         self._wait(math.inf if timeout is None else timeout)
         job = self.document
+        if job.get("abridged"):  # it is too large for JSON
+            job = self._channel.request("GET", route("jobs", self.id), headers=ATTACHED)
         if "warning" in job:
             warn(job["warning"])
         if job["state"] == "done":
@@ -75,6 +86,7 @@ class Job:
                 "GET",
                 route("jobs", self.id),
                 query={"wait": f"{max(within, 0):.3f}"},
+                headers=self._headers,
                 timeout=within + ANSWER_SECONDS,
             )
         return self.document["state"] in ENDED
@@ -90,15 +102,17 @@ class Submission:
         key = urllib.parse.quote(key, safe=string.punctuation) if key else uuid.uuid4().hex
         self._headers = {"Prefer": "respond-async", "Idempotency-Key": key}
 
-    def send(self, progress: Progress, wait: float = 0) -> Job:
-        headers = self._headers | ({"Prefer": f"respond-async, wait={wait}"} if wait else {})
-        reply = self._channel.request("POST", self._path, self._body, headers=headers)
+    def send(self, progress: Progress) -> Job:
+        reply = self._channel.request("POST", self._path, self._body, headers=self._headers)
         return Job(self._channel, reply, progress)
 
     def run(self, progress: Progress) -> Document:
+        """Nobody sees this job's document, which may therefore hold arrays in place of lists."""
+        headers = self._headers | ATTACHED | {"Prefer": f"respond-async, wait={QUICK_SECONDS}"}
         job = None
         try:
-            job = self.send(progress, QUICK_SECONDS)
+            reply = self._channel.request("POST", self._path, self._body, headers=headers)
+            job = Job(self._channel, reply, progress, ATTACHED)
             return job.result()
         except (KeyboardInterrupt, SystemExit):
             with contextlib.suppress(Problem, Unreachable):
@@ -107,8 +121,9 @@ class Submission:
 
     def _cancel(self, job: Job | None) -> None:
         def request(method: str, path: str, body: Document | None = None) -> Document:
+            headers = self._headers | ATTACHED  # or a large result would be spelled out
             return self._channel.request(
-                method, path, body, headers=self._headers, timeout=CANCEL_SECONDS, retry_seconds=0
+                method, path, body, headers=headers, timeout=CANCEL_SECONDS, retry_seconds=0
             )
 
         # If the interrupt came before the reply, only the key tells which job the request made.

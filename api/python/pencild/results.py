@@ -21,15 +21,16 @@ def result_of(operation: str, request: Document, result: Document) -> Document:
     if operation in ("reduce", "sample") and "value" in result:
         result["value"] = elements(result["value"], result["dtype"])
     elif operation == "spectrum":
-        result["modes"] = np.array(result["modes"])
-        result |= {key: np.array(result[key], float) for key in result.keys() & {"k", "energy"}}
+        result["modes"] = np.asarray(result["modes"])
+        result |= {key: np.asarray(result[key], float) for key in result.keys() & {"k", "energy"}}
     elif operation == "histogram":
-        edges, is_joint = result["edges"], isinstance(result["edges"][0], list)
+        edges = result["edges"]
+        is_joint = isinstance(edges[0], list | np.ndarray)
         result["edges"] = (
-            [np.array(e, float) for e in edges] if is_joint else np.array(edges, float)
+            [np.asarray(e, float) for e in edges] if is_joint else np.asarray(edges, float)
         )
         if "counts" in result:
-            result["counts"] = np.array(result["counts"])
+            result["counts"] = np.asarray(result["counts"])
     elif operation in ("benchmark", "autotune"):
         for key in result.keys() & {"cases", "skipped"}:
             result[key] = [_record(case) for case in result[key]]

@@ -17,15 +17,14 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from .channel import Channel, read_document, refusal
+from .attachments import NPY_PREFIX_BYTES
+from .channel import LONG_BODY_BYTES, Channel, read_document, receive_directly, refusal
 from .errors import Document
 
 Array = NDArray[Any]
 
 UPLOAD_PIECE_BYTES = 1 << 18  # stays in the cache between NumPy's copy and the kernel's
-LONG_BODY_BYTES = 1 << 22  # from here on, reading the socket directly is worth a new connection
 STRETCH_BYTES = 1 << 23
-NPY_PREFIX_BYTES = 10  # the magic, the version, and in the last two the length of the header
 
 
 def upload(channel: Channel, path: str, array: Array, query: Document) -> Document:
@@ -130,17 +129,12 @@ class _Arrival:
             for chunk in chunks:
                 self._store(chunk)
         else:
-            # httpx copies each byte four times, which halves the rate. It has handed over all that
-            # it has read, so the rest can go from its socket straight into the array.
-            connection = response.extensions["network_stream"].get_extra_info("socket")
             # `out` may be a file's mapping, whose pages would be written to the disk twice.
             ahead = _paged_in(self.missing) if self.out is None else (m for m in [self.missing])
             with contextlib.closing(ahead) as stretches:
                 for stretch in stretches:
-                    while stretch:
-                        if not (count := connection.recv_into(stretch)):
-                            raise ConnectionError("the download broke off")
-                        stretch, self.missing = stretch[count:], self.missing[count:]
+                    for count in receive_directly(response, stretch):
+                        self.missing = self.missing[count:]
         if self.missing:
             raise ConnectionError("the download broke off")
 

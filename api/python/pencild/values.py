@@ -50,6 +50,8 @@ def element_type(name: str) -> tuple[np.dtype[Any], int]:
 
 def elements(values: Any, type_name: str) -> Any:
     """Nested lists as an array, or one number as a scalar. A complex number comes as [re, im]."""
+    if isinstance(values, np.ndarray):
+        return values
     dtype, _ = element_type(type_name)
     if dtype.kind == "c":
         return np.array(values, f"f{dtype.itemsize // 2}").view(dtype)[..., 0][()]

@@ -72,7 +72,7 @@ pencil_status post_operation(Exchange *exchange) {
                           strlen(key), LONGEST_IDEMPOTENCY_KEY);
     SCOPED(job_drop) Job *job = NULL;
     TRY(scheduler_submit(&exchange->service->scheduler, operation_find(exchange->arguments[0]),
-                         exchange->body, key, &job));
+                         exchange->body, key, exchange_accepts(exchange, ATTACHED_TYPE), &job));
     /* Or each waiting client would hold its request parsed, outside the queue's limit. */
     json_decref(exchange->body);
     exchange->body = NULL;

@@ -7,6 +7,7 @@
 #include "operations/operation.h"
 
 #define CSV_TYPE "text/csv; charset=utf-8"
+#define ATTACHED_TYPE "application/x-json-npy" /* see request/attachments.h */
 
 /* A document that is being sent, and counts towards the backlog. All zeros are none. */
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
 pencil_status loan_open(Job *job, Loan *loan);
 void loan_close(Loan *loan);
 
+/* With its attachments, if it has any and the client accepts them. */
 pencil_status reply_document(Exchange *exchange, int status, Job *job);
 pencil_status reply_table(Exchange *exchange, Job *job, const Operation *operation);
 

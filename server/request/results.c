@@ -1,4 +1,4 @@
-#include "operations/results.h"
+#include "request/results.h"
 
 #include "base/decimal.h"
 #include "base/names.h"
@@ -23,8 +23,8 @@ void results_nest_axes(Results *results, const bool keep[3], const int64_t point
 // NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST_RESULT
 static char *write_level(char *out, const Results *results, int level, const char *values) {
     if (level == results->depth)
-        return results->is_whole ? decimal_signed(out, (int64_t) * (const double *)values)
-                                 : scalar_write(out, results->dtype.scalar, values);
+        return results->wholeness ? decimal_signed(out, (int64_t) * (const double *)values)
+                                  : scalar_write(out, results->dtype.scalar, values);
     *out++ = '[';
     for (int64_t i = 0; i < results->length[level]; i++) {
         *out = ',';
@@ -34,23 +34,36 @@ static char *write_level(char *out, const Results *results, int level, const cha
     return out + 1;
 }
 
-static char *write_all(char *out, const void *results) {
-    return write_level(out, results, 0, ((const Results *)results)->values);
-}
-
-json_t *results_json(Results results) {
+static Results with_lanes_nested(Results results) {
     results.dtype = dtype_as_lanes(results.dtype);
     if (results.dtype.lanes > 1)
         results_nest(&results, results.dtype.lanes, scalar_bytes(results.dtype.scalar));
+    return results;
+}
+
+size_t results_room(Results results) {
+    results = with_lanes_nested(results);
     int64_t room = LONGEST_DECIMAL;
     for (int level = results.depth - 1; level >= 0; level--)
         room = results.length[level] * (room + 1) + 2;
-    return literal_written((size_t)room, write_all, &results);
+    return (size_t)room;
 }
 
-json_t *rows_json(Results results, int64_t length, int64_t stride) {
-    results_nest(&results, length, stride);
-    return results_json(results);
+char *results_write(char *out, Results results) {
+    results = with_lanes_nested(results);
+    return write_level(out, &results, 0, results.values);
+}
+
+static char *write_all(char *out, const void *results) {
+    return results_write(out, *(const Results *)results);
+}
+
+json_t *results_json(Results results) {
+    return literal_written(results_room(results), write_all, &results);
+}
+
+Results results_list(const double *values, int64_t count, Wholeness wholeness) {
+    return (Results){values, {PENCIL_F64, 1}, wholeness, 1, {count}, {sizeof *values}};
 }
 
 json_t *axes_json(const bool axes[3]) {

@@ -1,4 +1,4 @@
-/* An array of results as nested JSON arrays. table.h makes CSV of those. */
+/* An array of results as nested JSON arrays. operations/table.h makes CSV of those. */
 #ifndef PENCILD_RESULTS_H
 #define PENCILD_RESULTS_H
 
@@ -6,11 +6,14 @@
 
 enum { DEEPEST_RESULT = 5 };
 
+/* For f64: whether JSON has them as integers, and whether an attachment has too. */
+typedef enum { RESULTS_AS_THEY_ARE, RESULTS_LOOK_WHOLE, RESULTS_ARE_COUNTS } Wholeness;
+
 /* Without a level it is one element, whose lanes are an array if it has several. */
 typedef struct {
     const void *values;
     pencil_dtype dtype;
-    bool is_whole; /* f64 that are written as integers */
+    Wholeness wholeness;
     int depth;
     int64_t length[DEEPEST_RESULT], stride[DEEPEST_RESULT]; /* outermost first; in bytes */
 } Results;
@@ -23,8 +26,12 @@ void results_nest_axes(Results *results, const bool keep[3], const int64_t point
 
 json_t *results_json(Results results);
 
-/* The same with one further level, the innermost. */
-json_t *rows_json(Results results, int64_t length, int64_t stride);
+/* The same as text without a terminator: the most bytes that it takes; and its end. */
+size_t results_room(Results results);
+char *results_write(char *out, Results results);
+
+/* A list of f64 that follow each other. */
+Results results_list(const double *values, int64_t count, Wholeness wholeness);
 
 /* The names of the axes that are set. */
 json_t *axes_json(const bool axes[3]);
