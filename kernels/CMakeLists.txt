@@ -8,9 +8,10 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 else()
   list(FILTER host_sources EXCLUDE REGEX "/avx[^/]+\\.c$")
 endif()
-# Expressions round as IEEE says after each step. They use neither errno nor the exception flags.
-file(GLOB expression_sources host/expression/*.c)
-set_property(SOURCE arithmetic/bins.c ${expression_sources} APPEND PROPERTY COMPILE_OPTIONS
+# Expressions and solves round as IEEE says after each step, so all sets of instructions agree.
+# Like tiles, they use neither errno nor the exception flags.
+file(GLOB unfused_sources host/expression/*.c host/banded/*.c)
+set_property(SOURCE arithmetic/bins.c ${unfused_sources} APPEND PROPERTY COMPILE_OPTIONS
   -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
 file(GLOB tile_sources CONFIGURE_DEPENDS host/passes/builds/*.c)
 set_property(SOURCE ${tile_sources} APPEND PROPERTY COMPILE_OPTIONS

@@ -123,7 +123,7 @@ static SimdLevel processor_simd(void) {
     return SIMD_PORTABLE;
 }
 
-static pencil_status choose_simd(SimdLevel *simd) {
+pencil_status host_choose_simd(SimdLevel *simd) {
     const char *setting = getenv("PENCIL_SIMD");
     int cap = setting && *setting ? name_index(SIMD_NAMES, setting) : SIMD_AVX512;
     if (cap < 0)
@@ -146,7 +146,7 @@ static void name_device(HostDevice *host) {
 
 pencil_status host_device_open(Device **device) {
     SimdLevel simd;
-    TRY(choose_simd(&simd));
+    TRY(host_choose_simd(&simd));
     HostDevice *host = malloc(sizeof *host);
     Transposition *transposition = aligned_alloc(_Alignof(Transposition), sizeof *transposition);
     if (!host || !transposition) {

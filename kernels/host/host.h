@@ -13,6 +13,9 @@ typedef struct {
     struct Transposition *transposition; /* too large for the stack of a caller's thread */
 } HostDevice;
 
+/* The processor's, or less if PENCIL_SIMD says so. */
+pencil_status host_choose_simd(SimdLevel *simd);
+
 /* What this process may still take, reading /proc and /sys under `root`: "" but in tests. */
 pencil_status memory_available(const char *root, int64_t *bytes);
 

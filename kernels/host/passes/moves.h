@@ -2,7 +2,7 @@
 #ifndef PENCIL_HOST_PASSES_MOVES_H
 #define PENCIL_HOST_PASSES_MOVES_H
 
-#include "vectors.h"
+#include "cells.h"
 
 #include <string.h>
 
@@ -34,14 +34,14 @@ ALWAYS_INLINE void move_along(const HostTile *tile, const Port *port, const Move
     for (int64_t next = 0; next < moves->count; next += WIDTH / lanes) {
         const int64_t point = min64(next, last), offset = point * lanes * (int64_t)sizeof(Real);
         Vector square[WIDTH];
-        UNROLLED for (int i = 0; i < WIDTH; i++) {
+        FULLY_UNROLLED for (int i = 0; i < WIDTH; i++) {
             square[i] = stores
                             ? point_slots(at, first + point + i / lanes, lanes)[i % lanes] * scale
                             : *(const Vector *)(lines[i] + offset);
             __builtin_prefetch(lines[i] + offset + ahead, 0, 2);
         }
         transpose(square);
-        UNROLLED for (int i = 0; i < WIDTH; i++) {
+        FULLY_UNROLLED for (int i = 0; i < WIDTH; i++) {
             if (!stores)
                 point_slots(at, first + point + i / lanes, lanes)[i % lanes] = square[i];
             else if (i < own)

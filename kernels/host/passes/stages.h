@@ -3,7 +3,7 @@
 #ifndef PENCIL_HOST_PASSES_STAGES_H
 #define PENCIL_HOST_PASSES_STAGES_H
 
-#include "vectors.h"
+#include "cells.h"
 
 /* A factor of 0 clears even a NaN. */
 static void multiply(Cell *cells, const CellFactor *factors, int64_t count) {
@@ -15,14 +15,14 @@ static void multiply(Cell *cells, const CellFactor *factors, int64_t count) {
 /* The k-th root of n is roots[k * root_step]. */
 ALWAYS_INLINE void odd_butterfly(int n, Cell *cells, const CellFactor *roots, int64_t root_step) {
     Cell sums[LARGEST_RADIX / 2 + 1], differences[LARGEST_RADIX / 2 + 1], first = cells[0];
-    UNROLLED for (int i = 1; i <= n / 2; i++) {
+    FULLY_UNROLLED for (int i = 1; i <= n / 2; i++) {
         sums[i] = plus(cells[i], cells[n - i]);
         differences[i] = minus(cells[i], cells[n - i]);
         cells[0] = plus(cells[0], sums[i]);
     }
-    UNROLLED for (int k = 1; k <= n / 2; k++) {
+    FULLY_UNROLLED for (int k = 1; k <= n / 2; k++) {
         Cell even = first, odd;
-        UNROLLED for (int i = 1; i <= n / 2; i++) {
+        FULLY_UNROLLED for (int i = 1; i <= n / 2; i++) {
             const int power = i * k % n; /* half of the roots serve, so they fit in registers */
             const CellFactor root = roots[(power > n / 2 ? n - power : power) * root_step];
             const Real sine = power > n / 2 ? -root.im : root.im;
@@ -58,28 +58,28 @@ ALWAYS_INLINE void butterfly(int tall, int wide, Cell *cells, const CellFactor *
     const int n = tall * wide;
     const bool twiddles = wide > 1 && tall % wide == 0;
     Cell rows[LARGEST_RADIX], column[LARGEST_RADIX];
-    UNROLLED for (int b = 0; b < wide; b++) {
-        UNROLLED for (int a = 0; a < tall; a++) {
+    FULLY_UNROLLED for (int b = 0; b < wide; b++) {
+        FULLY_UNROLLED for (int a = 0; a < tall; a++) {
             column[a] = cells[(a * wide + b * (twiddles ? 1 : tall)) % n];
         }
         short_butterfly(tall, column, roots, wide);
-        UNROLLED for (int a = 0; a < tall; a++) {
+        FULLY_UNROLLED for (int a = 0; a < tall; a++) {
             const int power = twiddles ? a * b : 0;
             rows[a * wide + b] = power == 0       ? column[a]
                                  : 4 * power == n ? over_i(column[a])
                                                   : times(column[a], roots[power]);
         }
     }
-    UNROLLED for (int first = 0; first < n; first += wide) {
+    FULLY_UNROLLED for (int first = 0; first < n; first += wide) {
         short_butterfly(wide, &rows[first], roots, tall);
     }
-    UNROLLED for (int k = 0; k < n; k++) {
+    FULLY_UNROLLED for (int k = 0; k < n; k++) {
         cells[k] = rows[k % tall * wide + (twiddles ? k / tall : k % wide)];
     }
 }
 
 ALWAYS_INLINE void twiddle(int radix, Cell *values, const CellFactor *factors) {
-    UNROLLED for (int k = 1; k < radix; k++) {
+    FULLY_UNROLLED for (int k = 1; k < radix; k++) {
         values[k] = times(values[k], factors[k - 1]);
     }
 }
@@ -97,7 +97,7 @@ ALWAYS_INLINE void run_butterflies(int tall, int wide, const Phase *phase, Cell 
                        *re = first + is_backward, *im = first + !is_backward;
                 const CellFactor *factors = roots + radix + offset * (radix - 1);
                 Cell values[LARGEST_RADIX];
-                UNROLLED for (int k = 0; k < radix; k++) {
+                FULLY_UNROLLED for (int k = 0; k < radix; k++) {
                     values[k] = (Cell){re[k * step], im[k * step]};
                 }
                 if (offset > 0 && is_backward)
@@ -105,7 +105,7 @@ ALWAYS_INLINE void run_butterflies(int tall, int wide, const Phase *phase, Cell 
                 butterfly(tall, wide, values, roots);
                 if (offset > 0 && !is_backward)
                     twiddle(radix, values, factors);
-                UNROLLED for (int k = 0; k < radix; k++) {
+                FULLY_UNROLLED for (int k = 0; k < radix; k++) {
                     re[k * step] = values[k].re;
                     im[k * step] = values[k].im;
                 }

@@ -1,5 +1,7 @@
 """Banded solves along an axis, against SciPy's."""
 
+import itertools
+
 import numpy as np
 import pytest
 import scipy.linalg
@@ -160,3 +162,19 @@ def test_refusals_change_nothing(api, rng):
         keys = {key: value for key, value in keys.items() if value is not None}
         api.post("solve", **keys).refused(422, param, mentions)
     assert snapshot(api) == before
+
+
+@pytest.mark.parametrize("simd", ["portable", "avx2", "avx512"])
+def test_full_vectors_of_lines_with_each_set_of_instructions(launch, machine, rng, simd):
+    if machine.has_gpus:
+        pytest.skip("a GPU has one set")
+    with launch(2, environment={"PENCIL_SIMD": simd}).client() as api:
+        for dtype in ("f32", "f64", "c128"):
+            f = noise(rng, [43, 37, 70], dtype)
+            api.upload(dtype, f)
+            for axis, periodic, count in itertools.product(range(3), [False, True], [3, 5]):
+                bands = [rng.uniform(-1, 1, f.shape[axis]) for _ in range(count)]
+                bands[count // 2] += 5
+                solve_and_compare(
+                    api, f, dtype, axis, bands, periodic, field=dtype, out=f"{dtype}_u"
+                )
