@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c team/*.c memory/*.c movement/*.c objects/*.c script/*.c
   operations/*.c operations/*/*.c setup/*.c files/*.c)
 add_library(pencil_engine OBJECT ${sources}
-  transport/backends.c transport/mpi_a2a.c transport/mpi_p2p.c
+  transport/backends.c transport/mpi_a2a.c transport/mpi_p2p.c transport/sentry.c
   transport/nvshmem.c)
 target_include_directories(pencil_engine PUBLIC .)
 target_link_libraries(pencil_engine PUBLIC pencil_api pencil_kernels MPI::MPI_C Threads::Threads

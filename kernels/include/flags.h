@@ -30,6 +30,7 @@ typedef enum {
     TROUBLE_TIMED_OUT,
     TROUBLE_OTHER_CALL, /* the peer came with another signature */
     TROUBLE_CALLED_OFF, /* set by the host, to end a wait */
+    TROUBLE_NCCL,       /* not in a meeting: NCCL failed in work that was left queued */
 } Trouble;
 
 typedef struct {

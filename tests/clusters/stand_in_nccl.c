@@ -7,6 +7,7 @@
 
 #include <limits.h>
 #include <nccl.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,6 +43,7 @@ struct ncclComm {
     Transfer sends[MOST_RANKS], receives[MOST_RANKS];
     Allreduce allreduce;
     StandInStream *held;
+    pthread_t owner;
 };
 
 static void insist(bool condition, const char *otherwise) {
@@ -147,6 +149,8 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *asyncError) {
     if (!is_busy && comm->allreduce.parts)
         finish_allreduce(comm);
     *asyncError = is_busy ? ncclInProgress : ncclSuccess;
+    if (comm->held && has_fault("fails later") && !pthread_equal(pthread_self(), comm->owner))
+        *asyncError = ncclRemoteError;
     return ncclSuccess;
 }
 
@@ -161,7 +165,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId c
     if (config->blocking != 0 || nranks > MOST_RANKS)
         return ncclInvalidArgument;
     *comm = malloc(sizeof **comm);
-    **comm = (struct ncclComm){.id = commId, .rank = rank, .size = nranks};
+    **comm = (struct ncclComm){.id = commId, .rank = rank, .size = nranks, .owner = pthread_self()};
     return ncclInProgress;
 }
 

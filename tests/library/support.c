@@ -84,6 +84,25 @@ void delay_stream(void) {
         CUDA(cudaLaunchHostFunc(stream, pause_briefly, NULL));
 }
 
+static _Atomic bool is_held;
+
+static void await_release(void *unused) {
+    (void)unused;
+    while (is_held)
+        usleep(1000);
+}
+
+void hold_stream(void) {
+    is_held = on_gpu;
+    if (is_held)
+        CUDA(cudaLaunchHostFunc(stream, await_release, NULL));
+    (void)await_release;
+}
+
+void release_stream(void) {
+    is_held = false;
+}
+
 void *ordinary_stream(void) {
     return ordinary;
 }

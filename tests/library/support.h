@@ -39,6 +39,10 @@ void download(void *to, const void *from, size_t bytes); /* waits for the stream
 /* Keeps the stream busy for a while, so that work which ignores its order goes wrong. */
 void delay_stream(void);
 
+/* Work that is queued after the first waits for the second. */
+void hold_stream(void);
+void release_stream(void);
+
 /* The legacy default stream (NULL) and this one wait for each other. */
 void *ordinary_stream(void);
 void copy_late(void *to, const void *from, size_t bytes, void *on_stream);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define OK(call)                                                                                   \
     ((call) == PENCIL_OK ? (void)0 : fail_all(__FILE__, __LINE__, pencil_last_error()->message))
@@ -367,6 +368,42 @@ static void a_failure_of_nccl_is_no_success_elsewhere(void) {
     stop();
 }
 
+/* Rank 0 has left the library when its partner lets it down. A GPU's partner is held up for as long
+   as rank 0 waits. A stand-in has no stream to wait for, so there the time is let pass. */
+static void lose_queued_messages(const char *timeout, const char *fault, const char *cause) {
+    setenv("PENCIL_WAIT_TIMEOUT", timeout, true);
+    start_for_parting(2);
+    unsetenv("PENCIL_WAIT_TIMEOUT");
+    agree_on_calls();
+    pencil_field *from = wrap(lent, 0, 0, 0), *to = wrap(lent + ROOM, 1, 0, 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank == 0)
+        setenv("STAND_IN_NCCL", fault, true);
+    if (world_rank == 2)
+        hold_stream();
+    pencil_status status = pencil_transpose(from, to, PENCIL_TRANSPOSE_AUTO, own_stream());
+    EXPECT(world_rank != 0 || status == PENCIL_OK || strstr(pencil_last_error()->message, cause));
+    if (world_rank == 0 && on_gpu)
+        finish_all_streams();
+    else if (world_rank == 0)
+        sleep(3);
+    MPI_Barrier(MPI_COMM_WORLD);
+    release_stream();
+    EXPECT(pencil_barrier(context, NULL) != PENCIL_OK);
+    EXPECT(world_rank != 0 || strstr(pencil_last_error()->message, cause));
+    pencil_field_destroy(from);
+    pencil_field_destroy(to);
+    stop();
+    unsetenv("STAND_IN_NCCL");
+}
+
+static void queued_messages_that_never_come_end_in_an_error(void) {
+    if (several_gpus)
+        lose_queued_messages(on_gpu ? "8" : "2", "never finishes", "PENCIL_WAIT_TIMEOUT");
+    if (several_gpus && !on_gpu)
+        lose_queued_messages("3600", "never finishes, and fails later", "error in NCCL");
+}
+
 int main(int argc, char **argv) {
     const Test tests[] = {
         TEST(repeats_make_no_collective_whatever_the_memory),
@@ -380,6 +417,7 @@ int main(int argc, char **argv) {
         TEST(more_calls_than_are_kept_stay_in_step),
         TEST(every_kind_of_fence_keeps_the_order),
         TEST(a_failure_of_nccl_is_no_success_elsewhere),
+        TEST(queued_messages_that_never_come_end_in_an_error),
     };
     return run_tests(argc, argv, tests, sizeof tests / sizeof *tests);
 }

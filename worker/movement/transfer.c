@@ -298,8 +298,8 @@ void transfer_run(Transfer *transfer, Execution *run) {
         run->being_read = transfer->plan;
     run->is_settled = false;
     bool waits = run->blocks || run->being_read || run->context->times_streams;
-    if (waits && sends && rounds->transport->watch)
-        outcome_note(&run->outcome, rounds->transport->watch(rounds->state, run->stream));
+    if (sends && rounds->transport->watch)
+        outcome_note(&run->outcome, rounds->transport->watch(rounds->state, run->stream, waits));
     if (sends && run->is_repeat)
         review_messages(rounds, run);
     run->backend = terms->backend_name;

@@ -105,8 +105,7 @@ static void combine_with_nccl(const Totals *totals, Execution *run) {
     void *state = run->context->links[TRANSPORT_NCCL].state;
     outcome_note(&run->outcome, nccl_allreduce(state, totals->on_device->data, totals->count,
                                                totals->scalar, totals->op, run->stream));
-    if (run->blocks)
-        outcome_note(&run->outcome, NCCL_TRANSPORT.watch(state, run->stream));
+    outcome_note(&run->outcome, NCCL_TRANSPORT.watch(state, run->stream, run->blocks));
     run->transports |= 1 << TRANSPORT_NCCL;
     run->backend = "nccl";
 }

@@ -75,7 +75,7 @@ static void exchange(const Carrier *carrier, Turn turn, Parcel in, Parcel out, O
         outcome_note(outcome, transport->finish(state, &round));
     context->watch_deadline_ns = now_ns() + context->start_timeout_ns;
     if (transport->watch)
-        outcome_note(outcome, transport->watch(state, round.stream));
+        outcome_note(outcome, transport->watch(state, round.stream, true));
     context->watch_deadline_ns = 0;
 }
 

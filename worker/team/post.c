@@ -40,6 +40,7 @@ struct Post {
     pencil_error cause;     /* to leave */
     pencil_error objection; /* with which this rank has come to the present vote */
     const volatile uint32_t *trouble;
+    _Atomic Trouble told_trouble;
     Note farewell;
     Vote vote;
     int *unflushed, unflushed_count;
@@ -85,6 +86,10 @@ void post_count_repeat(Team *team, uint64_t asked) {
 
 void post_watch_device(Team *team, const volatile uint32_t *trouble) {
     team->post->trouble = trouble;
+}
+
+void post_tell_trouble(Team *team, Trouble trouble) {
+    team->post->told_trouble = trouble;
 }
 
 uint64_t post_history(const Team *team) {
@@ -165,12 +170,15 @@ pencil_status post_check(Team *team) {
         [TROUBLE_PASSED_ON] = "met a neighbour that had given up waiting for another",
         [TROUBLE_TIMED_OUT] = "waited for a neighbour for longer than PENCIL_WAIT_TIMEOUT",
         [TROUBLE_OTHER_CALL] = "met a neighbour that was making another call",
-        [TROUBLE_CALLED_OFF] = "stopped waiting for a neighbour that had failed"};
+        [TROUBLE_CALLED_OFF] = "stopped waiting for a neighbour that had failed",
+        [TROUBLE_NCCL] = "met an error in NCCL"};
     Post *post = team->post;
     uint32_t trouble = post && post->trouble ? *post->trouble : TROUBLE_NONE;
+    if (post && post->told_trouble != TROUBLE_NONE)
+        trouble = post->told_trouble;
     if (trouble != TROUBLE_NONE)
-        record_failure(PENCIL_INVALID, "", "this rank's GPU %s, so its results since then are void",
-                       TROUBLES[trouble]);
+        record_failure(trouble == TROUBLE_NCCL ? PENCIL_NCCL_ERROR : PENCIL_INVALID, "",
+                       "this rank's GPU %s, so its results since then are void", TROUBLES[trouble]);
     bool must_leave = trouble != TROUBLE_NONE || (post && post->cause.status != PENCIL_OK);
     return must_leave ? post_leave(team) : PENCIL_OK;
 }

@@ -16,6 +16,7 @@
 #define PENCIL_POST_H
 
 #include "board.h"
+#include "flags.h"
 
 enum { MOST_NOTE_BYTES = sizeof(pencil_error) };
 
@@ -29,6 +30,9 @@ void post_count_repeat(Team *team, uint64_t asked);
 
 /* Makes a Trouble on the device a cause to leave. NULL ends that. */
 void post_watch_device(Team *team, const volatile uint32_t *trouble);
+
+/* The same for one that the host has seen. Any thread may call this. */
+void post_tell_trouble(Team *team, Trouble trouble);
 
 /* Notes between a pair arrive in order. One is sure to be on its way only after flushing. Receiving
    fails if that rank has parted ways with this one. */

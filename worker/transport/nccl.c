@@ -3,10 +3,13 @@
    When NCCL fails on one rank, its peers' kernels wait for ever and are told nothing. So that rank
    aborts its communicator and sends the others a word through MPI, on which they abort theirs.
    Only a non-blocking communicator can be aborted safely, or given a deadline. Its calls return at
-   once, and settle() waits until NCCL has caught up with them. */
+   once, and settle() waits until NCCL has caught up with them.
+
+   A peer that has left the library hears no such word, so a sentry ends its wait. */
 #include "context.h"
 #include "dynamic_library.h"
 #include "nccl_allreduce.h"
+#include "sentry.h"
 #include "team/clock.h"
 #include "team/outcome.h"
 #include "team/post.h"
@@ -31,8 +34,10 @@ static struct { NCCL_FUNCTIONS(AS_POINTER) } nccl;
 
 typedef struct {
     pencil_context *context;
-    ncclComm_t comm; /* NULL once aborted */
+    _Atomic(ncclComm_t) comm; /* NULL once aborted */
     bool has_raised_alarm;
+    Sentry sentry;
+    int64_t left_ns; /* when work was last left queued; 0 once it is known to have ended */
 } Connection;
 
 static pencil_status nccl_result(ncclResult_t result, const char *call) {
@@ -73,8 +78,7 @@ static void *abort_communicator(void *argument) {
 
 /* An abort waits for NCCL's threads, which may be stuck in the driver of a network card. So it has
    a thread of its own, which is left behind if it takes too long. */
-static void abandon_nccl(void *state) {
-    Connection *connection = state;
+static void abandon(Connection *connection) {
     ncclComm_t comm = connection->comm;
     if (!comm)
         return;
@@ -98,6 +102,12 @@ static void abandon_nccl(void *state) {
     }
 }
 
+static void abandon_nccl(void *state) {
+    Connection *connection = state;
+    sentry_dismiss(&connection->sentry);
+    abandon(connection);
+}
+
 static bool is_abandoned(const void *state) {
     return !((const Connection *)state)->comm;
 }
@@ -114,7 +124,7 @@ static pencil_status raise_alarm_unless_ok(Connection *connection, pencil_status
             MPI_Isend(NULL, 0, MPI_BYTE, rank, TAG_DISTRESS, team->all, &request) == MPI_SUCCESS)
             MPI_Request_free(&request);
     }
-    abandon_nccl(connection);
+    abandon(connection);
     return status;
 }
 
@@ -163,7 +173,7 @@ static pencil_status await(Connection *connection, const char *what, const Strea
         TRY(MPI_CALL(MPI_Iprobe, MPI_ANY_SOURCE, TAG_DISTRESS, context->team.all, &alarmed,
                      MPI_STATUS_IGNORE));
         if (alarmed)
-            abandon_nccl(connection);
+            abandon(connection);
         team_show_alive(&context->team);
         sched_yield();
     }
@@ -191,20 +201,22 @@ static pencil_status connect_nccl(pencil_context *context, void **state) {
     TRY(team_broadcast(team, team->all, 0, &id, sizeof id));
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;
-    status = SETTLED_CALL(connection, ncclCommInitRankConfig, &connection->comm, team->size, id,
-                          team->rank, &config);
-    status = team_vote(team, status, NULL);
+    ncclComm_t comm = NULL;
+    status = NCCL_CALL(ncclCommInitRankConfig, &comm, team->size, id, team->rank, &config);
+    connection->comm = comm;
+    status = team_vote(team, settle(connection, "ncclCommInitRankConfig", status), NULL);
     if (status != PENCIL_OK)
-        abandon_nccl(connection);
+        abandon(connection);
     return status;
 }
 
 static void disconnect_nccl(pencil_context *context, void *state) {
     Connection *connection = state;
     pencil_error cause = *pencil_last_error();
+    sentry_dismiss(&connection->sentry);
     bool is_alone = post_has_left(&context->team);
     if (is_alone)
-        abandon_nccl(connection);
+        abandon(connection);
     if (connection->comm)
         (void)SETTLED_CALL(connection, ncclCommFinalize, connection->comm);
     if (connection->comm)
@@ -241,14 +253,43 @@ static pencil_status post_group(const Connection *state, const Round *round) {
 
 static pencil_status start_nccl(void *state, const Round *round) {
     Connection *connection = state;
-    return connection->comm ? settle(connection, "ncclGroupEnd", post_group(connection, round))
-                            : PENCIL_OK;
+    sentry_hold(&connection->sentry);
+    pencil_status status = connection->comm
+                               ? settle(connection, "ncclGroupEnd", post_group(connection, round))
+                               : PENCIL_OK;
+    sentry_release(&connection->sentry);
+    return status;
 }
 
-static pencil_status watch_nccl(void *state, Stream stream) {
+/* The sentry's. The trouble is told first, so that whoever is let go by the abort finds it. */
+static void look_after(void *state) {
     Connection *connection = state;
-    return raise_alarm_unless_ok(connection, await(connection, "an NCCL transfer", &stream,
-                                                   connection->context->watch_deadline_ns));
+    pencil_context *context = connection->context;
+    if (!connection->comm || connection->left_ns == 0)
+        return;
+    ON_DEVICE_OF(context);
+    bool is_overdue = now_ns() - connection->left_ns > context->patience_ns, is_done;
+    bool has_failed = look(connection, "an NCCL transfer",
+                           is_overdue ? &context->side_stream : NULL, &is_done) != PENCIL_OK;
+    if (has_failed || (is_overdue && !is_done)) {
+        post_tell_trouble(&context->team, has_failed ? TROUBLE_NCCL : TROUBLE_TIMED_OUT);
+        abandon(connection);
+    } else if (is_overdue) {
+        connection->left_ns = 0;
+    }
+}
+
+static pencil_status watch_nccl(void *state, Stream stream, bool waits) {
+    Connection *connection = state;
+    pencil_status status = waits ? PENCIL_OK : sentry_post(&connection->sentry, look_after, state);
+    sentry_hold(&connection->sentry);
+    connection->left_ns = waits ? 0 : now_ns();
+    if (waits)
+        status =
+            await(connection, "an NCCL transfer", &stream, connection->context->watch_deadline_ns);
+    raise_alarm_unless_ok(connection, status);
+    sentry_release(&connection->sentry);
+    return status;
 }
 
 pencil_status nccl_allreduce(void *state, void *data, int64_t count, pencil_scalar scalar,
@@ -261,8 +302,13 @@ pencil_status nccl_allreduce(void *state, void *data, int64_t count, pencil_scal
                                       [PENCIL_MIN] = ncclMin,
                                       [PENCIL_MAX] = ncclMax};
     Connection *connection = state;
-    return SETTLED_CALL(connection, ncclAllReduce, data, data, count, TYPES[scalar], OPS[op],
-                        connection->comm, stream);
+    sentry_hold(&connection->sentry);
+    pencil_status status = connection->comm
+                               ? SETTLED_CALL(connection, ncclAllReduce, data, data, count,
+                                              TYPES[scalar], OPS[op], connection->comm, stream)
+                               : PENCIL_OK;
+    sentry_release(&connection->sentry);
+    return status;
 }
 
 const Transport NCCL_TRANSPORT = {.probe = probe_nccl,

@@ -60,9 +60,9 @@ typedef struct {
     /* Between the two, lets a round that the host drives go on. May be NULL. */
     pencil_status (*poll)(void *state, bool *has_arrived);
 
-    /* Waits for a stream that may hold this transport's work, watching for its errors. May be NULL.
-     */
-    pencil_status (*watch)(void *state, Stream stream);
+    /* Watches for errors in the work that it has queued on a stream: while it waits for that, or
+       else in the background. May be NULL. */
+    pencil_status (*watch)(void *state, Stream stream, bool waits);
 
     /* Ends its queued work, because some rank has failed. Afterwards it is only disconnected. May
      * be NULL. */
