@@ -9,6 +9,10 @@
 
 constexpr int64_t REDUCE_PARTIALS = 1 << 18;
 
+/* cudaMalloc packs smaller requests into shared blocks of this size, and IPC maps whole blocks.
+   Allocations that own their blocks can be mapped, unmapped and freed independently. */
+constexpr int64_t IPC_BLOCK_BYTES = 2 << 20;
+
 /* Device memory that kernels need, taken when the device opens. */
 struct Scratch {
     uint64_t partials[REDUCE_PARTIALS];

@@ -68,6 +68,7 @@ static pencil_status synchronize(Device *, Stream stream) {
 }
 
 static pencil_status is_idle(Device *, Stream stream, bool *idle) {
+    DespiteCapture allowed; /* by another thread */
     cudaError_t error = cudaStreamQuery((cudaStream_t)stream);
     *idle = error == cudaSuccess;
     if (error != cudaErrorNotReady)
@@ -213,6 +214,7 @@ static pencil_status prepare(CudaDevice *gpu, int ordinal) {
     gpu->ops = &CUDA_OPS;
     gpu->fourier = &CUDA_FOURIER;
     gpu->expressions = &CUDA_EXPRESSIONS;
+    gpu->block_bytes = IPC_BLOCK_BYTES;
     gpu->is_cuda = true;
     TRY(describe(gpu, ordinal));
     TRY(load_pointer_query(gpu));

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* About the share of the last cache that a core can count on for a destination. */
 enum { STREAMING_BYTES = 4 << 20 };
@@ -156,6 +157,7 @@ pencil_status host_device_open(Device **device) {
     }
     *host = (HostDevice){.device = {.ops = &HOST_OPS,
                                     .fourier = &HOST_FOURIER,
+                                    .block_bytes = sysconf(_SC_PAGESIZE),
                                     .expressions = &HOST_EXPRESSIONS,
                                     .identity = "host"},
                          .simd = simd,

@@ -238,6 +238,7 @@ pencil_status __wrap_cuda_device_open(int ordinal, Device **device) {
     dressed.finish_totals = finish_totals;
     gpu->ops = &dressed;
     gpu->is_cuda = true;
+    gpu->block_bytes = 2 << 20;
     static const ExpressionOps WITHOUT_NVRTC = {.library = "nvrtc", .load = lack_nvrtc};
     if (getenv("STAND_IN_NVRTC"))
         gpu->expressions = &WITHOUT_NVRTC;

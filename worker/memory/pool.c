@@ -88,8 +88,7 @@ int64_t pool_spare_bytes(const Pool *pool) {
 Buffer *pool_lent_buffer(const Pool *pool, const char *data, int64_t bytes) {
     for (Buffer *buffer = pool->lent; buffer && data; buffer = buffer->next) {
         uintptr_t offset = (uintptr_t)data - (uintptr_t)buffer->allocation.data;
-        if (bytes <= buffer->allocation.bytes &&
-            offset <= (uintptr_t)(buffer->allocation.bytes - bytes))
+        if (bytes <= buffer->charged && offset <= (uintptr_t)(buffer->charged - bytes))
             return buffer;
     }
     return NULL;
@@ -157,16 +156,33 @@ static pencil_status create(Pool *pool, BufferKind kind, AllocationKind allocati
     return PENCIL_OK;
 }
 
+/* What is allocated for so many bytes. */
+static int64_t capacity_for(const Pool *pool, BufferKind kind, int64_t bytes) {
+    return kind == BUFFER_SYMMETRIC ? bytes : round_up(bytes, pool->device->block_bytes);
+}
+
+/* Whether a new buffer would be no other than this one, and would be allowed in its place if so
+   much more were held. So what fits under the limit never depends on history. */
+static bool can_serve(const Pool *pool, const Buffer *buffer, int64_t bytes, int64_t more) {
+    return buffer && buffer->allocation.bytes == capacity_for(pool, buffer->kind, bytes) &&
+           (bytes <= buffer->charged ||
+            pool_held_bytes(pool) + more + bytes - buffer->charged <= pool->limit);
+}
+
+static void charge(Pool *pool, Buffer *buffer, int64_t bytes) {
+    pool->charged += bytes - buffer->charged;
+    buffer->charged = bytes;
+    pool->changes++;
+}
+
 static pencil_status create_charged(Pool *pool, BufferKind kind, int64_t bytes, const char *what,
                                     Buffer **buffer) {
     /* Its vote also shows that all ranks have freed what they were about to. */
     TRY(exports_collect(&pool->exports));
     TRY(team_vote(pool->team, pool_check_room(pool, kind, bytes, what), NULL));
-    TRY(create(pool, kind, kind == BUFFER_PINNED ? ALLOCATE_PINNED : ALLOCATE_DEVICE, bytes,
-               buffer));
-    (*buffer)->charged = bytes;
-    pool->charged += bytes;
-    pool->changes++;
+    TRY(create(pool, kind, kind == BUFFER_PINNED ? ALLOCATE_PINNED : ALLOCATE_DEVICE,
+               capacity_for(pool, kind, bytes), buffer));
+    charge(pool, *buffer, bytes);
     return PENCIL_OK;
 }
 
@@ -176,13 +192,12 @@ pencil_status pool_acquire_uncharged(Pool *pool, AllocationKind kind, int64_t by
                   buffer);
 }
 
-/* Only an exact fit is reused, so that what fits under the limit never depends on history. */
 void pool_mark_misfits(const Pool *pool, BufferKind kind, int64_t bytes, int64_t *words) {
     for (int i = 0; i < pool->spare_count; i++)
-        words[i] = pool->spares[i]->kind != kind || pool->spares[i]->charged != bytes;
+        words[i] = pool->spares[i]->kind != kind || !can_serve(pool, pool->spares[i], bytes, 0);
 }
 
-Buffer *pool_take_spare(Pool *pool, const int64_t *words) {
+Buffer *pool_take_spare(Pool *pool, int64_t bytes, const int64_t *words) {
     int found = 0;
     while (found < pool->spare_count && words[found])
         found++;
@@ -192,7 +207,7 @@ Buffer *pool_take_spare(Pool *pool, const int64_t *words) {
     buffer->references = 1;
     for (pool->spare_count--; found < pool->spare_count; found++)
         pool->spares[found] = pool->spares[found + 1];
-    pool->changes++;
+    charge(pool, buffer, bytes);
     return buffer;
 }
 
@@ -201,7 +216,7 @@ pencil_status pool_acquire(Pool *pool, BufferKind kind, int64_t bytes, const cha
     Ballot misfits = {0};
     pool_mark_misfits(pool, kind, bytes, misfits.word);
     TRY(team_vote(pool->team, PENCIL_OK, &misfits));
-    Buffer *spare = pool_take_spare(pool, misfits.word);
+    Buffer *spare = pool_take_spare(pool, bytes, misfits.word);
     if (spare) {
         *buffer = spare;
         return PENCIL_OK;
@@ -253,7 +268,7 @@ pencil_status pool_find_room(Pool *pool, Workspace workspace, int64_t bytes, boo
                              const Allocation **room) {
     static const Allocation NOTHING;
     const Buffer *shared = pool->workspaces[workspace];
-    *room = shared && !is_avoided ? &shared->allocation : &NOTHING;
+    *room = shared && !is_avoided && shared->charged >= bytes ? &shared->allocation : &NOTHING;
     for (const Reserve *each = pool->reserves; each && (*room)->bytes < bytes; each = each->next)
         if (each->workspace == workspace)
             *room = &each->allocation;
@@ -265,17 +280,27 @@ pencil_status pool_find_room(Pool *pool, Workspace workspace, int64_t bytes, boo
 }
 
 pencil_status pool_provide(Pool *pool, const Needs *needs) {
-    Ballot too_small = {0};
-    for (Workspace each = 0; each < WORKSPACES; each++)
-        too_small.word[each] = needs->bytes[each] > workspace_bytes(pool, each);
-    TRY(team_vote(pool->team, PENCIL_OK, &too_small));
+    enum { SUFFICES, MUST_GROW, MUST_BE_REPLACED };
+    Ballot any = {0};
+    int64_t bytes[WORKSPACES], growth = 0;
     for (Workspace each = 0; each < WORKSPACES; each++) {
-        if (!too_small.word[each])
-            continue;
         /* Keeping each rank's old size stops uneven steps from replacing each other's workspace. */
-        int64_t bytes = max64(needs->bytes[each], workspace_bytes(pool, each));
+        int64_t held = workspace_bytes(pool, each);
+        bytes[each] = max64(needs->bytes[each], held);
+        if (bytes[each] > held)
+            any.word[each] = can_serve(pool, pool->workspaces[each], bytes[each], growth)
+                                 ? MUST_GROW
+                                 : MUST_BE_REPLACED;
+        growth += bytes[each] - held;
+    }
+    TRY(team_vote(pool->team, PENCIL_OK, &any));
+    for (Workspace each = 0; each < WORKSPACES; each++) {
+        if (any.word[each] == MUST_GROW)
+            charge(pool, pool->workspaces[each], bytes[each]);
+        if (any.word[each] != MUST_BE_REPLACED)
+            continue;
         discard_workspace(pool, each);
-        TRY(create_charged(pool, kind_of(each), bytes,
+        TRY(create_charged(pool, kind_of(each), bytes[each],
                            each < WORKSPACE_SCRATCH ? "the workspace" : "a scratch pencil",
                            &pool->workspaces[each]));
     }

@@ -17,7 +17,7 @@ typedef struct Buffer {
     Allocation allocation;
     BufferKind kind;
     int64_t id;
-    int64_t charged; /* against the limit */
+    int64_t charged; /* against the limit: what was asked for, which the allocation rounds up */
     int references;
     Mapping *peers;      /* by node rank, once mapped */
     struct Buffer *next; /* among those lent to the caller */
@@ -89,7 +89,7 @@ pencil_status pool_acquire(Pool *pool, BufferKind kind, int64_t bytes, const cha
 /* The two halves of reusing a spare buffer, for a caller that votes anyway. The first is local, and
    takes SPARE_BUFFERS words of the ballot. The second gives NULL if none fits on all ranks. */
 void pool_mark_misfits(const Pool *pool, BufferKind kind, int64_t bytes, int64_t *words);
-Buffer *pool_take_spare(Pool *pool, const int64_t *words);
+Buffer *pool_take_spare(Pool *pool, int64_t bytes, const int64_t *words);
 
 /* Makes the workspaces large enough, which they then stay until the pool is trimmed. It does not
    trim by itself. */

@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-/* cudaMalloc packs smaller requests into shared blocks of this size, and IPC maps whole blocks.
-   Allocations that own their blocks can be mapped, unmapped and freed independently. */
-constexpr int64_t IPC_BLOCK_BYTES = 2 << 20;
-
 static_assert(sizeof(cudaIpcMemHandle_t) == sizeof(ShareHandle));
 
 /* On Grace Hopper a GPU's memory is a NUMA node, in which Linux caches files until the room is

@@ -75,6 +75,29 @@ def test_a_prepared_operation_takes_each_calls_fields_and_numbers(api, rng):
     assert counter(api, "plan_cache_misses") - before == 1
 
 
+@pytest.mark.ranks(4)
+def test_a_spare_of_nearly_the_size_is_reused_and_counts_as_a_new_one(launch, ranks):
+    """On each rank these fields fill the same number of pages, and the last passes the limit."""
+    with launch(ranks, "--memory-limit", "1008000").client() as api:
+        api.create_grid("large", gdims=[10**6, 2, 2], pdims=[2, 2])
+        api.create_field("large", grid="large", dtype="u8")  # beside which spares are kept
+        votes = []
+        for nx in (7000, 7900, 6000, 8100):
+            api.create_grid("g", gdims=[nx, 2, 2], pdims=[2, 2])
+            before = counter(api, "votes")
+            reply = api.request("PUT", "/v1/fields/u", {"grid": "g", "dtype": "u8"})
+            votes.append(counter(api, "votes") - before)
+            if nx > 8000:
+                reply.refused(507)
+                break
+            assert api.memory_used() == [10**6 + nx] * ranks
+            assert api.run("verify", field="u", pattern="constant", value=0)["mismatches"] == 0
+            api.run("fill", field="u", pattern="constant", value=7)
+            api.delete("/v1/fields/u")
+            api.delete("/v1/grids/g")
+        assert votes[1] == votes[2] < votes[0]
+
+
 def test_more_operations_than_are_kept(api):
     array = index_pattern([60, 4, 4])
     api.upload("u", array)

@@ -124,7 +124,7 @@ static pencil_status acquire_buffers(Transfer *transfer) {
         status = try_buffers(transfer, min64(room, LEAST_STRETCH_BYTES));
     TRY(status);
     /* One rank's pencil may hold all of a round, and send that through its workspaces. */
-    overdraft_open(context, transfer->on_device->allocation.bytes * context->team.size);
+    overdraft_open(context, transfer->on_device->charged * context->team.size);
     return PENCIL_OK;
 }
 
