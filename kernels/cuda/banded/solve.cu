@@ -49,6 +49,19 @@ template <int GROUPS> __device__ void await_fetches() {
     __syncwarp();
 }
 
+/* Of the lines of a warp. Where it is even, which is usual, arithmetic finds their starts more
+   quickly than a list in shared memory. */
+struct Spacing {
+    bool is_even;
+    int gap;
+
+    static __device__ Spacing of(const char *start) {
+        int64_t own = (int64_t)start, first = __shfl_sync(~0u, own, 0);
+        int gap = (int)(__shfl_sync(~0u, own, 1) - first);
+        return {__all_sync(~0u, own == first + (int64_t)gap * threadIdx.x) != 0, gap};
+    }
+};
+
 template <typename Real, typename Shape, bool IS_TURNED> struct Sweeper {
     /* Cells of 16 bytes are loaded straight into registers, which takes 1.7 passes instead of 2.5.
      */
@@ -72,8 +85,7 @@ template <typename Real, typename Shape, bool IS_TURNED> struct Sweeper {
 
     struct Shared {
         Stage stages[STAGES];
-        const char *from[IS_TURNED ? WARP_THREADS : 1];
-        char *to[IS_TURNED ? WARP_THREADS : 1];
+        const char *from[IS_TURNED ? WARP_THREADS : 1], *to[IS_TURNED ? WARP_THREADS : 1];
     };
 
     const BandedTask &task;
@@ -83,26 +95,40 @@ template <typename Real, typename Shape, bool IS_TURNED> struct Sweeper {
     char *to;
     Numbers marks;
     LineState line;
+    Spacing from_spacing = {}, to_spacing = {};
 
     __device__ int64_t stretches() const {
         return stretch_count(Shape::get(), task.count[2]);
     }
 
+    /* Calls move(line, address) for the cells of a turned stretch that this thread copies. */
+    template <typename Move>
+    __device__ void go_along(const char *const *starts, Spacing spacing, int64_t along, Move move) {
+        if (spacing.is_even) {
+            const char *address = starts[me / LENGTH] + along;
+            FOR_EACH(i, LENGTH) {
+                move(i * LINES_TO_A_COPY + me / LENGTH,
+                     address + (int64_t)spacing.gap * (i * LINES_TO_A_COPY));
+            }
+            return;
+        }
+        FOR_EACH(i, LENGTH) {
+            int other = i * LINES_TO_A_COPY + me / LENGTH;
+            move(other, starts[other] + along);
+        }
+    }
+
     __device__ void fetch_cells(Stage &stage, int64_t first, int count) {
         int64_t step = task.from.stride[2];
         int cell = me % LENGTH;
-        if (IS_DIRECT || (IS_TURNED && cell >= count))
-            return;
-        int64_t along = (first + (IS_TURNED ? cell : 0)) * step;
-        FOR_EACH(i, LENGTH) {
-            int other = i * LINES_TO_A_COPY + me / LENGTH;
-            if (IS_TURNED) {
-                fetch(&stage.cells[other][cell], shared.from[other] + along);
-            } else {
-                if (i < count)
-                    fetch(&stage.cells[me][i], from + along);
-                along += step;
-            }
+        if (IS_TURNED && cell < count)
+            go_along(shared.from, from_spacing, (first + cell) * step,
+                     [&](int other, const char *at) { fetch(&stage.cells[other][cell], at); });
+        const char *at = from + first * step;
+        FOR_EACH(i, IS_TURNED || IS_DIRECT ? 0 : LENGTH) {
+            if (i < count)
+                fetch(&stage.cells[me][i], at);
+            at += step;
         }
     }
 
@@ -172,14 +198,13 @@ template <typename Real, typename Shape, bool IS_TURNED> struct Sweeper {
     __device__ void store_turned(const Stage &stage, int64_t first, int count) {
         __syncwarp();
         int cell = me % LENGTH;
-        int64_t along = (first + cell) * task.to.stride[2];
-        FOR_EACH(i, LENGTH) {
-            int other = i * LINES_TO_A_COPY + me / LENGTH;
-            Element *address = (Element *)(shared.to[other] + along);
-            __builtin_assume(__isGlobal(address));
-            if (cell < count && other < warp_lines)
-                *address = stage.cells[other][cell];
-        }
+        if (cell < count)
+            go_along(shared.to, to_spacing, (first + cell) * task.to.stride[2],
+                     [&](int other, const char *at) {
+                         __builtin_assume(__isGlobal(at));
+                         if (other < warp_lines)
+                             *(Element *)at = stage.cells[other][cell];
+                     });
     }
 
     __device__ __forceinline__ void descend(int stretch, int count) {
@@ -269,6 +294,8 @@ __global__ void __launch_bounds__(WARP_THREADS, Shape::resident_warps)
     if (IS_TURNED) {
         shared.from[me] = sweeper.from;
         shared.to[me] = sweeper.to;
+        sweeper.from_spacing = Spacing::of(sweeper.from);
+        sweeper.to_spacing = Spacing::of(sweeper.to);
         __syncwarp();
     }
     if (task.phase != BANDED_DOWN)
