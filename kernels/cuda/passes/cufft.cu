@@ -38,13 +38,10 @@ pencil_status cufft_status(cufftResult result, const char *call) {
 #define CUFFT_TRY(name, ...) TRY(cufft_status(cufft.name(__VA_ARGS__), #name))
 
 pencil_status configure(cufftHandle handle, CufftLines lines, cufftType type, int64_t *work_bytes) {
-    /* Without an embedding the distances are not read. */
-    long long from = lines.pitch << (type == CUFFT_D2Z || type == CUFFT_R2C),
-              to = lines.pitch << (type == CUFFT_Z2D || type == CUFFT_C2R);
     size_t bytes = 0;
     CUFFT_TRY(cufftSetAutoAllocation, handle, 0);
-    CUFFT_TRY(cufftMakePlanMany64, handle, 1, &lines.points, from ? &from : NULL, 1, from,
-              to ? &to : NULL, 1, to, type, lines.count, &bytes);
+    CUFFT_TRY(cufftMakePlanMany64, handle, 1, &lines.points, &lines.points, 1, lines.from_pitch,
+              &lines.points, 1, lines.to_pitch, type, lines.count, &bytes);
     *work_bytes = (int64_t)bytes;
     return PENCIL_OK;
 }

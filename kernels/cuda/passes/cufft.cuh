@@ -9,7 +9,7 @@
 struct CufftLines {
     long long points; /* of the real line, if there is one */
     long long count;
-    long long pitch; /* complex numbers from one line to the next; 0 if they lie end to end */
+    long long from_pitch, to_pitch; /* from line to line, in that side's real or complex numbers */
 };
 
 pencil_status load_cufft(char version[32]);

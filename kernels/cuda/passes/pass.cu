@@ -50,29 +50,50 @@ pencil_status upload_tables(GpuPlan *plan) {
     return CUDA_STATUS(cudaStreamSynchronize, cudaStreamPerThread);
 }
 
-bool is_dense(const Cells &cells, const LineProgram &program) {
-    const int order[3] = {program.axis, program.inner, program.outer};
-    int64_t bytes = cells.dtype.lanes * (cells.dtype.scalar == PENCIL_F64 ? 8 : 4);
-    for (int dim : order) {
-        if (cells.box.count[dim] > 1 && cells.stride[dim] != bytes)
-            return false;
-        bytes *= cells.box.count[dim];
-    }
-    return true;
+int64_t cell_bytes_of(const Cells &cells) {
+    return cells.dtype.lanes * (cells.dtype.scalar == PENCIL_F64 ? 8 : 4);
 }
 
-/* A real inverse would spoil its input. */
-bool needs_no_tiles(const LinePass *pass, const LineProgram &program) {
+/* In cells; 0 unless the lines are contiguous and evenly spaced. Across lines cuFFT is slower than
+   it is with tiles. */
+long long pitch_of(const Cells &cells, const LineProgram &program) {
+    const int64_t *count = cells.box.count, *stride = cells.stride, bytes = cell_bytes_of(cells);
+    const int inner = program.inner, outer = program.outer;
+    const int64_t pitch = count[inner] > 1   ? stride[inner]
+                          : count[outer] > 1 ? stride[outer]
+                                             : count[program.axis] * bytes;
+    const bool is_even = count[outer] == 1 || stride[outer] == count[inner] * pitch;
+    return stride[program.axis] == bytes && pitch % bytes == 0 && is_even ? pitch / bytes : 0;
+}
+
+CufftLines lines_in_arrays(const LinePass *pass, const LineProgram &program) {
+    const int64_t *count = pass->from.box.count;
+    return {program.phases[0].count, count[program.inner] * count[program.outer],
+            pitch_of(pass->from, program), pitch_of(pass->to, program)};
+}
+
+CufftLines lines_in_tiles(const Tiling &tiling, const Phase &phase) {
+    const TileShape &shape = tiling.program.shape;
+    const long long pitch = shape.pitch;
+    return {phase.count, tiling.most_blocks * shape.lines,
+            pitch << (phase.is_real && !phase.is_backward),
+            pitch << (phase.is_real && phase.is_backward)};
+}
+
+/* A real inverse would spoil its input, and scaling takes cells without gaps. */
+bool needs_no_tiles(const LinePass *pass, const Tiling &tiling) {
+    const LineProgram &program = tiling.program;
     const Phase &phase = program.phases[0];
+    const CufftLines lines = lines_in_arrays(pass, program);
     return pass->is_steady && program.phase_count == 1 && phase.kind == PHASE_LIBRARY &&
-           !(phase.is_real && phase.is_backward) && is_dense(pass->from, program) &&
-           is_dense(pass->to, program);
+           !(phase.is_real && phase.is_backward) && lines.from_pitch > 0 && lines.to_pitch > 0 &&
+           (tiling.task.scale == 1 || lines.to_pitch == pass->to.box.count[program.axis]);
 }
 
 pencil_status plan_library(const LinePass *pass, GpuPlan *plan) {
     const Tiling &tiling = plan->tiling;
     const LineProgram &program = tiling.program;
-    plan->has_no_tiles = needs_no_tiles(pass, program);
+    plan->has_no_tiles = needs_no_tiles(pass, tiling);
     plan->tiles_start = round_up(plan->work_bytes, WORK_ALIGNMENT);
     plan->work_bytes = plan->cufft_start =
         plan->has_no_tiles
@@ -82,15 +103,11 @@ pencil_status plan_library(const LinePass *pass, GpuPlan *plan) {
          phase++) {
         if (phase->kind != PHASE_LIBRARY)
             continue;
-        CufftLines lines = {phase->count, tiling.most_blocks * program.shape.lines,
-                            program.shape.pitch};
-        if (plan->has_no_tiles)
-            lines = {phase->count,
-                     tiling.box.count[program.inner] * tiling.box.count[program.outer], 0};
         char version[32];
         int64_t bytes;
         TRY(load_cufft(version));
-        TRY(cufft_plan(lines,
+        TRY(cufft_plan(plan->has_no_tiles ? lines_in_arrays(pass, program)
+                                          : lines_in_tiles(tiling, *phase),
                        cufft_type(program.shape.is_double, phase->is_real, phase->is_backward),
                        &plan->ffts[plan->fft_count], &bytes));
         plan->fft_count++;

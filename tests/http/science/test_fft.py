@@ -157,6 +157,21 @@ def test_arrays_of_many_tiles(api, rng, shape):
         assert_close(api.download(dtype), u)
 
 
+@pytest.mark.ranks(1)
+@pytest.mark.parametrize("halo", [0, [1, 0, 0], [2, 1, 0]])
+@pytest.mark.parametrize("dtype", ["f32", "c128"])
+def test_lines_too_long_for_a_tile_between_halos(api, rng, dtype, halo):
+    u = noise(rng, (70001, 3, 2), dtype)
+    modes = (np.fft.fft if dtype == "c128" else np.fft.rfft)(u, axis=0)
+    for name, array, kind in (("u", u, dtype), ("v", modes, dtype.replace("f32", "c64"))):
+        api.create_grid(name, gdims=array.shape)
+        api.create_field(name, grid=name, dtype=kind, halo=halo)
+    api.upload("u", u)
+    for norm, scale in (("backward", 1), ("forward", 1 / 70001)):
+        api.run("fft", field="u", out="v", axes="x", norm=norm)
+        assert_close(api.download("v"), scale * modes.astype(api.download("v").dtype))
+
+
 def test_refusals_change_nothing(api, rng):
     for name, dtype in {"u": "f64", "c": "c128", "i": "i32", "w": "f32x3"}.items():
         api.create_grid(name, gdims=8)

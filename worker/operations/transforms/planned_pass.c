@@ -45,8 +45,9 @@ static Cells read_cells(const LineStep *step) {
 }
 
 static LinePass pass_between(const Script *script, LinePass line, const LineStep *step) {
-    /* Below this, compiling takes longer than a hundred thousand runs gain by it. */
-    enum { FEWEST_COMPILED_POINTS = 1 << 17 };
+    /* Compiling takes as long as it saves in some 50,000 runs of a small field. A solver makes that
+       many, but fields below this are toys and tests. */
+    enum { FEWEST_COMPILED_POINTS = 1 << 14 };
     const Team *team = &script->context->team;
     const pencil_field *from = step->from, *to = step->to;
     line.from = read_cells(step);
