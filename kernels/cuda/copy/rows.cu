@@ -10,7 +10,7 @@
 
 namespace {
 
-constexpr int THREAD_CHUNKS = 2;
+constexpr int THREAD_CHUNKS = 2, WHOLE_THREAD_CHUNKS = 4;
 constexpr int SHORTEST_CHUNKED_RUN = 64; /* in shorter ones, most chunks would be partial */
 
 struct RowJob {
@@ -95,22 +95,24 @@ __device__ void store(const RowJob &job, const Chunk &chunk, const Vector<Word, 
     }
 }
 
-template <typename Word, int N, bool LINKED>
+template <typename Word, int N, bool LINKED, bool IS_WHOLE = false>
 __device__ void copy_chunks(const RowJob &job, Reader reader, uint32_t block) {
+    constexpr int CHUNKS = IS_WHOLE ? WHOLE_THREAD_CHUNKS : THREAD_CHUNKS;
     uint32_t first = block * job.thread_chunks * BLOCK_THREADS + threadIdx.x;
-    Chunk chunks[THREAD_CHUNKS];
-    Vector<Word, N> data[THREAD_CHUNKS];
+    Chunk chunks[CHUNKS];
+    Vector<Word, N> data[CHUNKS];
 #pragma unroll
-    for (int i = 0; i < THREAD_CHUNKS; i++) {
-        chunks[i] = find_chunk<Word, N, LINKED>(
-            job, i == 0 || i < job.thread_chunks ? first + i * BLOCK_THREADS : job.chunks);
+    for (int i = 0; i < CHUNKS; i++) {
+        chunks[i] = find_chunk<Word, N, LINKED>(job, i == 0 || IS_WHOLE || i < job.thread_chunks
+                                                         ? first + i * BLOCK_THREADS
+                                                         : job.chunks);
         load(job, reader, chunks[i], data[i]);
     }
 #pragma unroll
-    for (int i = 0; i < THREAD_CHUNKS && job.ragged; i++)
+    for (int i = 0; i < CHUNKS && !IS_WHOLE && job.ragged; i++)
         prefetch_ends<Word, N>(job, chunks[i]);
 #pragma unroll
-    for (int i = 0; i < THREAD_CHUNKS; i++)
+    for (int i = 0; i < CHUNKS; i++)
         store<Word, N, LINKED>(job, chunks[i], data[i]);
 }
 
@@ -145,6 +147,22 @@ __global__ void __launch_bounds__(BLOCK_THREADS)
     default:
         return copy_words<uint4, LINKED>(job, reader, block);
     }
+}
+
+/* For a large copy of aligned rows. Having a kernel to itself, it has the registers to keep more
+   loads in flight, which matters to a rank that has only a part of the GPU. */
+template <int JOBS>
+__global__ void __launch_bounds__(BLOCK_THREADS)
+    whole_row_kernel(const __grid_constant__ Batch<RowJob, JOBS> batch) {
+    int index;
+    uint32_t block;
+    if (batch.locate(index, block))
+        copy_chunks<uint4, 1, false, true>(batch.jobs[index], Reader(batch.streaming), block);
+}
+
+bool is_large_and_whole(const RowJob &job, int jobs) {
+    return job.word_bytes == VECTOR_BYTES && job.thread_chunks == THREAD_CHUNKS && !job.ragged &&
+           !job.cuts_source && (int64_t)job.chunks * VECTOR_BYTES * jobs >= STREAMING_BYTES;
 }
 
 RowJob plan_rows(const RunCopy &box, bool has_gaps) {
@@ -220,16 +238,29 @@ int zip(const RunCopy *boxes, int count, RunCopy &zipped) {
 
 template <int JOBS> pencil_status launch_rows(Start start, const RunCopy *boxes, int count) {
     Batch<RowJob, JOBS> batch;
-    bool is_linked = false;
+    bool is_linked = false, is_whole = true;
     for (int i = 0; i < count; i++) {
         RowJob &job = batch.jobs[i];
         job = plan_rows(boxes[i], has_gaps(boxes, count, i));
         is_linked |= job.cuts_source;
+        is_whole &= is_large_and_whole(job, count);
+    }
+    for (int i = 0; i < count; i++) {
+        RowJob &job = batch.jobs[i];
+        job.thread_chunks = is_whole ? WHOLE_THREAD_CHUNKS : job.thread_chunks;
         batch.blocks[i] = (uint32_t)ceil_div(job.chunks, job.thread_chunks * BLOCK_THREADS);
     }
     Grid grid = batch.deal(boxes, count);
-    return launch(is_linked ? row_kernel<JOBS, true> : row_kernel<JOBS, false>,
-                  "the row copy kernel", batch.start_as(start), grid, batch);
+    auto kernel = is_whole    ? whole_row_kernel<JOBS>
+                  : is_linked ? row_kernel<JOBS, true>
+                              : row_kernel<JOBS, false>;
+    return launch(kernel, "the row copy kernel", batch.start_as(start), grid, batch);
+}
+
+template <int JOBS> pencil_status preload_kernels() {
+    TRY(preload(whole_row_kernel<JOBS>));
+    TRY(preload(row_kernel<JOBS, false>));
+    return preload(row_kernel<JOBS, true>);
 }
 
 } // namespace
@@ -246,10 +277,7 @@ pencil_status copy_rows(Start start, const RunCopy *boxes, int count) {
 }
 
 pencil_status preload_row_kernel() {
-    TRY(preload(row_kernel<FEW_JOBS, false>));
-    TRY(preload(row_kernel<FEW_JOBS, true>));
-    TRY(preload(row_kernel<BATCH_JOBS, false>));
-    TRY(preload(row_kernel<BATCH_JOBS, true>));
-    TRY(preload(row_kernel<MOST_ROW_JOBS, false>));
-    return preload(row_kernel<MOST_ROW_JOBS, true>);
+    TRY(preload_kernels<FEW_JOBS>());
+    TRY(preload_kernels<BATCH_JOBS>());
+    return preload_kernels<MOST_ROW_JOBS>();
 }

@@ -41,6 +41,19 @@ def test_a_pencil_of_more_than_2_to_the_31_elements(launch, ranks, rng):
 
 
 @pytest.mark.heavy
+@pytest.mark.ranks(4)
+def test_large_aligned_rows_whose_last_block_is_partial(api):
+    gdims = [520, 303, 331]
+    need_room(api, 300 * MIB)
+    api.create_grid("g", gdims=gdims, pdims=[2, 2])
+    api.create_field("u", grid="g")
+    api.run("fill", field="u", pattern="random")
+    for axis in "yzxzyx":
+        api.run("transpose", field="u", to=axis)
+        assert api.run("verify", field="u", pattern="random")["mismatches"] == 0
+
+
+@pytest.mark.heavy
 @pytest.mark.extra
 @pytest.mark.ranks(2)
 def test_a_message_of_more_than_2_to_the_32_bytes(launch, ranks, rng):
