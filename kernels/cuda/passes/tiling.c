@@ -11,7 +11,7 @@ enum {
     MOST_LINES = 128,         /* a block has no fewer threads */
     RESERVED_BYTES = 1 << 10, /* of shared memory by CUDA, for each block */
     MOST_COPIES_BYTES = 32 << 20,
-    WORK_TILES_BYTES = 16 << 20, /* stay in L2 from one launch to the next */
+    WORK_TILES_BYTES = 64 << 20, /* fewer would stay in L2, but leave most of the GPU idle */
 };
 
 _Static_assert((int)MOST_STRETCHES == (int)MOST_GPU_PIECES, "a stretch is a piece");
