@@ -4,13 +4,12 @@ Under tests/library/under_mps a GPU gives the rows of four ranks, and otherwise 
 """
 
 import itertools
-import os
 import statistics
 
 import numpy as np
 
 import pencild
-from measuring import heading, judged, median_ms, row, serving, size_name, wall_ms
+from measuring import heading, judged, median_ms, row, serving, share_of_gpu, size_name, wall_ms
 
 MOMENTS = [m for n in (1, 2, 3) for m in itertools.combinations_with_replacement("uvwp", n)][:27]
 EDGES = 4 * np.sinh(np.linspace(-2, 2, 101)) / np.sinh(2)
@@ -122,8 +121,6 @@ def print_tables(machine, _baselines):
         ([768, 384, 480], 512, [2, 2]) if is_gpu else ([384, 192, 120], 256, [1, 2])
     )
     heading(f"{size_name(gdims)} f64", "Case", "ms", "Against", "Its ms", "Ratio", "Target")
-    is_shared = "CUDA_MPS_PIPE_DIRECTORY" in os.environ
-    if not is_shared:
-        one_rank(machine, gdims, cube)
-    if is_shared or not is_gpu:
+    one_rank(machine, gdims, cube)
+    with share_of_gpu(25):
         several_ranks(machine, gdims, cube, pdims)

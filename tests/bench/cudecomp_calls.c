@@ -106,6 +106,14 @@ static void time_calls(Bench *bench, Call *call, const cudecompPencilInfo_t *pen
     CHECK(cudaGraphDestroy(graph));
 }
 
+/* Arrays have the size of their pencils, as in a solver. */
+static void allocate_pencils(Bench *bench, const cudecompPencilInfo_t *pencil) {
+    for (int i = 0; i < 2; i++) {
+        CHECK(cudaFree(bench->buffers[i]));
+        CHECK(cudaMalloc((void **)&bench->buffers[i], pencil->size * sizeof(double)));
+    }
+}
+
 static void time_grid(Bench *bench, cudecompGridDescConfig_t config, int rank) {
     for (int axis = 0; axis < 3; axis++)
         config.gdims[axis] = (int32_t)bench->points;
@@ -117,21 +125,22 @@ static void time_grid(Bench *bench, cudecompGridDescConfig_t config, int rank) {
     CHECK(cudecompGetTransposeWorkspaceSize(bench->handle, bench->grid, &work_size));
     CHECK(cudecompMalloc(bench->handle, bench->grid, (void **)&bench->work,
                          work_size * sizeof(double)));
-    size_t bytes = bench->with_halos.size * sizeof(double);
-    for (int i = 0; i < 2; i++)
-        CHECK(cudaMalloc((void **)&bench->buffers[i], bytes));
-    CHECK(cudaMallocHost((void **)&bench->host, bytes));
+    CHECK(cudaMallocHost((void **)&bench->host, bench->with_halos.size * sizeof(double)));
+    allocate_pencils(bench, &bench->pencil);
     double transposes[2] = {0}, halos[2] = {0};
     time_calls(bench, transpose, &bench->pencil, transposes);
     double copy_us = microseconds(bench, copy);
+    allocate_pencils(bench, &bench->with_halos);
     time_calls(bench, update_halos, &bench->with_halos, halos);
     if (rank == 0)
         printf("%6d %8.1f %10.1f %8.1f %9.3f %8.1f %8.1f\n", config.gdims[0], copy_us,
                transposes[0], transposes[1], copy_us / transposes[0], halos[0], halos[1]);
     fflush(stdout);
     CHECK(cudaFreeHost(bench->host));
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < 2; i++) {
         CHECK(cudaFree(bench->buffers[i]));
+        bench->buffers[i] = NULL;
+    }
     CHECK(cudecompFree(bench->handle, bench->grid, bench->work));
     CHECK(cudecompGridDescDestroy(bench->handle, bench->grid));
 }

@@ -1,11 +1,13 @@
 """What the benchmark tables share: services, cases, and rows printed as Markdown."""
 
 import contextlib
+import os
 import statistics
 import subprocess
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 from harness.service import Service
 
@@ -21,6 +23,24 @@ def serving(machine, ranks, *options):
                 yield api
         finally:
             service.stop()
+
+
+@contextlib.contextmanager
+def side_by_side():
+    """Under MPS, ranks that share a GPU run their kernels at once, and do not take turns."""
+    with tempfile.TemporaryDirectory() as folder:
+        folders = {"CUDA_MPS_PIPE_DIRECTORY": folder, "CUDA_MPS_LOG_DIRECTORY": folder}
+        with mock.patch.dict(os.environ, folders):
+            subprocess.run(["nvidia-cuda-mps-control", "-d"], check=True)
+            try:
+                yield
+            finally:
+                subprocess.run(["nvidia-cuda-mps-control"], input=b"quit\n", check=True)
+
+
+def share_of_gpu(percent):
+    """For each rank that starts meanwhile."""
+    return mock.patch.dict(os.environ, CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=str(percent))
 
 
 def benchmark(api, **settings):

@@ -4,17 +4,13 @@ The field is a product of three random vectors, so SciPy makes each result from 
 service compares every point with their product. A Poisson solution is put through its stencil.
 """
 
-import contextlib
-import os
-import subprocess
-import tempfile
 from functools import partial
 
 import numpy as np
 import scipy.fft
 import scipy.signal
 
-from measuring import benchmark, heading, judged, median_ms, row, serving, size_name
+from measuring import benchmark, heading, judged, median_ms, row, serving, share_of_gpu, size_name
 
 WIDE = [768, 384, 480]
 CASES = [
@@ -24,23 +20,13 @@ CASES = [
     ([735, 405, 441], "f64"),
     ([512] * 3, "f64"),
 ]
+# cuFFTMp 12.1 on four ranks under MPS on an H100, forward / inverse. Its inverse is not scaled.
+CUFFTMP_MS = [
+    ([512] * 3, "c128", "6.07 / 6.06"),
+    ([512] * 3, "f64", "3.16 / 3.37"),
+    (WIDE, "f64", "4.28 / 4.51"),
+]
 COMPLEX = {"f32": "c64", "f64": "c128"}
-
-
-@contextlib.contextmanager
-def side_by_side(percent):
-    """Under MPS the ranks' kernels run at once, each on at most so much of the GPU."""
-    with tempfile.TemporaryDirectory() as folder:
-        folders = {"CUDA_MPS_PIPE_DIRECTORY": folder, "CUDA_MPS_LOG_DIRECTORY": folder}
-        subprocess.run(["nvidia-cuda-mps-control", "-d"], env=os.environ | folders, check=True)
-        settings = folders | {"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE": str(percent)}
-        os.environ.update(settings)
-        try:
-            yield
-        finally:
-            subprocess.run(["nvidia-cuda-mps-control"], input=b"quit\n", check=True)
-            for name in settings:
-                del os.environ[name]
 
 
 def product_of(vectors):
@@ -190,11 +176,20 @@ def print_table(api, title, pdims, cases, copy_ms_per_byte):
         row(name, most, *(" / ".join(judged(f, most=most) for f in cell[2]) for cell in cells))
 
 
+def against_cufftmp(api, copy_ms_per_byte):
+    heading("`fft` / its inverse on that 2x2, ms", "Grid", "pencild", "cuFFTMp")
+    for gdims, dtype, theirs in CUFFTMP_MS:
+        field = Field(api, gdims, dtype, [2, 2], copy_ms_per_byte)
+        ours = (f"{passes * field.pass_ms:.2f}" for passes in field.there_and_back())
+        row(f"{size_name(gdims)} {dtype}", " / ".join(ours), theirs)
+
+
 def print_tables(machine, _baselines):
     with serving(machine, 1) as api:
         case = benchmark(api, gdims=WIDE, dtype="f64", warmup=1, trials=7)
         copy_ms_per_byte = case["copy_ms"] / (8 * np.prod(WIDE))
         print_table(api, "one rank", [1, 1], CASES, copy_ms_per_byte)
     for percent in (100, 25):
-        with side_by_side(percent), serving(machine, 4) as api:
+        with share_of_gpu(percent), serving(machine, 4) as api:
             print_table(api, f"2x2, with {percent}% each", [2, 2], CASES, copy_ms_per_byte)
+            against_cufftmp(api, copy_ms_per_byte)

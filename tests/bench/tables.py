@@ -1,13 +1,15 @@
-"""Drives real services through the tables of docs/performance.md, and prints them as Markdown.
+"""Drives real services through the benchmarks behind docs/performance.md, and prints Markdown.
 
 Data is random and every case is verified. A figure that misses its target is in bold.
 """
 
 import argparse
+import contextlib
 import os
 from pathlib import Path
 
 import analysis_tables
+import call_tables
 import cpu_tables
 import expression_tables
 import file_tables
@@ -25,9 +27,11 @@ import science_tables
 import service_tables
 import wall_tables
 from harness.service import Machine
+from measuring import side_by_side
 
 TABLES = {
     "gpu": (gpu_tables, "cuda"),
+    "gpu-calls": (call_tables, "cuda"),
     "gpu-link": (link_tables, "cuda"),
     "gpu-pipelining": (pipelining_tables, "cuda"),
     "gpu-reduce": (reduce_tables, "cuda"),
@@ -80,9 +84,9 @@ def main():
     )
     for name in options.tables or [name for name in TABLES if has_gpu or name.startswith("cpu")]:
         module, device = TABLES[name]
-        module.print_tables(
-            Machine(options.build_dir.resolve(), device, [], 600), not options.no_baselines
-        )
+        machine = Machine(options.build_dir.resolve(), device, [], 600)
+        with side_by_side() if device == "cuda" else contextlib.nullcontext():
+            module.print_tables(machine, not options.no_baselines)
 
 
 if __name__ == "__main__":
