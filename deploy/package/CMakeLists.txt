@@ -87,7 +87,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
 # Loaded at run time or by the Python client, so dpkg-shlibdeps does not see them.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "libfftw3-double3, libfftw3-single3, python3-httpx, python3-numpy")
+    "libfftw3-double3, libfftw3-single3, python3-numpy")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopenmpi-dev, gfortran, curl, jq, python3-tqdm")
 set(CPACK_OUTPUT_CONFIG_FILE ${PROJECT_BINARY_DIR}/CPackConfig.cmake)
 include(CPack)

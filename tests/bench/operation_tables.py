@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+import pencild
 from measuring import heading, output_of, row, serving, size_name, wall_ms
 from service_tables import curl_seconds
 
@@ -78,10 +79,6 @@ def library_ms(machine, program, gdims):
 
 
 def python_ms(api, requests):
-    try:
-        import pencild
-    except ModuleNotFoundError:  # the client needs httpx
-        return {}
     with pencild.connect(api.service.connection_file) as service:
         return {
             name: wall_ms(functools.partial(getattr(service, operation), **keys), TRIALS)

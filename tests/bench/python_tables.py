@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+import pencild
 from measuring import heading, judged, row, serving
 from service_tables import GIB, curl_seconds
 
@@ -20,8 +21,6 @@ def seconds(function, *arguments):
 
 
 def print_tables(machine, _baselines):
-    import pencild  # here, so that the other tables need no httpx
-
     array = np.random.default_rng(1).random((512, 512, 512))
     with (
         serving(machine, 2) as api,

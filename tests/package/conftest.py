@@ -14,7 +14,7 @@ def unpack(generator, machine, folder):
         (package,) = (folder / "made").glob("*.deb")
         assert "libmicrohttpd12" in run("dpkg-deb", "--field", package, "Depends")
         recommended = run("dpkg-deb", "--field", package, "Recommends")
-        assert all(name in recommended for name in ("libfftw3-double3", "python3-httpx"))
+        assert all(name in recommended for name in ("libfftw3-double3", "python3-numpy"))
         run("dpkg-deb", "--extract", package, folder)
         return folder / "usr"
     (package,) = (folder / "made").glob("*.tar.gz")

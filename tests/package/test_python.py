@@ -47,7 +47,7 @@ def test_with_pip(machine, source, tmp_path):
         for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "test"]):
             run(*git, *command)
         requirement = f"git+{checkout.as_uri()}#subdirectory=api/python"
-    # pip, setuptools, httpx and NumPy are the system's, so that no network is needed.
+    # pip, setuptools and NumPy are the system's, so that no network is needed.
     run(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", tmp_path / "venv")
     run(python, "-m", "pip", "install", "--no-index", "--no-build-isolation", requirement)
     shutil.rmtree(checkout)

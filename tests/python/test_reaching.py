@@ -224,7 +224,7 @@ import faulthandler, sys, pencild
 def interrupt_at(place):
     def trace(frame, event, argument):
         here = frame.f_code.co_filename, frame.f_lineno, event
-        if "/httpcore/" not in here[0] and not here[0].endswith("pencild/channel.py"):
+        if not here[0].endswith(("http/client.py", "pencild/channel.py", "pencild/connection.py")):
             return None
         places.add(here)
         if here == place:

@@ -11,7 +11,8 @@ from typing import Any
 from . import writes
 from .address import Address
 from .bodies import body_of
-from .channel import Channel, Verify, quote, route
+from .channel import Channel, quote, route
+from .connection import Verify
 from .errors import Document, NotFound, Problem
 from .jobs import Job, Submission
 from .progress import Progress

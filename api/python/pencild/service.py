@@ -4,7 +4,7 @@ import os
 import urllib.parse
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from . import transfers, writes
 from .address import FilePath, find_address, split_off_token
 from .bodies import body_of
-from .channel import Verify, quote, read_document, route
+from .channel import quote, read_document, route
+from .connection import Verify
 from .client import Client
 from .errors import Document, warn
 from .expression import Expression, Field
@@ -124,7 +125,7 @@ class Service(Client):
         def look_up() -> str | None:
             with self._channel.exchange("GET", route("fields", name)) as response:
                 read_document(response)
-                return cast(str | None, response.headers.get("Data-ETag"))
+                return response.headers.get("Data-ETag")
 
         writes.note_etag(self.url, name, self._channel.persist(look_up))
         return Field(self, name)

@@ -1,24 +1,21 @@
 """Arrays up and down as .npy files, which exist only on the wire."""
 
 import contextlib
-import http.client
 import io
 import itertools
 import mmap
 import queue
-import select
-import socket
 import threading
 from collections.abc import Generator, Iterator
+from http.client import HTTPResponse
 from typing import Any
 
-import httpx
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from .attachments import NPY_PREFIX_BYTES
-from .channel import LONG_BODY_BYTES, Channel, read_document, receive_directly, refusal
+from .channel import NETWORK_ERRORS, Channel, read_document, receive
 from .errors import Document
 
 Array = NDArray[Any]
@@ -38,23 +35,10 @@ def upload(channel: Channel, path: str, array: Array, query: Document) -> Docume
     npy.write_array_header_1_0(header, facts)
     length = {"Content-Length": str(header.tell() + array.nbytes)}
 
-    def body(sockets: list[socket.socket]) -> Iterator[bytes]:
-        yield header.getvalue()
-        for piece in _pieces(array.T if is_fortran else array):
-            if not channel.is_tls:  # there the service cannot reply early
-                _raise_early_refusal(sockets[0])
-            yield piece
-
     def attempt() -> Document:
-        sockets: list[socket.socket] = []
+        content = itertools.chain([header.getvalue()], _pieces(array.T if is_fortran else array))
         with channel.exchange(
-            "PUT",
-            path,
-            query=query,
-            headers=length,
-            content=body(sockets),
-            timeout=None,
-            sockets=sockets,
+            "PUT", path, query=query, headers=length, content=content, timeout=None
         ) as response:
             return read_document(response)
 
@@ -67,23 +51,6 @@ def _pieces(array: Array) -> Iterator[bytes]:
     points = UPLOAD_PIECE_BYTES // array.itemsize
     for piece in np.nditer(array, flags, order="C", buffersize=points):
         yield np.asarray(piece).tobytes()
-
-
-def _raise_early_refusal(connection: socket.socket) -> None:
-    """httpx would send all the rest of an array before it looked for a reply."""
-    if _has_input(connection):
-        with http.client.HTTPResponse(connection) as reply:
-            try:
-                reply.begin()
-                raise refusal(reply.status, reply.read())
-            except http.client.HTTPException as error:
-                raise ConnectionError("the upload broke off") from error
-
-
-def _has_input(connection: socket.socket) -> bool:
-    waiting = select.poll()
-    waiting.register(connection, select.POLLIN)
-    return bool(waiting.poll(0))
 
 
 def download(channel: Channel, path: str, query: Document, out: Array | None = None) -> Array:
@@ -116,38 +83,28 @@ class _Arrival:
         ) as response:
             try:
                 self._receive(response)
-            except (httpx.TransportError, OSError):
-                if response.status_code == 206 and len(self.missing) < before:
+            except NETWORK_ERRORS:
+                if response.status == 206 and len(self.missing) < before:
                     return False
                 raise
         return True
 
-    def _receive(self, response: httpx.Response) -> None:
-        chunks = response.iter_raw()
-        self._store(_next(chunks) if response.status_code == 206 else self._begin(response, chunks))
-        if len(self.missing) < LONG_BODY_BYTES or "Content-Length" not in response.headers:
-            for chunk in chunks:
-                self._store(chunk)
-        else:
-            # `out` may be a file's mapping, whose pages would be written to the disk twice.
-            ahead = _paged_in(self.missing) if self.out is None else (m for m in [self.missing])
-            with contextlib.closing(ahead) as stretches:
-                for stretch in stretches:
-                    for count in receive_directly(response, stretch):
-                        self.missing = self.missing[count:]
-        if self.missing:
-            raise ConnectionError("the download broke off")
+    def _receive(self, response: HTTPResponse) -> None:
+        if response.status != 206:
+            self._begin(response)
+        # `out` may be a file's mapping, whose pages would be written to the disk twice.
+        pages_in = self.out is None and len(self.missing) > STRETCH_BYTES
+        ahead = _paged_in(self.missing) if pages_in else (m for m in [self.missing])
+        with contextlib.closing(ahead) as stretches:
+            for stretch in stretches:
+                for count in receive(response, stretch):
+                    self.missing = self.missing[count:]
 
-    def _store(self, chunk: bytes) -> None:
-        self.missing[: len(chunk)] = chunk
-        self.missing = self.missing[len(chunk) :]
-
-    def _begin(self, response: httpx.Response, chunks: Iterator[bytes]) -> bytes:
-        """Reads the header and makes room for the array. Gives the bytes that came after it."""
-        self.array, self.missing, head = np.empty(0), memoryview(b""), b""
-        while len(head) < NPY_PREFIX_BYTES + int.from_bytes(head[8:10], "little"):
-            head += _next(chunks)
-        file = io.BytesIO(head)
+    def _begin(self, response: HTTPResponse) -> None:
+        """Reads the header and makes room for the array."""
+        self.array, self.missing = np.empty(0), memoryview(b"")
+        prefix = _read(response, NPY_PREFIX_BYTES)
+        file = io.BytesIO(prefix + _read(response, int.from_bytes(prefix[-2:], "little")))
         npy.read_magic(file)
         shape, is_fortran, dtype = npy.read_array_header_1_0(file)
         if self.out is None:
@@ -162,7 +119,6 @@ class _Arrival:
         self.missing = in_order.reshape(-1).view(np.uint8).data
         self.file_bytes = file.tell() + self.array.nbytes
         self.etag = response.headers.get("ETag", "")
-        return file.read()
 
 
 def _paged_in(memory: memoryview) -> Generator[memoryview, None, None]:
@@ -190,7 +146,7 @@ def _paged_in(memory: memoryview) -> Generator[memoryview, None, None]:
         toucher.join()  # or its zeros could land on bytes that a later attempt has stored
 
 
-def _next(chunks: Iterator[bytes]) -> bytes:
-    for chunk in chunks:
-        return chunk
-    raise ConnectionError("the download broke off")
+def _read(response: HTTPResponse, count: int) -> bytearray:
+    data = bytearray(count)
+    sum(receive(response, memoryview(data)))
+    return data
