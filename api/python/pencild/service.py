@@ -13,8 +13,8 @@ from . import transfers, writes
 from .address import FilePath, find_address, split_off_token
 from .bodies import body_of
 from .channel import quote, read_document, route
-from .connection import Verify
 from .client import Client
+from .connection import Verify
 from .errors import Document, warn
 from .expression import Expression, Field
 from .jobs import Job
