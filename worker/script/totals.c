@@ -10,6 +10,9 @@
 /* Below this, MPI on the host, where the result is wanted anyway, is quicker than NCCL. */
 enum { FEWEST_NCCL_BYTES = 64 << 10 };
 
+/* So few a kernel writes to the host's memory sooner than a copy could start. */
+enum { MOST_PINNED_BYTES = 4 << 10 };
+
 static int64_t totals_bytes(const Totals *totals) {
     return totals->count * scalar_bytes(totals->scalar);
 }
@@ -32,10 +35,14 @@ pencil_status totals_reserve(Script *script, Totals *totals) {
     totals->script = script;
     stpcpy(script->backend, "mpi");
     script->wants_nccl |= suit_nccl(totals);
+    bool is_cuda = script->context->device->is_cuda;
+    bool is_pinned =
+        is_cuda && totals->may_lie_on_host && totals_bytes(totals) <= MOST_PINNED_BYTES;
     if (!totals->are_callers)
-        TRY(script_room(script, WORKSPACE_ROOM, totals_bytes(totals), &totals->on_device));
+        TRY(script_room(script, is_pinned ? WORKSPACE_PINNED_ROOM : WORKSPACE_ROOM,
+                        totals_bytes(totals), &totals->on_device));
     totals->on_host = totals->on_device;
-    return script->context->device->is_cuda
+    return is_cuda && !is_pinned
                ? script_room(script, WORKSPACE_PINNED_ROOM, totals_bytes(totals), &totals->on_host)
                : PENCIL_OK;
 }

@@ -9,14 +9,15 @@
 
 typedef struct {
     pencil_scalar scalar;
-    pencil_reduce_op op; /* sum, product, minimum or maximum */
-    int64_t count;       /* scalars */
-    bool steers;         /* later steps depend on them, which only MPI keeps alike after a fault */
-    bool are_callers;    /* `on_device` is given, and the host has no use for them */
+    pencil_reduce_op op;  /* sum, product, minimum or maximum */
+    int64_t count;        /* scalars */
+    bool steers;          /* later steps depend on them, which only MPI keeps alike after a fault */
+    bool are_callers;     /* `on_device` is given, and the host has no use for them */
+    bool may_lie_on_host; /* kernels write each just once, and then the host takes them */
 
     /* Set by totals_reserve(). */
     const Script *script;
-    const Operand *on_device, *on_host; /* the same on the CPU */
+    const Operand *on_device, *on_host; /* may be the same */
 } Totals;
 
 /* Local. */

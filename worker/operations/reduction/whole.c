@@ -178,7 +178,9 @@ static pencil_status reserve_totals(Script *script, const Reduce *reduce, Joinin
         (Totals){.scalar = shape->dtype.scalar,
                  .op = combining_op(reduction->op),
                  .count = joining->count * (1 + reduce->evaluator.formula.has_tallies),
-                 .steers = may_need_scale(&joining->reducer)};
+                 .steers = may_need_scale(&joining->reducer),
+                 .may_lie_on_host =
+                     !reduce->is_expression && (!joining->to || script->context->team.size > 1)};
     TRY(totals_reserve(script, &joining->totals));
     Workspace on_host = script->context->device->is_cuda ? WORKSPACE_PINNED_ROOM : WORKSPACE_ROOM;
     return script_room(script, on_host, joining->totals.steers ? bytes : 0, &joining->norms);
