@@ -13,6 +13,10 @@ NAME_KEYS = ("out", "grid", "name")  # where "nan" would be a name
 
 def plain(value: Any, special: Callable[[Any], Any] = lambda value: value) -> Any:
     """What json.dumps takes. `special` may first replace each value, at any depth."""
+    if type(value) in (int, str) or (type(value) is float and math.isfinite(value)):
+        return value
+    if type(value) is list:  # these two come first, since a request may hold a million of them
+        return [plain(item, special) for item in value]
     value = special(value)
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
