@@ -9,7 +9,8 @@ if(PENCIL_HAS_CUDA)
 endif()
 
 add_executable(test_pencil test_pencil.c pencil_agreement.c pencil_expressions.c pencil_files.c
-  pencil_movements.c pencil_totals.c pencil_transforms.c)
+  pencil_movements.c pencil_resampling.c pencil_totals.c pencil_transforms.c pencil_walls.c
+  pencil_waves.c)
 target_link_libraries(test_pencil library_test_support pencil)
 add_executable(test_cudecomp test_cudecomp.c cudecomp_leniency.c cudecomp_recorded.c
   cudecomp_refusals.c cudecomp_report.c)
