@@ -2,6 +2,7 @@
    several lines at once in vectors. Lines too long for that go through FFTW one by one. */
 #include "host/host.h"
 
+#include "arithmetic/passes/placed.h"
 #include "arithmetic/passes/tables.h"
 #include "base/failure.h"
 #include "fftw.h"
@@ -19,12 +20,25 @@ static int64_t cell_bytes(const TileShape *shape) {
     return shape->is_double ? 16 : 8;
 }
 
-/* None where a bundle of lines would not stay in the second cache. */
+static bool is_convolution(const LineTransform *transform, Radices radices) {
+    Placed placed;
+    return transform->kind && placed_lay_out(transform, radices, 0, &placed) &&
+           placed.stages.length > placed.stages.points;
+}
+
+/* None where FFTW is faster: a bundle of very long lines would leave the caches, a few long ones
+   would not fill it, and a long convolution takes too long to plan. */
 static Radices choose_radices(const LinePass *pass) {
-    enum { MOST_STAGED_CELLS = 5000 };
+    enum { LONG_CELLS = 5000, MOST_CELLS = 17000, FEWEST_LONG_LINES = 8 };
 #define RADIX_BIT(tall, wide) | UINT64_C(1) << (tall) * (wide)
     const Radices all = 0 FOR_EACH_RADIX(RADIX_BIT);
-    return line_program_cells(pass, all) <= MOST_STAGED_CELLS ? all : 0;
+    const int64_t *count = pass->from.box.count, cells = line_program_cells(pass, all);
+    if (cells <= LONG_CELLS)
+        return all;
+    bool is_worth_it = cells <= MOST_CELLS &&
+                       volume(count) >= FEWEST_LONG_LINES * count[pass->axis] &&
+                       !is_convolution(&pass->first, all) && !is_convolution(&pass->second, all);
+    return is_worth_it ? all : 0;
 }
 
 static const TileKernel *choose_kernel(const Device *device, const LineProgram *program) {

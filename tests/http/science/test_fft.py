@@ -146,7 +146,7 @@ def test_the_inverse_of_a_real_field_is_complex(api, rng):
 
 
 @pytest.mark.prefers_ranks(1, 2)
-@pytest.mark.parametrize("shape", [(130, 126, 129), (70001, 3, 2), (3, 2, 70001)])
+@pytest.mark.parametrize("shape", [(130, 126, 129), (6, 5, 16384), (70001, 3, 2), (3, 2, 70001)])
 def test_arrays_of_many_tiles(api, rng, shape):
     for dtype in ("f32", "c128"):
         u = noise(rng, shape, dtype)
