@@ -8,6 +8,7 @@ import pytest
 import xarray
 from numpy.testing import assert_allclose, assert_array_equal
 
+import pencild
 from harness.expressions import shifted_along
 from pencild import transfers
 
@@ -128,6 +129,43 @@ def test_a_result_too_large_for_json_survives_a_broken_reply(relay, relayed, arr
     assert relay.cuts["down"] == []
     assert_array_equal(counts[2], np.histogram(arrays[0][2], 2**19, (-9, 9))[0], strict=True)
     assert_array_equal(next(relayed.jobs(op="histogram")).result()["counts"], counts)
+
+
+LONG_HISTOGRAM = {"field": "u", "bins": 2**16, "range": (-9, 9)}
+
+
+def push_out_large_results(service):
+    for _ in range(3):
+        service.histogram(**LONG_HISTOGRAM | {"bins": 2**18})
+
+
+def test_a_result_that_is_forgotten_before_it_arrives_is_made_again(
+    service, relay, relayed, arrays, monkeypatch
+):
+    """The service has sent all of it, and other clients are quicker than the retry."""
+    service.upload("u", arrays[0])
+    result = pencild.Job.result
+
+    def lose_the_first_reply(job):
+        monkeypatch.undo()
+        result(job)
+        push_out_large_results(service)
+        job.document = {"state": "running"}
+        return result(job)
+
+    monkeypatch.setattr(pencild.Job, "result", lose_the_first_reply)
+    counts = relayed.histogram(**LONG_HISTOGRAM)["counts"]
+    assert_array_equal(counts, np.histogram(arrays[0], 2**16, (-9, 9))[0])
+    assert relay.sent.count(b"POST /v1/histogram") == 2
+
+
+def test_a_key_of_ones_own_outlasts_large_results(service, arrays, request):
+    service.upload("u", arrays[0])
+    first = service.histogram(**LONG_HISTOGRAM, idempotency_key=request.node.name)
+    service.upload("u", arrays[1])
+    push_out_large_results(service)
+    again = service.histogram(**LONG_HISTOGRAM, idempotency_key=request.node.name)
+    assert_array_equal(again["counts"], first["counts"])
 
 
 def test_a_copy_keeps_its_values_for_as_long_as_it_is_used(service, fields, arrays):

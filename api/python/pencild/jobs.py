@@ -9,7 +9,7 @@ import uuid
 
 from .attachments import ATTACHED_TYPE
 from .channel import ANSWER_SECONDS, Channel, route
-from .errors import Document, Problem, Unreachable, problem_from, warn
+from .errors import Document, NotFound, Problem, Unreachable, problem_from, warn
 from .progress import Progress, reporting
 from .results import result_of
 
@@ -19,6 +19,8 @@ QUICK_SECONDS = 0.1  # a job that is quicker than this takes a single request
 SILENT_SECONDS = 20.0  # shorter than the time-outs of proxies
 CANCEL_SECONDS = 5.0
 ATTACHED = {"Accept": ATTACHED_TYPE}
+READING_OPERATIONS = ("reduce", "histogram", "spectrum", "sample")  # which write only to `out`
+MOST_RUNS = 8  # of one of those, whose results are lost
 
 
 class Job:
@@ -93,12 +95,16 @@ class Job:
 
 
 class Submission:
-    """A request with its Idempotency-Key. However often it is sent, it makes one job."""
+    """A request with its Idempotency-Key. Sent again, it finds the job that it made."""
 
     def __init__(self, channel: Channel, operation: str, body: Document, key: str | None) -> None:
         if not operation.isidentifier() or operation in ("shutdown", "decompose"):
             raise ValueError(f"{operation!r} is not the name of an operation")
         self._channel, self._path, self._body = channel, f"/v1/{operation}", body
+        # The service soon forgets large arrays in binary, and a caller's own key has to last.
+        self._accept = {} if key else ATTACHED
+        only_reads = operation in READING_OPERATIONS and body.get("out") is None
+        self._most_runs = MOST_RUNS if only_reads else 1
         key = urllib.parse.quote(key, safe=string.punctuation) if key else uuid.uuid4().hex
         self._headers = {"Prefer": "respond-async", "Idempotency-Key": key}
 
@@ -107,8 +113,18 @@ class Submission:
         return Job(self._channel, reply, progress)
 
     def run(self, progress: Progress) -> Document:
+        """Others' large results can push this one out before it has arrived. It is made anew."""
+        for _ in range(self._most_runs - 1):
+            try:
+                return self._run_once(progress)
+            except NotFound as problem:
+                if problem.code != "job_not_found":
+                    raise
+        return self._run_once(progress)
+
+    def _run_once(self, progress: Progress) -> Document:
         """Nobody sees this job's document, which may therefore hold arrays in place of lists."""
-        headers = self._headers | ATTACHED | {"Prefer": f"respond-async, wait={QUICK_SECONDS}"}
+        headers = self._headers | self._accept | {"Prefer": f"respond-async, wait={QUICK_SECONDS}"}
         job = None
         try:
             reply = self._channel.request("POST", self._path, self._body, headers=headers)
@@ -121,7 +137,7 @@ class Submission:
 
     def _cancel(self, job: Job | None) -> None:
         def request(method: str, path: str, body: Document | None = None) -> Document:
-            headers = self._headers | ATTACHED  # or a large result would be spelled out
+            headers = self._headers | self._accept  # or a large result would be spelled out
             return self._channel.request(
                 method, path, body, headers=headers, timeout=CANCEL_SECONDS, retry_seconds=0
             )
