@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static pencil_status lay_out(const Consignment *consignment, Array *array) {
     int64_t points[3];
@@ -85,6 +87,26 @@ pencil_status delivery_finish(Run *run, Delivery *delivery, const double *values
     return PENCIL_OK;
 }
 
+/* malloc() promises more than there is, and the OOM killer would take all fields with it. A large
+   result gets fresh pages each time, and huge ones are several times quicker to fill. */
+pencil_status allocate_result(const Run *run, int64_t bytes, void **values) {
+    /* The ranks' own, this one, a copy in another order, and that of a client on the same host. */
+    enum { COPIES = 4, LARGE_BYTES = 4 << 20 };
+    int64_t free_bytes = INT64_MAX;
+    if (bytes >= LARGE_BYTES)
+        TRY(worker_host_free_bytes(run->dispatcher->worker, &free_bytes));
+    if (bytes > free_bytes / COPIES)
+        return FAIL_NO_MEMORY("the result on rank 0's host", bytes, free_bytes / COPIES);
+    char *room = *values = malloc((size_t)bytes);
+    if (!room)
+        return FAIL_ALLOCATION("the result");
+    if (bytes >= LARGE_BYTES) {
+        size_t to_page = -(uintptr_t)room % (size_t)sysconf(_SC_PAGESIZE);
+        madvise(room + to_page, (size_t)bytes - to_page, MADV_HUGEPAGE);
+    }
+    return PENCIL_OK;
+}
+
 /* Without `out` every rank would hold all the values, so many go by way of a field without a name.
  */
 static pencil_status dispatch_through_field(Run *run, const pencil_description *result, int slowest,
@@ -114,9 +136,7 @@ pencil_status dispatch_for_reply(Run *run, const pencil_description *result, int
                       "the result has %" PRId64 " numbers, and JSON takes at most %d; name a field "
                       "for it with out, and download that",
                       numbers, MAX_RESULT_NUMBERS);
-    done->values = malloc((size_t)(points * dtype_bytes(dtype)));
-    if (!done->values)
-        return FAIL_ALLOCATION("the result");
+    TRY(allocate_result(run, points * dtype_bytes(dtype), &done->values));
     pencil_status status = numbers > MAX_RESULT_NUMBERS
                                ? dispatch_through_field(run, result, slowest, *command, done)
                                : dispatch(run->dispatcher, command, done);

@@ -37,6 +37,9 @@ static inline void delivery_close(Delivery *delivery) {
     draft_discard(&delivery->draft);
 }
 
+/* Memory for a result's values, for the caller to free; or refuses what the host cannot hold. */
+pencil_status allocate_result(const Run *run, int64_t bytes, void **values);
+
 /* Runs a command whose values, which are like `result`, are to go in the reply; or refuses too
    many. They lie with the axis `slowest` last, and the others in turn. Unless it fails, the caller
    frees `done->values`. */

@@ -91,10 +91,11 @@ static pencil_status count(Expression *expression, const Name *out) {
     TRY(check_size(run, options, counts, out->text[0]));
     TRY(out->text[0] ? open_out(expression, out, &values, &delivery) : PENCIL_OK);
     Command command = expression_command(expression, COMMAND_HISTOGRAM);
-    FREED void *room = reallocarray(NULL, (size_t)counts, sizeof(double));
+    FREED void *room = NULL;
+    TRY(allocate_result(run, (int64_t)counts * (int64_t)sizeof(double), &room));
     FREED double *edges =
         reallocarray(NULL, (size_t)(bins[0].count + bins[1].count + 2), sizeof *edges);
-    if (!room || !edges)
+    if (!edges)
         return FAIL_ALLOCATION("the result");
     pencil_histogram_result result = {.edges = {edges, edges + bins[0].count + 1}, .counts = room};
     CommandResult done = {.values = &result};

@@ -196,10 +196,11 @@ static void report(Run *run, const Spectrum *spectrum, const Inputs *inputs, voi
 
 static pencil_status measure(Run *run, const Spectrum *spectrum, const Inputs *inputs) {
     SCOPED(delivery_close) Delivery delivery = {0};
-    FREED void *energies =
-        reallocarray(NULL, (size_t)(inputs->shells * inputs->spectra), sizeof(double));
+    FREED void *energies = NULL;
+    TRY(allocate_result(run, inputs->shells * inputs->spectra * (int64_t)sizeof(double),
+                        &energies));
     FREED double *modes = reallocarray(NULL, 2 * (size_t)inputs->shells, sizeof *modes);
-    if (!energies || !modes)
+    if (!modes)
         return FAIL_ALLOCATION("the result");
     double ms = 0;
     const Consignment consignment = {spectrum->out,

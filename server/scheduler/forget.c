@@ -3,8 +3,8 @@
 
    A bulky job is one with large attachments, which may be of any size. Such jobs have limits of
    their own, so that they push out only each other. Those that a client has had go soon, since the
-   next result is written ten times as fast to their memory as to fresh pages. A pipeline is never
-   bulky: its steps may write, so a repeated request must find it. */
+   next result is written ten times as fast to their memory as to fresh pages. A job that may
+   have written is never bulky, since a repeated request must find it. */
 #include "scheduler/entry.h"
 
 #include <stdlib.h>
@@ -65,13 +65,18 @@ static void forget_bulky(Scheduler *scheduler) {
     }
 }
 
+static bool may_have_written(const Entry *entry) {
+    return entry->operation == &PIPELINE ||
+           text_member(text_member(entry->job->text.document, "result"), "out");
+}
+
 void retire_entry(Entry *entry) {
     Scheduler *scheduler = entry->scheduler;
     int64_t bytes = (int64_t)sizeof *entry + job_bytes(entry->job);
     const Attachments *attachments = job_attachments(entry->job);
     int64_t attached =
         attachments ? attachments->bytes + attachments->count * (int64_t)sizeof(Attachment) : 0;
-    bool is_bulky = attached >= BULKY_BYTES && entry->operation != &PIPELINE;
+    bool is_bulky = attached >= BULKY_BYTES && !may_have_written(entry);
     HOLD(&scheduler->lock);
     entry->bulky_bytes = is_bulky ? attached : 0;
     entry->bytes = bytes + attached - entry->bulky_bytes;

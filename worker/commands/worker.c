@@ -197,6 +197,11 @@ const char *worker_data_dir(const Worker *worker) {
     return worker->data_dir;
 }
 
+pencil_status worker_host_free_bytes(const Worker *worker, int64_t *bytes) {
+    Device *host = worker->context->host;
+    return host->ops->free_bytes(host, bytes);
+}
+
 char *worker_arena(const Worker *worker) {
     return worker->arena->allocation.data;
 }

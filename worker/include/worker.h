@@ -104,6 +104,9 @@ RankMemory worker_memory(const Worker *worker, int rank); /* as of the latest co
 WorkerCounters worker_counters(const Worker *worker);
 uint64_t worker_field_version(Worker *worker, ObjectId id); /* as COMMAND_SNAPSHOT; 0 if gone */
 
+/* What this process may still take of its host's memory. */
+pencil_status worker_host_free_bytes(const Worker *worker, int64_t *bytes);
+
 /* Host memory of ARENA_BYTES, pinned with CUDA, which the caller divides among its transfers. */
 char *worker_arena(const Worker *worker);
 

@@ -2,6 +2,8 @@
 
 import io
 import json
+import math
+import os
 
 import numpy as np
 import pytest
@@ -147,6 +149,26 @@ def test_a_result_beyond_the_limit_of_json(api, a):
     assert_array_equal(counts[4, 1], np.histogram(a[:, 4, 1], 2**19, (-9, 9))[0])
     again = [api.request("GET", each, headers=ATTACHED).status for each in (earlier, *fetched)]
     assert again == [200, 404, 200, 200]
+
+
+def test_a_job_that_wrote_is_not_pushed_out_by_large_results(api, a):
+    """Or a request that is repeated would write again."""
+    keys = {"field": "u", "bins": 2**18, "range": [-9, 9]}
+    path = api.post("histogram", ATTACHED, out="counts", **keys).headers["Location"]
+    for _ in range(3):
+        api.post("histogram", ATTACHED, **keys)
+    assert api.request("GET", path, headers=ATTACHED).status == 200
+
+
+def test_a_result_that_would_exhaust_the_host_is_refused(launch):
+    """malloc() would grant it. The ranks' own limit is there in case the refusal fails."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    side = math.isqrt(memory // 2 // 8)
+    with launch(1, "--memory-limit", "4M").client() as api:
+        api.create_grid("g", gdims=[side, side, 1])
+        problem = api.post("reduce", ATTACHED, expr="index(x)", grid="g", axes="z").refused(507)
+    assert "rank 0's host" in problem["detail"]
+    assert problem["bytes_needed"] == 8 * side * side
 
 
 def test_planes_and_samples_beyond_the_limit_of_json(api, rng):
