@@ -123,10 +123,28 @@ static void destroy_stream(Device *device, Stream stream) {
     free(stream);
 }
 
+static bool is_held(const StandInStream *stream) {
+    return stream && stream->is_held;
+}
+
 static pencil_status is_idle(Device *device, Stream stream, bool *idle) {
     current(device);
-    *idle = !stream || !((StandInStream *)stream)->is_held;
+    *idle = !stream || (!is_held(stream) && !is_held(((StandInStream *)stream)->awaited));
     return PENCIL_OK;
+}
+
+/* Events are all NULL, so this stands for the one that was recorded last. */
+static StandInStream *recorded_while_held;
+
+static pencil_status record_event(Device *device, Stream stream, Event event) {
+    recorded_while_held = is_held(stream) ? stream : NULL;
+    return host->record_event(device, stream, event);
+}
+
+static pencil_status await_event(Device *device, Stream stream, Event event) {
+    if (stream && recorded_while_held)
+        ((StandInStream *)stream)->awaited = recorded_while_held;
+    return host->await_event(device, stream, event);
 }
 
 static pencil_status synchronize(Device *device, Stream stream) {
@@ -231,6 +249,8 @@ pencil_status __wrap_cuda_device_open(int ordinal, Device **device) {
     dressed.create_stream = create_stream;
     dressed.destroy_stream = destroy_stream;
     dressed.is_idle = is_idle;
+    dressed.record_event = record_event;
+    dressed.await_event = await_event;
     dressed.synchronize = synchronize;
     dressed.copy_boxes = copy_boxes;
     dressed.meet = meet;

@@ -175,14 +175,18 @@ static void post(Transfer *transfer, const void *data, Terms terms) {
     *transfer = (Transfer){.data = (void *)data, .terms = terms, .number = transfer->number + 1};
 }
 
+static void hold_if_faulty(ncclComm_t comm, cudaStream_t stream) {
+    if (stream && has_fault("never finishes")) {
+        comm->held = (StandInStream *)stream;
+        comm->held->is_held = true;
+    }
+}
+
 ncclResult_t ncclSend(const void *sendbuff, size_t count, ncclDataType_t datatype, int peer,
                       ncclComm_t comm, cudaStream_t stream) {
     if (has_fault("cannot send"))
         return ncclSystemError;
-    if (has_fault("never finishes")) {
-        comm->held = (StandInStream *)stream;
-        comm->held->is_held = true;
-    }
+    hold_if_faulty(comm, stream);
     post(&comm->sends[peer], sendbuff, (Terms){count * TYPES[datatype].bytes, datatype, NO_OP});
     return ncclSuccess;
 }
@@ -197,7 +201,7 @@ ncclResult_t ncclRecv(void *recvbuff, size_t count, ncclDataType_t datatype, int
 ncclResult_t ncclAllReduce(const void *sendbuff, void *recvbuff, size_t count,
                            ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm,
                            cudaStream_t stream) {
-    (void)stream;
+    hold_if_faulty(comm, stream);
     if (has_fault("cannot send"))
         return ncclSystemError;
     if (!TYPES[datatype].combine || op > ncclMin)

@@ -1,4 +1,5 @@
 /* Calls that repeat an earlier one, and so meet only their neighbours. Needs four ranks. */
+#include "../clusters/stand_in_gpus.h"
 #include "counted_collectives.h"
 #include "support.h"
 
@@ -404,6 +405,31 @@ static void queued_messages_that_never_come_end_in_an_error(void) {
         lose_queued_messages("3600", "never finishes, and fails later", "error in NCCL");
 }
 
+/* Unlike messages, it is queued on the caller's own stream. */
+static void a_queued_sum_that_never_comes_ends_in_an_error(void) {
+    if (!several_gpus || on_gpu)
+        return;
+    setenv("PENCIL_WAIT_TIMEOUT", "2", true);
+    start_for_parting(2);
+    unsetenv("PENCIL_WAIT_TIMEOUT");
+    pencil_allreduce *plan;
+    OK(pencil_allreduce_create(context, (pencil_dtype){PENCIL_F64, 1}, PENCIL_SUM, 1, &plan));
+    static StandInStream stream;
+    if (world_rank == 0)
+        setenv("STAND_IN_NCCL", "never finishes", true);
+    OK(pencil_allreduce_run(plan, lent, &stream));
+    EXPECT(stream.is_held == (world_rank == 0));
+    for (int waited_ms = 0; stream.is_held && waited_ms < 20000; waited_ms++)
+        usleep(1000);
+    EXPECT(!stream.is_held);
+    MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT(pencil_barrier(context, NULL) != PENCIL_OK);
+    EXPECT(world_rank != 0 || strstr(pencil_last_error()->message, "PENCIL_WAIT_TIMEOUT"));
+    pencil_allreduce_destroy(plan);
+    stop();
+    unsetenv("STAND_IN_NCCL");
+}
+
 int main(int argc, char **argv) {
     const Test tests[] = {
         TEST(repeats_make_no_collective_whatever_the_memory),
@@ -418,6 +444,7 @@ int main(int argc, char **argv) {
         TEST(every_kind_of_fence_keeps_the_order),
         TEST(a_failure_of_nccl_is_no_success_elsewhere),
         TEST(queued_messages_that_never_come_end_in_an_error),
+        TEST(a_queued_sum_that_never_comes_ends_in_an_error),
     };
     return run_tests(argc, argv, tests, sizeof tests / sizeof *tests);
 }

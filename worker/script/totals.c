@@ -108,10 +108,19 @@ static pencil_status combine_on_host(const Totals *totals, void *data) {
     return status;
 }
 
+/* NCCL's sentry looks only at the side stream, since the caller may destroy its own. */
+static pencil_status show_to_sentry(const Execution *run) {
+    pencil_context *context = run->context;
+    TRY(DEVICE_CALL(context, record_event, run->stream, context->packed));
+    return DEVICE_CALL(context, await_event, context->side_stream, context->packed);
+}
+
 static void combine_with_nccl(const Totals *totals, Execution *run) {
     void *state = run->context->links[TRANSPORT_NCCL].state;
     outcome_note(&run->outcome, nccl_allreduce(state, totals->on_device->data, totals->count,
                                                totals->scalar, totals->op, run->stream));
+    if (!run->blocks && !run->is_captured)
+        outcome_note(&run->outcome, show_to_sentry(run));
     outcome_note(&run->outcome, NCCL_TRANSPORT.watch(state, run->stream, run->blocks));
     run->transports |= 1 << TRANSPORT_NCCL;
     run->backend = "nccl";
