@@ -61,12 +61,16 @@ def filled_service(machine, gdims):
         yield api
 
 
+def trials_of(operation):
+    return 3 if operation == "save" else TRIALS  # which takes a hundred times as long
+
+
 def curl_ms(api, operation, keys):
     """None where this version lacks the operation."""
-    if any(api.post(operation, **keys).status == 404 for _ in range(3)):
+    if any(api.post(operation, **keys).status == 404 for _ in range(2)):
         return None
     url = f"{api.service.url}/v1/{operation}"
-    return 1e3 * curl_seconds(api, url, "-d", json.dumps(keys), repeats=TRIALS)
+    return 1e3 * curl_seconds(api, url, "-d", json.dumps(keys), repeats=trials_of(operation))
 
 
 def library_ms(machine, program, gdims):
@@ -81,7 +85,9 @@ def library_ms(machine, program, gdims):
 def python_ms(api, requests):
     with pencild.connect(api.service.connection_file) as service:
         return {
-            name: wall_ms(functools.partial(getattr(service, operation), **keys), TRIALS)
+            name: wall_ms(
+                functools.partial(getattr(service, operation), **keys), trials_of(operation)
+            )
             for name, (operation, keys) in requests.items()
         }
 
