@@ -28,7 +28,7 @@ pencil_status scheduler_find(Scheduler *scheduler, const char *id, Job **job) {
     if (!*job)
         return REFUSE(JOB_NOT_FOUND, "",
                       "there is no job \"%.64s\"; benchmark and autotune jobs are kept, and of the "
-                      "others the latest %d",
+                      "others the latest %d, or fewer if they are large",
                       id, MAX_REMEMBERED_JOBS);
     return PENCIL_OK;
 }
