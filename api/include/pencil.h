@@ -121,7 +121,7 @@ pencil_status pencil_free(pencil_context *context, void *data);
 pencil_status pencil_offer_workspace(pencil_context *context, void *data, int64_t bytes);
 
 /* Collective. Returns spare buffers and workspaces to the system, and has the peers unmap the
-   caller's memory. */
+   caller's memory. A GPU keeps up to 16 blocks of 2 MiB of each kind of memory. */
 pencil_status pencil_trim(pencil_context *context);
 
 /* Grids */

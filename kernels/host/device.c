@@ -157,7 +157,6 @@ pencil_status host_device_open(Device **device) {
     }
     *host = (HostDevice){.device = {.ops = &HOST_OPS,
                                     .fourier = &HOST_FOURIER,
-                                    .block_bytes = sysconf(_SC_PAGESIZE),
                                     .expressions = &HOST_EXPRESSIONS,
                                     .identity = "host"},
                          .simd = simd,

@@ -196,7 +196,7 @@ struct Device {
     const FourierOps *fourier;
     int64_t fft_plan_bytes; /* that plans and tables hold */
     const ExpressionOps *expressions;
-    int64_t block_bytes; /* an allocation takes a whole number of these anyway */
+    int64_t block_bytes; /* that a GPU allocates at least; 0 on the host */
     bool is_cuda;
     char name[96];     /* "NVIDIA H200", or the processor and the SIMD level in use */
     char identity[40]; /* equal in the processes of a node that share this device */

@@ -18,17 +18,35 @@ void pool_discard(Pool *pool, Buffer *buffer) {
         return;
     pencil_error cause = *pencil_last_error();
     queue_settle(pool->queue);
-    buffer_unmap(pool, buffer);
-    /* Exported memory is not returned until every peer has let go of it. */
+    bool stays = buffer->is_one_block && pool->idle_count[buffer->kind] < IDLE_BLOCKS;
+    if (!stays)
+        buffer_unmap(pool, buffer);
+    /* Exported memory is not returned, or written anew, until every peer has let go of it. */
     team_tally(pool->team, PENCIL_OK, NULL);
     restore_failure(&cause);
+    pool->charged -= buffer->charged;
+    pool->changes++;
+    if (stays) {
+        buffer->charged = 0;
+        buffer->next = pool->idle[buffer->kind];
+        pool->idle[buffer->kind] = buffer;
+        pool->idle_count[buffer->kind]++;
+        return;
+    }
     if (buffer->kind != BUFFER_SYMMETRIC)
         pool->device->ops->release(pool->device, &buffer->allocation);
     else if (buffer->allocation.data)
         pool->symmetric.release(buffer->allocation.data);
-    pool->charged -= buffer->charged;
-    pool->changes++;
     free(buffer);
+}
+
+static Buffer *take_idle(Pool *pool, BufferKind kind) {
+    Buffer *buffer = pool->idle[kind];
+    pool->idle[kind] = buffer->next;
+    pool->idle_count[kind]--;
+    buffer->next = NULL;
+    buffer->references = 1;
+    return buffer;
 }
 
 static void discard_workspace(Pool *pool, Workspace workspace) {
@@ -64,6 +82,16 @@ void pool_trim(Pool *pool) {
     for (Workspace each = 0; each < WORKSPACES; each++)
         discard_workspace(pool, each);
     release_reserves(pool);
+}
+
+void pool_close(Pool *pool) {
+    pool_trim(pool);
+    for (BufferKind kind = 0; kind < BUFFER_KINDS; kind++)
+        while (pool->idle[kind]) {
+            Buffer *buffer = take_idle(pool, kind);
+            buffer->is_one_block = false;
+            pool_discard(pool, buffer);
+        }
 }
 
 static int64_t workspace_bytes(const Pool *pool, Workspace workspace) {
@@ -156,33 +184,27 @@ static pencil_status create(Pool *pool, BufferKind kind, AllocationKind allocati
     return PENCIL_OK;
 }
 
-/* What is allocated for so many bytes. */
-static int64_t capacity_for(const Pool *pool, BufferKind kind, int64_t bytes) {
-    return kind == BUFFER_SYMMETRIC ? bytes : round_up(bytes, pool->device->block_bytes);
-}
-
-/* Whether a new buffer would be no other than this one, and would be allowed in its place if so
-   much more were held. So what fits under the limit never depends on history. */
-static bool can_serve(const Pool *pool, const Buffer *buffer, int64_t bytes, int64_t more) {
-    return buffer && buffer->allocation.bytes == capacity_for(pool, buffer->kind, bytes) &&
-           (bytes <= buffer->charged ||
-            pool_held_bytes(pool) + more + bytes - buffer->charged <= pool->limit);
-}
-
-static void charge(Pool *pool, Buffer *buffer, int64_t bytes) {
-    pool->charged += bytes - buffer->charged;
-    buffer->charged = bytes;
-    pool->changes++;
-}
-
 static pencil_status create_charged(Pool *pool, BufferKind kind, int64_t bytes, const char *what,
                                     Buffer **buffer) {
     /* Its vote also shows that all ranks have freed what they were about to. */
     TRY(exports_collect(&pool->exports));
-    TRY(team_vote(pool->team, pool_check_room(pool, kind, bytes, what), NULL));
-    TRY(create(pool, kind, kind == BUFFER_PINNED ? ALLOCATE_PINNED : ALLOCATE_DEVICE,
-               capacity_for(pool, kind, bytes), buffer));
-    charge(pool, *buffer, bytes);
+    int64_t block = pool->device->block_bytes;
+    Ballot is_larger = {{bytes > block || block == 0}};
+    /* Asking a GPU for its free memory takes longer than all the rest. */
+    bool has_room =
+        pool->idle[kind] && bytes <= block && bytes <= pool->limit - pool_held_bytes(pool);
+    TRY(team_vote(pool->team, has_room ? PENCIL_OK : pool_check_room(pool, kind, bytes, what),
+                  &is_larger));
+    bool is_one_block = !is_larger.word[0];
+    if (is_one_block && pool->idle[kind])
+        *buffer = take_idle(pool, kind);
+    else
+        TRY(create(pool, kind, kind == BUFFER_PINNED ? ALLOCATE_PINNED : ALLOCATE_DEVICE,
+                   is_one_block ? block : bytes, buffer));
+    (*buffer)->is_one_block = is_one_block;
+    (*buffer)->charged = bytes;
+    pool->charged += bytes;
+    pool->changes++;
     return PENCIL_OK;
 }
 
@@ -192,12 +214,13 @@ pencil_status pool_acquire_uncharged(Pool *pool, AllocationKind kind, int64_t by
                   buffer);
 }
 
+/* Only an exact fit is reused, so that what fits under the limit never depends on history. */
 void pool_mark_misfits(const Pool *pool, BufferKind kind, int64_t bytes, int64_t *words) {
     for (int i = 0; i < pool->spare_count; i++)
-        words[i] = pool->spares[i]->kind != kind || !can_serve(pool, pool->spares[i], bytes, 0);
+        words[i] = pool->spares[i]->kind != kind || pool->spares[i]->charged != bytes;
 }
 
-Buffer *pool_take_spare(Pool *pool, int64_t bytes, const int64_t *words) {
+Buffer *pool_take_spare(Pool *pool, const int64_t *words) {
     int found = 0;
     while (found < pool->spare_count && words[found])
         found++;
@@ -207,7 +230,7 @@ Buffer *pool_take_spare(Pool *pool, int64_t bytes, const int64_t *words) {
     buffer->references = 1;
     for (pool->spare_count--; found < pool->spare_count; found++)
         pool->spares[found] = pool->spares[found + 1];
-    charge(pool, buffer, bytes);
+    pool->changes++;
     return buffer;
 }
 
@@ -216,7 +239,7 @@ pencil_status pool_acquire(Pool *pool, BufferKind kind, int64_t bytes, const cha
     Ballot misfits = {0};
     pool_mark_misfits(pool, kind, bytes, misfits.word);
     TRY(team_vote(pool->team, PENCIL_OK, &misfits));
-    Buffer *spare = pool_take_spare(pool, bytes, misfits.word);
+    Buffer *spare = pool_take_spare(pool, misfits.word);
     if (spare) {
         *buffer = spare;
         return PENCIL_OK;
@@ -280,27 +303,17 @@ pencil_status pool_find_room(Pool *pool, Workspace workspace, int64_t bytes, boo
 }
 
 pencil_status pool_provide(Pool *pool, const Needs *needs) {
-    enum { SUFFICES, MUST_GROW, MUST_BE_REPLACED };
-    Ballot any = {0};
-    int64_t bytes[WORKSPACES], growth = 0;
+    Ballot too_small = {0};
+    for (Workspace each = 0; each < WORKSPACES; each++)
+        too_small.word[each] = needs->bytes[each] > workspace_bytes(pool, each);
+    TRY(team_vote(pool->team, PENCIL_OK, &too_small));
     for (Workspace each = 0; each < WORKSPACES; each++) {
-        /* Keeping each rank's old size stops uneven steps from replacing each other's workspace. */
-        int64_t held = workspace_bytes(pool, each);
-        bytes[each] = max64(needs->bytes[each], held);
-        if (bytes[each] > held)
-            any.word[each] = can_serve(pool, pool->workspaces[each], bytes[each], growth)
-                                 ? MUST_GROW
-                                 : MUST_BE_REPLACED;
-        growth += bytes[each] - held;
-    }
-    TRY(team_vote(pool->team, PENCIL_OK, &any));
-    for (Workspace each = 0; each < WORKSPACES; each++) {
-        if (any.word[each] == MUST_GROW)
-            charge(pool, pool->workspaces[each], bytes[each]);
-        if (any.word[each] != MUST_BE_REPLACED)
+        if (!too_small.word[each])
             continue;
+        /* Keeping each rank's old size stops uneven steps from replacing each other's workspace. */
+        int64_t bytes = max64(needs->bytes[each], workspace_bytes(pool, each));
         discard_workspace(pool, each);
-        TRY(create_charged(pool, kind_of(each), bytes[each],
+        TRY(create_charged(pool, kind_of(each), bytes,
                            each < WORKSPACE_SCRATCH ? "the workspace" : "a scratch pencil",
                            &pool->workspaces[each]));
     }

@@ -1,6 +1,10 @@
 /* Device memory that the ranks take and give up together. A buffer is one allocation on each rank,
    under an id that all share. Released buffers are kept for reuse, because a first touch and a
    peer's mapping each cost more than a transpose; they give way as soon as room is short.
+
+   A buffer that fits one of a GPU's blocks on every rank is not even freed then. A few are
+   kept "idle", outside the limit, and serve any later buffer of their kind that is as small.
+
    Every function is collective unless it says otherwise. */
 #ifndef PENCIL_POOL_H
 #define PENCIL_POOL_H
@@ -11,16 +15,18 @@ typedef enum {
     BUFFER_DEVICE,
     BUFFER_PINNED,
     BUFFER_SYMMETRIC, /* NVSHMEM's heap: the same size on every rank */
+    BUFFER_KINDS
 } BufferKind;
 
 typedef struct Buffer {
     Allocation allocation;
     BufferKind kind;
     int64_t id;
-    int64_t charged; /* against the limit: what was asked for, which the allocation rounds up */
+    int64_t charged; /* against the limit */
     int references;
+    bool is_one_block;
     Mapping *peers;      /* by node rank, once mapped */
-    struct Buffer *next; /* among those lent to the caller */
+    struct Buffer *next; /* among those lent to the caller, or the idle ones */
 } Buffer;
 
 /* This rank's memory on one side of a movement. */
@@ -32,7 +38,7 @@ typedef struct {
     int64_t offset; /* of `data` in `buffer`, the same on all ranks */
 } Operand;
 
-enum { SPARE_BUFFERS = 4, SCRATCH_FIELDS = 4 };
+enum { SPARE_BUFFERS = 4, IDLE_BLOCKS = 16, SCRATCH_FIELDS = 4 };
 
 /* A workspace is a buffer that all operations use by turns, each for the same purpose. */
 typedef enum {
@@ -66,6 +72,8 @@ typedef struct {
     int64_t overdraft;             /* what may be taken beyond the limit for now */
     Buffer *spares[SPARE_BUFFERS]; /* the latest first */
     int spare_count;
+    Buffer *idle[BUFFER_KINDS];
+    int idle_count[BUFFER_KINDS];
     Buffer *workspaces[WORKSPACES];
     int64_t
         changes; /* rises, on all ranks alike, whenever what any of them holds may have changed */
@@ -89,7 +97,7 @@ pencil_status pool_acquire(Pool *pool, BufferKind kind, int64_t bytes, const cha
 /* The two halves of reusing a spare buffer, for a caller that votes anyway. The first is local, and
    takes SPARE_BUFFERS words of the ballot. The second gives NULL if none fits on all ranks. */
 void pool_mark_misfits(const Pool *pool, BufferKind kind, int64_t bytes, int64_t *words);
-Buffer *pool_take_spare(Pool *pool, int64_t bytes, const int64_t *words);
+Buffer *pool_take_spare(Pool *pool, const int64_t *words);
 
 /* Makes the workspaces large enough, which they then stay until the pool is trimmed. It does not
    trim by itself. */
@@ -112,11 +120,12 @@ pencil_status pool_check_room(Pool *pool, BufferKind kind, int64_t bytes, const 
 pencil_status pool_acquire_uncharged(Pool *pool, AllocationKind kind, int64_t bytes,
                                      Buffer **buffer);
 
-/* Both accept NULL. Discarding frees the memory at once. */
+/* Both accept NULL. Discarding ends the charge at once. */
 void pool_release(Pool *pool, Buffer *buffer);
 void pool_discard(Pool *pool, Buffer *buffer);
 
 void pool_trim(Pool *pool);
+void pool_close(Pool *pool); /* trims, and frees the idle blocks too */
 
 /* Local. All that counts against the limit, and the part of it that trimming would free. */
 int64_t pool_held_bytes(const Pool *pool);

@@ -6,6 +6,10 @@ static pencil_status check_request(int64_t bytes, void **data) {
     return bytes < 0 ? FAIL_PARAM("bytes", "bytes must be a size from 0 to 2^63") : PENCIL_OK;
 }
 
+static void *lent_data(const Buffer *buffer) {
+    return buffer->charged > 0 ? buffer->allocation.data : NULL;
+}
+
 pencil_status pencil_malloc(pencil_context *context, int64_t bytes, void **data) {
     REQUIRE(context);
     Pool *pool = &context->pool;
@@ -25,13 +29,13 @@ pencil_status pencil_malloc(pencil_context *context, int64_t bytes, void **data)
     }
     buffer->next = pool->lent;
     pool->lent = buffer;
-    *data = buffer->allocation.data;
+    *data = lent_data(buffer);
     return PENCIL_OK;
 }
 
 static Buffer **find_link(Pool *pool, const void *data, int64_t id) {
     Buffer **link = &pool->lent;
-    while (*link && ((*link)->allocation.data != data || (id != 0 && (*link)->id != id)))
+    while (*link && (lent_data(*link) != data || (id != 0 && (*link)->id != id)))
         link = &(*link)->next;
     return link;
 }

@@ -132,8 +132,7 @@ static pencil_status open_call(Opening *opening) {
         opening->may_be_agreed =
             !any.word[CHECKS_CALLS] && !context->is_timing && !opening->out_is_new;
         if (is_outline(out))
-            field_take_buffer(
-                out, pool_take_spare(&context->pool, out->layout.bytes, &any.word[MISFITS]));
+            field_take_buffer(out, pool_take_spare(&context->pool, &any.word[MISFITS]));
         if (!is_outline(out) && !any.word[OUT_IS_SHARED])
             return PENCIL_OK;
         TRY(is_outline(out) ? field_allocate(out) : field_make_writable(out));

@@ -140,7 +140,7 @@ void pencil_context_destroy(pencil_context *context) {
     context->pool.is_in_graph = false;
     if (context->pool.exports.told)
         exports_withdraw(&context->pool.exports, NULL);
-    pool_trim(&context->pool);
+    pool_close(&context->pool);
     exports_close(&context->pool.exports);
     fences_close_flags(context);
     disconnect_transports(context);

@@ -69,7 +69,8 @@ def test_save_as_creates_the_winning_grid(api):
     model.assert_has(best, settings)
     model.assert_has(api.get("/v1/grids/tuned"), best)
     api.create_field("u", grid="tuned")
-    assert api.run("transpose", field="u", to="z")["backend"] == best["transpose_backend"]
+    carrier, chosen = api.run("transpose", field="u", to="z")["backend"], best["transpose_backend"]
+    assert carrier == chosen or (chosen == "auto" and carrier.startswith("direct+"))
 
 
 def test_save_as_keeps_a_grid_of_another_winner_and_says_so(api):

@@ -75,27 +75,22 @@ def test_a_prepared_operation_takes_each_calls_fields_and_numbers(api, rng):
     assert counter(api, "plan_cache_misses") - before == 1
 
 
-@pytest.mark.ranks(4)
-def test_a_spare_of_nearly_the_size_is_reused_and_counts_as_a_new_one(launch, ranks):
-    """On each rank these fields fill the same number of pages, and the last passes the limit."""
-    with launch(ranks, "--memory-limit", "1008000").client() as api:
-        api.create_grid("large", gdims=[10**6, 2, 2], pdims=[2, 2])
-        api.create_field("large", grid="large", dtype="u8")  # beside which spares are kept
-        votes = []
-        for nx in (7000, 7900, 6000, 8100):
-            api.create_grid("g", gdims=[nx, 2, 2], pdims=[2, 2])
-            before = counter(api, "votes")
-            reply = api.request("PUT", "/v1/fields/u", {"grid": "g", "dtype": "u8"})
-            votes.append(counter(api, "votes") - before)
-            if nx > 8000:
-                reply.refused(507)
-                break
-            assert api.memory_used() == [10**6 + nx] * ranks
-            assert api.run("verify", field="u", pattern="constant", value=0)["mismatches"] == 0
-            api.run("fill", field="u", pattern="constant", value=7)
-            api.delete("/v1/fields/u")
-            api.delete("/v1/grids/g")
-        assert votes[1] == votes[2] < votes[0]
+def test_small_fields_on_a_gpu_take_turns_in_a_block_and_count_as_new_ones(connect, machine):
+    if not machine.has_gpus:
+        pytest.skip("only a GPU keeps blocks")
+    api, votes = connect(4, "--memory-limit", "4000"), []
+    for nx in (3000, 3900, 2000):
+        api.create_grid("g", gdims=[nx, 2, 2], pdims=[2, 2])
+        before = counter(api, "votes")
+        api.create_field("u", grid="g", dtype="u8")
+        votes.append(counter(api, "votes") - before)
+        assert api.memory_used() == [nx] * 4
+        assert api.run("verify", field="u", pattern="constant", value=0)["mismatches"] == 0
+        api.run("fill", field="u", pattern="constant", value=7)
+        api.clear()
+    assert votes[1] == votes[2] < votes[0]
+    api.create_grid("g", gdims=[4050, 2, 2], pdims=[2, 2])
+    api.request("PUT", "/v1/fields/u", {"grid": "g", "dtype": "u8"}).refused(507)
 
 
 def test_more_operations_than_are_kept(api):
