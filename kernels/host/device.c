@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* About the share of the last cache that a core can count on for a destination. */
 enum { STREAMING_BYTES = 4 << 20 };
