@@ -32,6 +32,7 @@ DEFAULT_ENVIRONMENT = {
     "NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME": "lo",
     "NVSHMEM_REMOTE_TRANSPORT": "none",
     "NVSHMEM_DISABLE_NCCL": "1",
+    "NVSHMEM_DISABLE_LOCAL_ONLY_PROXY": "1",  # a thread on each rank that never sleeps
     "TSAN_OPTIONS": "halt_on_error=1",
     "UBSAN_OPTIONS": "print_stacktrace=1",
 }
