@@ -205,11 +205,13 @@ def start_with_large_history(start, state, ranks=None):
 def test_jobs_go_on_and_are_recorded_later(start, state, ranks, obstacle):
     service = start_with_large_history(start, state, ranks)
     api, sweep = service.client(), {**QUICK, "sweep": {"warmup": [0] * 8}}
+    # These libraries keep shared memory in files, which the limit would bind too.
+    tuning = {**QUICK, "disable_nccl_backends": True, "disable_nvshmem_backends": True}
     with obstacle(service, state):
-        jobs = [api.post("benchmark", **sweep).json, api.post("autotune", **QUICK).json]
-        jobs.append(api.post("autotune", **QUICK).json)
+        jobs = [api.post("benchmark", **sweep).json, api.post("autotune", **tuning).json]
+        jobs.append(api.post("autotune", **tuning).json)
         assert "warning" not in api.post("barrier").json
-        assert [job["state"] for job in jobs] == ["done"] * 3
+        assert [job.get("state") for job in jobs] == ["done"] * 3, jobs
         assert [job["result"]["cached"] for job in jobs[1:]] == [False, True]
         assert all("history" in job.pop("warning") for job in jobs)
         if obstacle not in (locked, stuck_disk):
@@ -221,7 +223,7 @@ def test_jobs_go_on_and_are_recorded_later(start, state, ranks, obstacle):
 
     api = start(ranks).client()
     assert [api.get(f"/v1/jobs/{job['id']}") for job in jobs] == jobs
-    assert api.run("autotune", **QUICK)["cached"] is True
+    assert api.run("autotune", **tuning)["cached"] is True
 
 
 def test_a_job_whose_end_is_not_recorded_never_runs_again(start, state):
