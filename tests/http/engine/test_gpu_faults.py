@@ -52,7 +52,7 @@ def test_auto_and_autotune_do_without_an_nccl_that_cannot_start(launch, machine,
 
 
 def test_the_real_nccl_is_aborted_when_a_rank_never_joins_it(launch, machine, ranks, rng):
-    folder = machine.build_dir / "stand-ins"
+    folder = machine.build_dir / "stand-ins/nccl"
     if not (folder / "libnccl.so.2").exists():
         pytest.skip("this build has no NCCL")
     path = f"{folder}:{os.environ.get('LD_LIBRARY_PATH', '')}"
