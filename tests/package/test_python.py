@@ -13,6 +13,11 @@ SCRIPT = """
 import pencild
 with pencild.start(ranks=2) as service:
     assert (service.upload("u", [1.0, 2.0, 3.0]) ** 2).sum() == 14
+    cube = [[[100 * x + 10 * y + z for z in range(4)] for y in range(3)] for x in range(2)]
+    service.upload("cube", cube)
+    service.transpose(field="cube", to="z")
+    assert service.request("GET", "/v1/fields/cube")["axis"] == "z"
+    assert service["cube"][...].tolist() == cube
     assert service.cluster()["versions"]["pencild"] == pencild.__version__
 print(pencild.__file__)
 """
