@@ -67,6 +67,7 @@ def test_the_links_are_those_of_the_start_and_get_a_verdict(api):
 
 @pytest.mark.ranks(3)
 @pytest.mark.own_service
+@pytest.mark.one_node
 def test_messages_around_an_odd_circle(launch, ranks):
     api = launch(ranks, environment={"PENCIL_PEER_MAPPING": "off"}).client()
     result = api.run("benchmark", **QUICK)
