@@ -186,3 +186,10 @@ def test_the_readme_commands_work_on_a_fresh_system(minimal, scratch):
     # More rank counts and cases would need no further package.
     fewer = "PYTEST_ADDOPTS='--ranks=4 --sample=1' CTEST_PARALLEL_LEVEL=2"
     assert "100% tests passed" in tree.shell(f"cd ~/pencild; {fewer} tests/run")
+
+
+def test_the_manuals_packages_are_made_on_a_fresh_system(minimal, scratch):
+    tree = minimal.copy(scratch / "packages")
+    sources = copy_sources(tree.path("/root/pencild"))
+    tree.shell("cd ~/pencild; deploy/setup build; deploy/build build; cd build; cpack")
+    assert {path.suffix for path in sources.glob("build/pencild[-_][0-9]*")} == {".deb", ".gz"}
