@@ -174,15 +174,23 @@ def test_totals_need_nccl_only_from_64_kib_and_fail_cleanly_with_it(on_stand_ins
     assert api.run("reduce", field="small", axes=["z"])["value"] == [[4] * 63] * 128
 
 
-def test_an_autotune_whose_backend_could_not_start_is_measured_again(on_stand_ins):
-    fault = {"STAND_IN_NCCL": "never starts", "PENCIL_START_TIMEOUT": 0.1}
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ({"STAND_IN_NCCL": "never starts", "PENCIL_START_TIMEOUT": 0.1}, "ncclCommInitRank"),
+        ({"STAND_IN_NCCL": on_rank_1("cannot send")}, "ncclSend"),
+    ],
+)
+def test_an_autotune_goes_on_without_a_failing_nccl_and_is_measured_again(
+    on_stand_ins, fault, cause
+):
     api = on_stand_ins(2, needs="NCCL", PENCIL_MEASURE_LINKS="off", **fault).client()
     for _ in range(2):
         result = api.run("autotune", **QUICK, pdims=[2, 1])
         assert result["cached"] is False
-        assert "could not start" in next(
-            s["reason"] for s in result["skipped"] if s["backend"] == "nccl"
-        )
+        reasons = [s["reason"] for s in result["skipped"] if s["backend"].startswith("nccl")]
+        assert len(reasons) == 2
+        assert all("could not start" in reason and cause in reason for reason in reasons)
 
 
 def test_an_nvshmem_that_hides_its_failure_is_not_used(on_stand_ins, rng):

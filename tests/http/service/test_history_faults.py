@@ -205,7 +205,7 @@ def start_with_large_history(start, state, ranks=None):
 def test_jobs_go_on_and_are_recorded_later(start, state, ranks, obstacle):
     service = start_with_large_history(start, state, ranks)
     api, sweep = service.client(), {**QUICK, "sweep": {"warmup": [0] * 8}}
-    # These libraries keep shared memory in files, which the limit would bind too.
+    # These libraries keep shared memory in files, and a tuning that had to skip one is not kept.
     tuning = {**QUICK, "disable_nccl_backends": True, "disable_nvshmem_backends": True}
     with obstacle(service, state):
         jobs = [api.post("benchmark", **sweep).json, api.post("autotune", **tuning).json]

@@ -94,18 +94,29 @@ static bool forward_progress(void *user, int64_t done, int64_t total) {
            observer->on_progress(observer->user, tuner->done, tuner->total);
 }
 
-/* A library that loads may still fail to start on this cluster. It is not asked twice. */
-static pencil_status start_backend(Tuner *tuner, const pencil_workload *candidate) {
+/* A library that loads may still fail to start on this cluster, and NCCL reaches a peer only with
+   its first message. Such a library is not asked twice. `auto` turns to another by itself. */
+static pencil_status time_candidate(Tuner *tuner, const pencil_workload *candidate,
+                                    Patience patience, pencil_case *timed, Verdict *verdict,
+                                    bool *has_started) {
     pencil_context *context = tuner->context;
     Backend backend = candidate->kind == PENCIL_WORKLOAD_HALO
                           ? halo_backend(context, candidate->grid.halo_backend)
                           : transpose_backend(context, candidate->grid.transpose_backend);
-    if (context->team.size == 1 || backend.automatic || backend_unavailable(context, &backend))
-        return PENCIL_OK;
+    bool is_named =
+        context->team.size > 1 && !backend.automatic && !backend_unavailable(context, &backend);
     pencil_error *failure = &tuner->failures_to_start[backend.transport];
-    if (failure->status == PENCIL_OK && connect_backend(context, &backend) != PENCIL_OK)
+    pencil_status status = !is_named                      ? PENCIL_OK
+                           : failure->status == PENCIL_OK ? connect_backend(context, &backend)
+                                                          : restore_failure(failure);
+    *has_started = status == PENCIL_OK;
+    pencil_observer forwarder = {.user = tuner, .on_progress = forward_progress};
+    if (*has_started)
+        status = time_workload(context, candidate, &forwarder, patience, timed, verdict);
+    *has_started &= status != PENCIL_NCCL_ERROR;
+    if (is_named && !*has_started)
         *failure = *pencil_last_error();
-    return failure->status == PENCIL_OK ? PENCIL_OK : restore_failure(failure);
+    return status;
 }
 
 static pencil_status try_candidate(Tuner *tuner, Search *search, const pencil_workload *candidate) {
@@ -119,13 +130,12 @@ static pencil_status try_candidate(Tuner *tuner, Search *search, const pencil_wo
     TRY(team_vote(&tuner->context->team, PENCIL_OK, &late));
     pencil_case timed;
     Verdict verdict = OUT_OF_TIME;
-    pencil_observer forwarder = {.user = tuner, .on_progress = forward_progress};
-    pencil_status started = late.word[0] ? PENCIL_OK : start_backend(tuner, candidate),
-                  status = started;
-    if (!late.word[0] && started == PENCIL_OK)
-        status = time_workload(tuner->context, candidate, &forwarder, patience, &timed, &verdict);
+    bool has_started = true;
+    pencil_status status =
+        late.word[0] ? PENCIL_OK
+                     : time_candidate(tuner, candidate, patience, &timed, &verdict, &has_started);
     tuner->done++;
-    if (status == PENCIL_NO_MEMORY || started != PENCIL_OK) {
+    if (status == PENCIL_NO_MEMORY || !has_started) {
         tuner->obstacle = *pencil_last_error();
         char reason[sizeof tuner->obstacle.message + 32];
         snprintf(reason, sizeof reason, "%s: %s",
