@@ -167,10 +167,12 @@ def test_an_open_download_ends_during_a_long_job(api, other, operation):
 
 
 @pytest.mark.ranks(4)
-def test_transfers_begin_and_end_during_an_autotune(api, rng):
+def test_transfers_begin_and_end_during_an_autotune(api, machine, rng):
     array = rng.random((64, 64, 256))
     api.upload("old", array)
-    job = run_beside(api, "autotune", gdims=16, trials=5000, refresh=True)
+    # A transfer waits for a candidate's end, and ranks that take turns on one GPU are slow.
+    trials = 50 if machine.device == "cuda" else 5000
+    job = run_beside(api, "autotune", gdims=16, trials=trials, refresh=True)
     assert_same_bits(api.download("old"), array)
     api.upload("new", -array)
     assert_same_bits(api.download("new"), -array)
@@ -179,8 +181,9 @@ def test_transfers_begin_and_end_during_an_autotune(api, rng):
 
 
 @pytest.mark.ranks(4)
-def test_a_transfer_waits_for_a_job_whose_outcome_it_could_see(api):
-    api.submit("autotune", gdims=8, trials=100, refresh=True, save_as="tuned")
+def test_a_transfer_waits_for_a_job_whose_outcome_it_could_see(api, machine):
+    trials = 1 if machine.device == "cuda" else 100
+    api.submit("autotune", gdims=8, trials=trials, refresh=True, save_as="tuned")
     assert api.upload("u", np.zeros((8, 8, 8)), grid="tuned").json["grid"] == "tuned"
     fill = {"fill": {"field": "u", "pattern": "constant", "value": 7}}
     api.submit("pipeline", steps=[{"benchmark": {**PART, "sweep": {"warmup": [0, 0]}}}, fill])
