@@ -20,6 +20,7 @@ CASES = [
     ([735, 405, 441], "f64"),
     ([512] * 3, "f64"),
 ]
+PLANES = [[4096, 4096, 1], [8192, 8192, 1], [16384, 16384, 1]]
 # cuFFTMp 12.1 on four ranks under MPS on an H100, forward / inverse. Its inverse is not scaled.
 CUFFTMP_MS = [
     ([512] * 3, "c128", "6.07 / 6.06"),
@@ -176,6 +177,15 @@ def print_table(api, title, pdims, cases, copy_ms_per_byte):
         row(name, most, *(" / ".join(judged(f, most=most) for f in cell[2]) for cell in cells))
 
 
+def print_planes(api, copy_ms_per_byte):
+    """The longer of these lines go in strands, or through cuFFT."""
+    heading("Passes on planes", "Grid", "`fft`", "Inverse", "`poisson`", "`spectrum`", "`dct2`")
+    for gdims in PLANES:
+        field = Field(api, gdims, "f64", [1, 1], copy_ms_per_byte)
+        passes = field.there_and_back() + field.poisson(False) + field.spectrum()
+        row(size_name(gdims), *(f"{each:.2f}" for each in passes + field.cosines("dct2")))
+
+
 def against_cufftmp(api, copy_ms_per_byte):
     heading("`fft` / its inverse on that 2x2, ms", "Grid", "pencild", "cuFFTMp")
     for gdims, dtype, theirs in CUFFTMP_MS:
@@ -189,6 +199,7 @@ def print_tables(machine, _baselines):
         case = benchmark(api, gdims=WIDE, dtype="f64", warmup=1, trials=7)
         copy_ms_per_byte = case["copy_ms"] / (8 * np.prod(WIDE))
         print_table(api, "one rank", [1, 1], CASES, copy_ms_per_byte)
+        print_planes(api, copy_ms_per_byte)
     for percent in (100, 25):
         with share_of_gpu(percent), serving(machine, 4) as api:
             print_table(api, f"2x2, with {percent}% each", [2, 2], CASES, copy_ms_per_byte)

@@ -32,6 +32,7 @@ struct AnyPass {
 template <typename Real>
 __global__ void __launch_bounds__(BLOCK_THREADS, 3)
     tile_kernel(const __grid_constant__ AnyPass pass) {
+    await_earlier_kernels();
     run_tiles<Real>(pass.shape, pass.block, pass.task, [&](const Tile<Real, true> &tile) {
 #pragma unroll 1
         for (int i = 0; i < pass.phase_count; i++) {
@@ -137,12 +138,12 @@ pencil_status allow_built_tiles(bool is_double, int shared_bytes) {
                        cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes);
 }
 
-pencil_status launch_built_tiles(const Tiling *tiling, Stream stream, const TileTask &task) {
+pencil_status launch_built_tiles(const Tiling *tiling, Start start, const TileTask &task) {
     const LineProgram &program = tiling->program;
     AnyPass pass = {task, program.shape, tiling->block, program.phase_count, {}};
     memcpy(pass.phases, program.phases, sizeof pass.phases);
     return launch(pass.shape.is_double ? tile_kernel<double> : tile_kernel<float>, "tile_kernel",
-                  stream, {(int64_t)task.blocks[0] * task.blocks[1]}, pass, tiling->tile_bytes);
+                  start, {(int64_t)task.blocks[0] * task.blocks[1]}, pass, tiling->tile_bytes);
 }
 
 pencil_status launch_work_phase(const Tiling *tiling, Stream stream, const TileTask &task,
@@ -155,11 +156,11 @@ pencil_status launch_work_phase(const Tiling *tiling, Stream stream, const TileT
     if (!work.loads && !work.stores)
         work.phase = program.phases[phase];
     int64_t slices = ceil_div((int64_t)work.shape.lines * work.shape.from.count, BLOCK_CELLS);
-    return launch(work.shape.is_double ? work_kernel<double> : work_kernel<float>, "work_kernel",
-                  stream,
-                  {(int64_t)task.blocks[0] * task.blocks[1],
-                   work.phase.kind == PHASE_BIN ? 1 : min64(slices, MAX_GRID_Y)},
-                  work);
+    return launch(
+        work.shape.is_double ? work_kernel<double> : work_kernel<float>, "work_kernel", stream,
+        {(int64_t)task.blocks[0] * task.blocks[1],
+         work.phase.kind == PHASE_BIN && work.block.shares_shells ? 1 : min64(slices, MAX_GRID_Y)},
+        work);
 }
 
 pencil_status add_copies(Stream stream, const TileTask &task, double *totals) {

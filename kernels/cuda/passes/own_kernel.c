@@ -67,9 +67,9 @@ static void *compile_image(void *wanted) {
 }
 
 void own_kernels_compile(const Tiling *const *tilings, int count, int architecture) {
-    struct Image wanted[MOST_PASSES] = {0};
-    pthread_t threads[MOST_PASSES];
-    bool is_started[MOST_PASSES];
+    struct Image wanted[MOST_OWN_KERNELS] = {0};
+    pthread_t threads[MOST_OWN_KERNELS];
+    bool is_started[MOST_OWN_KERNELS];
     pthread_mutex_lock(&lock);
     for (int i = 0; i < count; i++) {
         wanted[i].architecture = architecture;
@@ -126,7 +126,8 @@ void own_kernel_close(OwnKernel *kernel) {
 pencil_status own_kernel_launch(const OwnKernel *kernel, const Tiling *tiling, Stream stream,
                                 TileTask *task) {
     void *arguments[] = {task};
-    return DRIVER_STATUS(cuLaunchKernel, kernel->function, task->blocks[0] * task->blocks[1], 1, 1,
+    return DRIVER_STATUS(cuLaunchKernel, kernel->function, task->blocks[0] * task->blocks[1],
+                         (unsigned)max64(1, tiling->block.strands.count), 1,
                          (unsigned)tiling->block.threads, 1, 1, (unsigned)tiling->tile_bytes,
                          (CUstream)stream, arguments, NULL);
 }

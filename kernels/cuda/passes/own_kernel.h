@@ -3,13 +3,15 @@
 #ifndef PENCIL_CUDA_PASSES_OWN_KERNEL_H
 #define PENCIL_CUDA_PASSES_OWN_KERNEL_H
 
-#include "tiling.h"
+#include "strands.h"
 
 #include <cuda.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+enum { MOST_OWN_KERNELS = MOST_PASSES * (int)MOST_STRAND_PASSES /* of an operation */ };
 
 typedef struct {
     CUmodule module;

@@ -158,7 +158,7 @@ template <typename Real, bool SHARED>
 TILE_FUNCTION void note_first_mode(const Tile<Real, SHARED> &tile, int line, int mode,
                                    Cell<Real> value) {
     const uint32_t index = tile.number * tile.shape.lines + line;
-    if (mode > 0 || index > (uint32_t)tile.shape.lane_bits || !tile.task.totals)
+    if (mode > 0 || blockIdx.y > 0 || index > (uint32_t)tile.shape.lane_bits || !tile.task.totals)
         return;
     tile.task.totals[index] = value.re;
     if (tile.shape.modes.lanes == 2)

@@ -20,9 +20,12 @@ static void print_shapes(FILE *text, const TileShape *shape, const BlockShape *b
     for (const Port *port = ports; port < ports + 3; port++)
         fprintf(text, "{%d, %d, %u, %d}, ", port->count, port->lanes, port->slots,
                 port->first_slot);
-    fprintf(text, "%u, %u, %u}, {%d, %d, %d, %d, %d, %u}", shape->inner_entries,
+    fprintf(text, "%u, %u, %u}, {%d, %d, %d, %d, %d, %u, ", shape->inner_entries,
             shape->outer_entries, shape->tile_tables, block->threads, block->entries_start,
             block->tables_start, block->table_units, block->shares_shells, block->outlets);
+    const Strands strands = block->strands;
+    fprintf(text, "{%d, %d, %d, %d, %d}}", strands.count, strands.reads_runs, strands.writes_runs,
+            strands.has_factors, strands.table_units);
 }
 
 /* Returns how many phases the call covers. */

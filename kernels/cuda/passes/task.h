@@ -6,6 +6,15 @@
 
 enum { MOST_STRETCHES = 16 };
 
+/* A block may take strands of longer lines, as strands.h tells, and then the second index of the
+   block says which. A strand is every `count`-th point of a line, or else a run of its points. */
+typedef struct {
+    int count; /* 0 for whole lines */
+    int reads_runs, writes_runs;
+    int has_factors; /* its last stage multiplies by a table */
+    int table_units; /* from one strand's tables to the next; 0 if they are the same */
+} Strands;
+
 /* What a GPU adds to a program's shape. In shared memory a block has its tile, a LineEntry for each
    line, and the tables. A load from global memory would queue behind those of the other blocks'
    tiles, even if L1 has it. */
@@ -17,6 +26,7 @@ typedef struct {
 
     /* Where the last phase stores its results itself: two Outlets for each cell. */
     TablePlace outlets;
+    Strands strands;
 } BlockShape;
 
 /* The point that a slot becomes, with a bit for the twin's line. */
@@ -46,8 +56,8 @@ typedef struct {
     double shift;
     double scale, factor; /* at the store, and in a division or shells */
 
-    /* Of a division, its first mode. Of shells, `copy_size` totals for each warp that shares a
-       spectrum with others, so that no two add to the same number. */
+    /* Of a division, its first mode. Of shells, `copy_size` totals for each team of warps that
+       shares a spectrum with others, so that no two add to the same number. */
     double *totals;
     int64_t shells, spectra, copy_size;
     int is_kept[2]; /* the inner axis, and the outer */

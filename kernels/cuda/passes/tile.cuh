@@ -46,11 +46,15 @@ template <typename Number, bool SHARED> struct Tile {
         return IS_SHARED ? cells + line * shape.pitch : cells + (int64_t)line * shape.pitch;
     }
 
+    TILE_METHOD const char *global_table(TablePlace at) const {
+        return task.tables + ((int64_t)at + blockIdx.y * block.strands.table_units) * TABLE_UNIT;
+    }
+
     template <typename Entry> TILE_METHOD const Entry *table(TablePlace at) const {
         return (const Entry *)(IS_SHARED && block.table_units > 0
                                    ? memory + block.tables_start +
                                          (at - shape.tile_tables) * TABLE_UNIT
-                                   : task.tables + (int64_t)at * TABLE_UNIT);
+                                   : global_table(at));
     }
 
     /* A line of the field. One past the last stands for the last, so that it can be read. */
@@ -72,6 +76,24 @@ template <typename Number, bool SHARED> struct Tile {
                 inner <= last && outer < task.rows,
                 (Real *)line_cells(line >> shape.is_paired),
                 line & shape.is_paired};
+    }
+
+    /* What this block takes of a stretch. Runs lie in the workspace, which is one stretch. */
+    TILE_METHOD Stretch strand_of(Stretch stretch, const Port &port, bool is_run) const {
+        const int count = block.strands.count, strand = blockIdx.y;
+        if (count == 0)
+            return stretch;
+        const int first = is_run ? 0 : (stretch.first - strand + count - 1) / count;
+        stretch.data +=
+            (is_run ? strand * port.count : first * count + strand - stretch.first) * stretch.step;
+        stretch.first = first;
+        stretch.end = is_run ? port.count : (stretch.end - strand + count - 1) / count;
+        stretch.step *= is_run ? 1 : count;
+        return stretch;
+    }
+
+    TILE_METHOD Stretch target() const {
+        return strand_of(task.to, shape.to, block.strands.writes_runs);
     }
 
     TILE_METHOD char *address(const Stretch &stretch, const Line &line) const {
@@ -133,7 +155,7 @@ template <typename Number, bool SHARED> struct Tile {
     TILE_METHOD void fetch_tables() const {
         for (int i = threadIdx.x; i < block.table_units; i += block.threads)
             fetch((Cell<double> *)(memory + block.tables_start) + i,
-                  task.tables + (int64_t)(shape.tile_tables + i) * TABLE_UNIT);
+                  global_table(shape.tile_tables + i));
     }
 
     static TILE_METHOD void await_fetches() {
@@ -169,7 +191,7 @@ template <typename Number, bool SHARED> struct Tile {
         const bool is_whole = shape.from.lanes == 2 && !task.is_misaligned;
 #pragma unroll 1
         for (int i = 0; i < task.stretches; i++) {
-            const Stretch &from = task.from[i];
+            const Stretch from = strand_of(task.from[i], shape.from, block.strands.reads_runs);
             if (is_whole)
                 visit(shape.from, from, from.first, from.end, at, line,
                       [](Real *slot, char *place) { fetch((Cell<Real> *)slot, place); });
@@ -199,10 +221,10 @@ template <typename Number, bool SHARED> struct Tile {
         const Share at = share(shape.lines, task.writes_along);
         const Line line = field_line(at.line);
         if (line.exists && shape.to.lanes == 2)
-            visit(shape.to, task.to, 0, shape.to.count, at, line,
+            visit(shape.to, target(), 0, shape.to.count, at, line,
                   [&](Real *slot, char *place) { store_cell(place, *(Cell<Real> *)slot); });
         else if (line.exists)
-            visit(shape.to, task.to, 0, shape.to.count, at, line,
+            visit(shape.to, target(), 0, shape.to.count, at, line,
                   [&](Real *slot, char *place) { *(Real *)place = *slot * (Real)task.scale; });
     }
 };
@@ -220,7 +242,7 @@ template <typename AnyTile, bool STORES> struct Results {
             if (!STORES || twin > tile.shape.is_paired)
                 continue;
             const auto line = tile.field_line((at.line << tile.shape.is_paired) + twin);
-            lines[twin] = line.exists ? tile.address(tile.task.to, line) : nullptr;
+            lines[twin] = line.exists ? tile.address(tile.target(), line) : nullptr;
         }
     }
 
@@ -236,7 +258,7 @@ template <typename AnyTile, bool STORES> struct Results {
             char *line = tile.shape.is_paired && outlet & OUTLET_TWIN ? lines[1] : lines[0];
             if (!line || point == NO_OUTLET || (part == 1 && tile.shape.to.lanes == 2))
                 continue;
-            char *place = line + point * tile.task.to.step;
+            char *place = line + point * tile.target().step;
             if (tile.shape.to.lanes == 2)
                 tile.store_cell(place, value);
             else

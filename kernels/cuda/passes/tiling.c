@@ -9,8 +9,9 @@ enum {
     CACHE_LINE = 128,
     WARP = 32,
     MOST_LINES = 128,         /* a block has no fewer threads */
+    FEWEST_TILE_CELLS = 512,  /* with fewer, most threads are idle, and more blocks gain nothing */
     RESERVED_BYTES = 1 << 10, /* of shared memory by CUDA, for each block */
-    MOST_COPIES_BYTES = 32 << 20,
+    COPIES_BYTES = 32 << 20,  /* of the shells' totals, or a quarter of the lines if that is more */
     WORK_TILES_BYTES = 64 << 20, /* fewer would stay in L2, but leave most of the GPU idle */
 };
 
@@ -20,7 +21,7 @@ static int64_t cell_bytes(const TileShape *shape) {
     return shape->is_double ? 16 : 8;
 }
 
-static Radices radices_of(TileKind kind) {
+Radices tiling_radices(TileKind kind) {
 #define BIT(radix) | UINT64_C(1) << (radix)
     if (kind != TILES_COMPILED)
         return kind == TILES_BUILT ? 0 FOR_EACH_BUILT_RADIX(BIT) : 0;
@@ -83,9 +84,11 @@ static int choose_lines(const Tiling *tiling, GpuTraits gpu) {
                      : 3 * tables > own                 ? 3
                                                         : 5;
         bool fills_gpu =
-            line_count(tiling) / (2 * (int64_t)lines) >= 2 * (int64_t)gpu.multiprocessors;
+            line_count(tiling) * max64(1, tiling->block.strands.count) / (2 * (int64_t)lines) >=
+            2 * (int64_t)gpu.multiprocessors;
+        bool fills_block = own >= FEWEST_TILE_CELLS * cell_bytes(shape);
         if (blocks_that_fit(block_bytes(shape, 2 * lines) + tables, gpu) < blocks ||
-            (run >= CACHE_LINE / 2 && !fills_gpu))
+            (run >= CACHE_LINE / 2 && !fills_gpu && fills_block))
             break;
     }
     return lines;
@@ -126,7 +129,7 @@ static void choose_threads(Tiling *tiling, GpuTraits gpu) {
 static TileKind choose_kind(const LinePass *pass, GpuTraits gpu) {
     bool is_double = pass->from.dtype.scalar == PENCIL_F64;
     TileKind kind = pass->is_large && gpu.can_compile ? TILES_COMPILED : TILES_BUILT;
-    int64_t cells = line_program_cells(pass, radices_of(kind));
+    int64_t cells = line_program_cells(pass, tiling_radices(kind));
     return cells <= (gpu.shared_bytes - RESERVED_BYTES) / (is_double ? 16 : 8) ? kind
                                                                                : TILES_IN_WORK;
 }
@@ -154,8 +157,8 @@ static void plan_totals(const LinePass *pass, Tiling *tiling) {
     task->warp_copies = task->is_kept[0]              ? 1
                         : tiling->block.shares_shells ? warps
                                                       : (int)min64(program->shape.lines, warps);
-    int64_t blocks =
-        MOST_COPIES_BYTES / (task->copy_size * (int64_t)sizeof(double) * task->warp_copies);
+    int64_t bytes = max64(COPIES_BYTES, line_count(tiling) * tile_bytes(&program->shape, 2) / 8);
+    int64_t blocks = bytes / (task->copy_size * (int64_t)sizeof(double) * task->warp_copies);
     blocks = min64(min64(blocks, tiling->most_blocks), line_count(tiling));
     tiling->most_copies =
         task->is_kept[0] && task->is_kept[1] ? 1 : max64(1, blocks) * task->warp_copies;
@@ -184,6 +187,15 @@ static pencil_status add_outlets(Tiling *tiling) {
     return PENCIL_OK;
 }
 
+/* strands.c fills the table. */
+static pencil_status add_factors(LineProgram *program) {
+    program->phases[program->phase_count - 1].after = table_begin(program);
+    for (int cell = 0; cell < program->shape.pitch; cell++)
+        table_append_factor(program, 0);
+    return program->lacks_memory ? FAIL_NO_MEMORY("an FFT's plan", program->table_bytes, -1)
+                                 : PENCIL_OK;
+}
+
 static void lay_out_block(Tiling *tiling, GpuTraits gpu) {
     TileShape *shape = &tiling->program.shape;
     BlockShape *block = &tiling->block;
@@ -207,13 +219,15 @@ static void lay_out_work(Tiling *tiling) {
     tiling->tile_bytes = shape->lines * cell_bytes(shape) * shape->pitch;
 }
 
-pencil_status tiling_choose(const LinePass *pass, GpuTraits gpu, Tiling *tiling) {
-    *tiling = (Tiling){.kind = choose_kind(pass, gpu), .box = pass->from.box};
+pencil_status tiling_choose(const LinePass *pass, Strands strands, GpuTraits gpu, Tiling *tiling) {
+    *tiling =
+        (Tiling){.kind = choose_kind(pass, gpu), .block.strands = strands, .box = pass->from.box};
     LineProgram *program = &tiling->program;
     TileShape *shape = &program->shape;
-    TRY(line_program_write(pass, radices_of(tiling->kind), program));
+    TRY(line_program_write(pass, tiling_radices(tiling->kind), program));
     bool is_shared = tiling->kind != TILES_IN_WORK;
     TRY(tiling->kind == TILES_COMPILED ? add_outlets(tiling) : PENCIL_OK);
+    TRY(strands.has_factors ? add_factors(program) : PENCIL_OK);
     if (is_shared)
         lay_out_block(tiling, gpu);
     else
@@ -235,14 +249,15 @@ pencil_status tiling_choose(const LinePass *pass, GpuTraits gpu, Tiling *tiling)
     return PENCIL_OK;
 }
 
-/* `skipped` counts the lines before the launch's first, along the inner and the outer axis. */
+/* `data` is where the lines of the box `all` begin, and the launch takes those of `taken`. */
 static Stretch stretch_of(const LineProgram *program, const char *data, const int64_t stride[3],
-                          const int64_t skipped[3], int lanes, TileTask *task) {
+                          Box all, Box taken, int lanes, TileTask *task) {
+    int inner = program->inner, outer = program->outer;
     Stretch stretch = {.step = stride[program->axis],
-                       .inner_stride = stride[program->inner],
-                       .outer_stride = stride[program->outer]};
-    stretch.data = (char *)data + skipped[program->inner] * stretch.inner_stride +
-                   skipped[program->outer] * stretch.outer_stride;
+                       .inner_stride = stride[inner],
+                       .outer_stride = stride[outer]};
+    stretch.data = (char *)data + (taken.start[inner] - all.start[inner]) * stretch.inner_stride +
+                   (taken.start[outer] - all.start[outer]) * stretch.outer_stride;
     task->is_misaligned |=
         lanes == 2 && ((int64_t)(uintptr_t)data | stride[0] | stride[1] | stride[2]) %
                               cell_bytes(&program->shape) !=
@@ -291,39 +306,39 @@ int64_t task_copies(const TileTask *task) {
            (task->is_kept[1] ? 1 : task->blocks[1]) * task->warp_copies;
 }
 
-TileTask tiling_task(const Tiling *tiling, const LineRun *run, int64_t *done) {
-    enum { MOST_LAUNCHED_LINES = 1 << 24 };
+Box tiling_next_lines(const Tiling *tiling, const LineRun *run, int64_t limit, int64_t *done) {
+    const LineProgram *program = &tiling->program;
+    int order[3] = {program->axis, program->inner, program->outer};
+    int64_t points = run->from->box.count[program->axis];
+    Box lines = box_next_run(run->from->box, order, *done * points, limit * points);
+    *done += volume(lines.count) / points;
+    return lines;
+}
+
+TileTask tiling_task(const Tiling *tiling, const LineRun *run, Box part) {
     const LineProgram *program = &tiling->program;
     const Lines *lines = run->from;
     int inner = program->inner, outer = program->outer;
-    Box all = {.count = {1, 1, 1}};
-    all.count[inner] = lines->box.count[inner];
-    all.count[outer] = lines->box.count[outer];
-    Box part = box_next_run(all, (int[3]){program->axis, inner, outer}, *done, MOST_LAUNCHED_LINES);
-    *done += volume(part.count);
-
     TileTask task = tiling->task;
     task.shift = run->shift;
     task.stretches = lines->piece_count;
     for (int i = 0; i < lines->piece_count; i++) {
         const LinePiece *piece = &lines->pieces[i];
-        task.from[i] = stretch_of(program, piece->data, piece->stride, part.start,
+        task.from[i] = stretch_of(program, piece->data, piece->stride, lines->box, part,
                                   program->shape.from.lanes, &task);
         task.from[i].first = (int)piece->first;
         task.from[i].end = (int)(piece->first + piece->count);
     }
     if (run->to->data)
-        task.to = stretch_of(program, run->to->data, run->to->stride, part.start,
+        task.to = stretch_of(program, run->to->data, run->to->stride, run->to->box, part,
                              program->shape.to.lanes, &task);
     task.reads_along = part.count[inner] == 1 || task.from->step < task.from->inner_stride;
     task.writes_along = part.count[inner] == 1 || task.to.step <= task.to.inner_stride;
     task.row_lines = (uint32_t)(part.count[inner] << program->shape.lane_bits);
     task.rows = (uint32_t)part.count[outer];
-    int64_t first_inner = lines->box.start[inner] + part.start[inner],
-            first_outer = lines->box.start[outer] + part.start[outer];
-    task.first_inner = (uint32_t)(first_inner - tiling->box.start[inner]);
-    task.first_outer = (uint32_t)(first_outer - tiling->box.start[outer]);
-    if (task.shells > 0 || first_inner + first_outer + lines->box.start[program->axis] == 0)
+    task.first_inner = (uint32_t)(part.start[inner] - tiling->box.start[inner]);
+    task.first_outer = (uint32_t)(part.start[outer] - tiling->box.start[outer]);
+    if (task.shells > 0 || part.start[0] + part.start[1] + part.start[2] == 0)
         task.totals = run->totals;
     number_lines(tiling, &task);
     share_out_tiles(tiling, &task);

@@ -39,12 +39,18 @@ typedef struct {
     TileTask task; /* as far as all runs have it in common */
 } Tiling;
 
-/* The caller frees the program's tables, also after a failure. */
-pencil_status tiling_choose(const LinePass *pass, GpuTraits gpu, Tiling *tiling);
+Radices tiling_radices(TileKind kind);
 
-/* A launch can number only so many lines. This gives the one that follows `done` of the run's, and
-   says how many those are afterwards. The task still lacks its tables. */
-TileTask tiling_task(const Tiling *tiling, const LineRun *run, int64_t *done);
+/* The caller frees the program's tables, also after a failure. */
+pencil_status tiling_choose(const LinePass *pass, Strands strands, GpuTraits gpu, Tiling *tiling);
+
+enum { MOST_LAUNCHED_LINES = 1 << 24 };
+
+/* At most `limit` of the run's lines, those that follow `done` of them. Adds them to `done`. */
+Box tiling_next_lines(const Tiling *tiling, const LineRun *run, int64_t limit, int64_t *done);
+
+/* The launch for some of the run's lines. */
+TileTask tiling_task(const Tiling *tiling, const LineRun *run, Box part);
 
 /* How many copies of the totals a launch adds to. */
 int64_t task_copies(const TileTask *task);

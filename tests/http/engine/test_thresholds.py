@@ -102,8 +102,8 @@ def test_halos_go_axis_by_axis_beyond_1000_boxes(api, rng, halo_backend, halo):
 
 
 @pytest.mark.ranks(4)
-@pytest.mark.parametrize("nz", [8, 9, 70])
-def test_a_gpu_compiles_its_transforms_from_16384_points_a_rank(api, rng, nz):
+@pytest.mark.parametrize("nz", [2, 5, 70])
+def test_a_gpu_compiles_its_transforms_from_16384_points(api, rng, nz):
     u = rng.standard_normal((96, 80, nz))
     u -= u.mean()
     api.create_grid("g", gdims=u.shape, pdims=[2, 2])

@@ -157,6 +157,21 @@ def test_arrays_of_many_tiles(api, rng, shape):
         assert_close(api.download(dtype), u)
 
 
+@pytest.mark.prefers_ranks(1, 3, 4)
+@pytest.mark.parametrize("shape", [(7, 4, 9555), (5, 12288, 6), (41, 10000, 1)])
+def test_long_lines_across_memory_in_any_layout(api, rng, shape):
+    """A GPU takes those in strands, which the ranks' pieces cut unevenly."""
+    for dtype in FLOATS:
+        u, settings = noisy_field(api, rng, "u", dtype, shape)
+        axes, out = model.pick(rng, [[0, 1, 2], [1, 2]]), model.pick(rng, "uv")
+        api.run("fft", field="u", out="v", axes=axes, norm="ortho")
+        assert_close(api.download("v"), forward(u, axes, "ortho"), settings)
+        out = out if dtype[0] == "c" else "v"
+        api.run("fft", field="v", out=out, direction="inverse", axes=axes, norm="ortho")
+        assert_close(api.download(out), u, settings)
+        api.clear()
+
+
 @pytest.mark.ranks(1)
 @pytest.mark.parametrize("halo", [0, [1, 0, 0], [2, 1, 0]])
 @pytest.mark.parametrize("dtype", ["f32", "c128"])

@@ -128,14 +128,29 @@ def test_poisson_undoes_the_laplacian_in_any_layout(api, rng, operator):
 
 
 @pytest.mark.parametrize("dtype", ["f64", "c128"])
-def test_modes_of_lines_too_long_for_a_tile(api, rng, dtype):
-    """FFTW or cuFFT transforms those, between the same steps."""
-    u = noise(rng, [3, 2, 15013], dtype)
-    u, lengths = u - u.mean(), np.array([3.0, 2.0, 15013.0])
+@pytest.mark.parametrize("shape", [(3, 2, 15013), (9, 8, 6006)])
+def test_modes_of_lines_too_long_for_a_tile(api, rng, dtype, shape):
+    """FFTW or cuFFT transforms those, or a GPU takes them in strands."""
+    u = noise(rng, shape, dtype)
+    u, lengths = u - u.mean(), np.array(shape, float)
     api.upload("u", u)
     result, (energy, modes) = api.run("spectrum", fields="u"), shell_sums(u)
     assert result["modes"] == modes.tolist()
     assert_close(np.array(result["energy"]), energy)
-    api.upload("f", laplacian(u, lengths, "spectral"))
-    api.run("poisson", field="f", lengths=lengths)
+    api.upload("f", laplacian(u, lengths, "spectral") + 3)
+    mean = api.run("poisson", field="f", lengths=lengths)["mean_removed"]
+    assert mean == pytest.approx([3, 0] if dtype == "c128" else 3, abs=1e-12)
     assert np.abs(api.download("f") - u).max() < 1e-8
+
+
+@pytest.mark.heavy
+@pytest.mark.ranks(1)
+@pytest.mark.parametrize("gdims", [[4300, 8192, 1], [140, 8192, 31]])
+def test_more_strands_than_a_workspace_of_256_mib_holds(api, gdims):
+    api.create_grid("g", gdims=gdims)
+    api.create_field("f", grid="g")
+    api.run("fill", field="f", pattern="random")
+    mean = api.run("poisson", field="f", out="u", lengths=gdims, operator="fd2")["mean_removed"]
+    stencil = "u[1,0,0] + u[-1,0,0] + u[0,1,0] + u[0,-1,0] + u[0,0,1] + u[0,0,-1] - 6 * u"
+    request = {"expr": f"abs({stencil} - f + {mean})", "boundary": "periodic"}
+    assert api.run("reduce", op="max", **request)["value"] < 1e-9

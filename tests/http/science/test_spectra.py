@@ -76,6 +76,18 @@ def test_long_rows_give_the_same_bits_each_time(api, rng, dtype):
         assert all(other["energy"] == first["energy"] for other in others), request
 
 
+@pytest.mark.prefers_ranks(1, 4)
+@pytest.mark.parametrize("points", [3000, 16384])
+def test_few_long_lines_give_the_same_bits_each_time(api, rng, points):
+    """Several warps of a GPU then share a line, whose shells hold one mode or all of them."""
+    u = noise(rng, [70, points, 1], "f64")
+    api.upload("u", u)
+    for width in (0.3, 1, 97.3, 1e5):
+        first, *others = (api.run("spectrum", fields="u", shell_width=width) for _ in "abc")
+        assert_spectra(first, u, *expected_spectra(u, [0, 1, 2], [], width=width), width)
+        assert all(other["energy"] == first["energy"] for other in others)
+
+
 def test_the_lanes_of_a_vector_add_up_in_each_plane(api, rng):
     u = noise(rng, [8, 5, 4], "f64x3")
     api.upload("u", u)

@@ -3,6 +3,7 @@
 #include "cuda/expression/compiler.h"
 #include "cuda/expression/source.h"
 #include "cuda/passes/source.h"
+#include "cuda/passes/strands.h"
 #include "elements/dtype.h"
 #include "expression/formula.h"
 #include "unit.h"
@@ -13,6 +14,7 @@
 
 static int rounds = 12;
 static const GpuSize H100 = {132, 227 << 10};
+static const GpuTraits H100_TRAITS = {227 << 10, 132, true};
 
 typedef struct {
     pencil_scalar scalar;
@@ -157,6 +159,16 @@ static void square_entry(const void *user, int dim, int64_t index, void *entry) 
     *(double *)entry = (double)(dim + index);
 }
 
+static void compile_and_free(Tiling *tiling, int architecture) {
+    char *source, *image;
+    assert_int_equal(tiling->kind, TILES_COMPILED);
+    assert_ok(tiling_source(tiling, &source));
+    assert_ok(compiler_run(source, architecture, &image));
+    free(tiling->program.tables);
+    free(source);
+    free(image);
+}
+
 /* Between them they have every phase, both precisions, and a store from a stage and from a twist.
  */
 TEST(line_passes_compile) {
@@ -179,14 +191,29 @@ TEST(line_passes_compile) {
                     .stride = {1, 2, 3},
                     .dtype = pass.from.dtype};
         Tiling tiling;
-        char *source, *image;
-        assert_ok(tiling_choose(&pass, (GpuTraits){227 << 10, 132, true}, &tiling));
-        assert_int_equal(tiling.kind, TILES_COMPILED);
-        assert_ok(tiling_source(&tiling, &source));
-        assert_ok(compiler_run(source, i % 2 ? 75 : 90, &image));
-        free(tiling.program.tables);
-        free(source);
-        free(image);
+        assert_ok(tiling_choose(&pass, (Strands){0}, H100_TRAITS, &tiling));
+        compile_and_free(&tiling, i % 2 ? 75 : 90);
+    }
+}
+
+TEST(a_division_of_long_lines_compiles_as_three_passes_on_strands) {
+    const Cells cells = {
+        .box.count = {64, 20000, 1}, .stride = {8, 512, 512}, .dtype = {PENCIL_F32, 2}};
+    const LinePass pass = {.axis = 1,
+                           .step = MODES_DIVIDED,
+                           .first = {PENCIL_BASIS_FOURIER, 20000, false, false},
+                           .second = {PENCIL_BASIS_FOURIER, 20000, true, false},
+                           .entry = square_entry,
+                           .from = cells,
+                           .to = cells,
+                           .is_large = true};
+    StrandPasses passes;
+    Tiling tilings[MOST_STRAND_PASSES];
+    assert_ok(strands_choose(&pass, H100_TRAITS, &passes, tilings));
+    assert_int_equal(passes.count, 3);
+    for (int i = 0; i < passes.count; i++) {
+        assert_int_equal(tilings[i].block.strands.count * tilings[i].program.shape.to.count, 20000);
+        compile_and_free(&tilings[i], 90);
     }
 }
 
@@ -217,6 +244,7 @@ int main(int argc, char **argv) {
         SEEDED_TEST(random_evaluations_compile),
         SEEDED_TEST(partial_totals_take_a_tenth_of_an_f32_pencil_at_most),
         SEEDED_TEST(line_passes_compile),
+        SEEDED_TEST(a_division_of_long_lines_compiles_as_three_passes_on_strands),
         SEEDED_TEST(a_gpu_that_is_newer_than_nvrtc_gets_ptx),
         SEEDED_TEST(a_gpu_that_is_too_old_is_refused_by_name)};
     return cmocka_run_group_tests(tests, NULL, NULL) ? EXIT_FAILURE : EXIT_SUCCESS;

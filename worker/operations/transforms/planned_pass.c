@@ -48,12 +48,11 @@ static LinePass pass_between(const Script *script, LinePass line, const LineStep
     /* Compiling takes as long as it saves in some 50,000 runs of a small field. A solver makes that
        many, but fields below this are toys and tests. */
     enum { FEWEST_COMPILED_POINTS = 1 << 14 };
-    const Team *team = &script->context->team;
     const pencil_field *from = step->from, *to = step->to;
     line.from = read_cells(step);
     line.to = field_cells(to, to->layout.owned);
-    line.is_large = volume(from->grid.gdims) / team->size >= FEWEST_COMPILED_POINTS;
-    line.is_steady = team->nodes == 1 && fields_share_splits(from, to) &&
+    line.is_large = volume(from->grid.gdims) >= FEWEST_COMPILED_POINTS;
+    line.is_steady = script->context->team.nodes == 1 && fields_share_splits(from, to) &&
                      (script_is_apart(script, from, to) || script_is_same(script, from, to)) &&
                      script_is_regular(script, from) && script_is_regular(script, to);
     return line;
