@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-enum { POINTS_AHEAD = 8 }; /* by which lines that lie side by side are prefetched */
+/* Lines that lie side by side are prefetched by at least this much. */
+enum { POINTS_AHEAD = 8, BYTES_AHEAD = 32 * CACHE_LINE };
 
 /* Between a stretch of the field's lines and the tile. */
 typedef struct {
@@ -87,8 +88,9 @@ ALWAYS_INLINE void move_apart(Real *slots, char *const *lines, int64_t offset, i
 ALWAYS_INLINE void move_across(const HostTile *tile, const Port *port, const Moves *moves,
                                bool stores, int lanes) {
     const int64_t first = moves->first, count = moves->count, step = moves->step,
-                  bytes = lanes * (int64_t)sizeof(Real), ahead = POINTS_AHEAD * step;
+                  bytes = lanes * (int64_t)sizeof(Real);
     const int bundles = tile->bundles;
+    const int64_t ahead = max64(POINTS_AHEAD, BYTES_AHEAD / (WIDTH * bytes * bundles)) * step;
     const Real scale = moves->scale;
     BundlePort ports[MOST_TILE_LINES / WIDTH];
     bool are_adjacent[MOST_TILE_LINES / WIDTH];
