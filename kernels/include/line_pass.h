@@ -62,6 +62,7 @@ typedef struct {
     bool
         is_steady; /* each run takes all lines in one piece, with FFT_ALIGNMENT and these strides */
     bool is_large; /* on all ranks: it is worth a kernel of its own */
+    bool is_frugal; /* it takes no memory that would only save time */
 
     /* The operation transforms along this axis too, so neighbours along it may share their rounding
        errors and their NaNs. Two real lines can then go as one complex line. */
@@ -84,7 +85,7 @@ typedef struct {
 } LineRun;
 
 /* A bound on the memory that a plan holds, with what its library takes while it runs. Neither
-   library says, and FFTW aborts when it gets none. */
+   library says, and FFTW aborts when it gets none. Only a GPU's tables can come to more. */
 int64_t line_plan_bytes(const LinePass *pass);
 
 #ifdef __cplusplus

@@ -193,6 +193,14 @@ def test_an_autotune_goes_on_without_a_failing_nccl_and_is_measured_again(
         assert all("could not start" in reason and cause in reason for reason in reasons)
 
 
+def test_an_autotune_of_auto_turns_from_a_failing_nccl_to_mpi(on_stand_ins):
+    fault = {"STAND_IN_NCCL": on_rank_1("cannot send"), "PENCIL_NODE_ID": a_node_each}
+    api = on_stand_ins(2, needs="NCCL", PENCIL_MEASURE_LINKS="off", **fault).client()
+    assert "nccl" in api.service.cluster["auto_backend"].lower()
+    result = api.run("autotune", **QUICK, pdims=[2, 1], autotune_transpose_backend=False)
+    assert (result["pdims"], result["skipped"]) == ([2, 1], [])
+
+
 def test_an_nvshmem_that_hides_its_failure_is_not_used(on_stand_ins, rng):
     service = on_stand_ins(2, needs="NVSHMEM", PENCIL_MEASURE_LINKS="off")
     for reply in refusals(service, "nvshmem"):

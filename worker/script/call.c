@@ -139,13 +139,14 @@ static pencil_status open_call(Opening *opening) {
     }
 }
 
-static pencil_status write_script(const Call *call, Circumstances circumstances,
+static pencil_status write_script(const Call *call, Circumstances circumstances, bool is_frugal,
                                   Prepared **prepared) {
     *prepared = calloc(1, sizeof **prepared);
     if (!*prepared)
         return FAIL_NO_MEMORY("a plan", sizeof **prepared, -1);
     Script *script = &(*prepared)->script;
-    *script = (Script){.context = call->context, .circumstances = circumstances};
+    *script =
+        (Script){.context = call->context, .circumstances = circumstances, .is_frugal = is_frugal};
     for (int i = 0; i < MOST_INPUTS && call->inputs[i]; i++)
         TRY(SCRIPT_KEEP(script, *call->inputs[i], &script->inputs[i]));
     if (call->out)
@@ -159,11 +160,11 @@ static pencil_status write_script(const Call *call, Circumstances circumstances,
 
 static pencil_status try_to_prepare(Opening *opening, bool is_frugal) {
     const Call *call = opening->call;
-    pencil_status status =
-        team_vote(&call->context->team,
-                  write_script(call, opening->identity.circumstances, &opening->prepared), NULL);
+    pencil_status status = team_vote(
+        &call->context->team,
+        write_script(call, opening->identity.circumstances, is_frugal, &opening->prepared), NULL);
     if (status == PENCIL_OK)
-        status = script_prepare(&opening->prepared->script, opening->run.fences, is_frugal);
+        status = script_prepare(&opening->prepared->script, opening->run.fences);
     if (status != PENCIL_OK) {
         prepared_destroy(opening->prepared);
         opening->prepared = NULL;
@@ -280,8 +281,8 @@ static pencil_status find_variant(Opening *opening, const Prepared *agreed) {
     count_use(cache, opening->prepared);
     if (opening->prepared)
         return PENCIL_OK;
-    pencil_status status =
-        write_script(opening->call, opening->identity.circumstances, &opening->prepared);
+    pencil_status status = write_script(opening->call, opening->identity.circumstances,
+                                        agreed->script.is_frugal, &opening->prepared);
     if (status != PENCIL_OK) {
         prepared_destroy(opening->prepared);
         return status;

@@ -178,14 +178,14 @@ static void give_operands(ScriptStep *step) {
         operands->from[field] = field_operand(step->from.more[field - 1]);
 }
 
-pencil_status script_prepare(Script *script, FenceKind fences, bool is_frugal) {
+pencil_status script_prepare(Script *script, FenceKind fences) {
     pencil_context *context = script->context;
     TRY(share_out_workspaces(script));
     TRY(pool_provide(&context->pool, &script->needs));
     give_addresses(script);
     FOR_EACH_MOVEMENT(step, script) {
         give_operands(step);
-        TRY(transfer_prepare(&step->transfer, is_frugal, &script->needs));
+        TRY(transfer_prepare(&step->transfer, script->is_frugal, &script->needs));
     }
     TRY(pool_provide(&context->pool, &script->needs));
     FOR_EACH_MOVEMENT(step, script) {

@@ -40,6 +40,7 @@ typedef struct {
     pencil_context *context;
     pencil_field *inputs[MOST_INPUTS], *out; /* stand for the caller's; `out` may be NULL */
     Circumstances circumstances;
+    bool is_frugal;            /* it takes no memory that would only save time */
     char backend[24];          /* for the report, unless a step names another */
     bool wants_nccl, has_nccl; /* for totals; the second is known once it is prepared */
 
@@ -89,7 +90,7 @@ static inline Operand holder_operand(Holder holder) {
 /* Once it is written. */
 
 /* Collective. Agrees on its transfers, and finds all its memory. */
-pencil_status script_prepare(Script *script, FenceKind fences, bool is_frugal);
+pencil_status script_prepare(Script *script, FenceKind fences);
 
 /* Local, in its place, for a script of movements alone. The prepared one differs only in margins.
  */

@@ -26,7 +26,8 @@ static bool suits_strands(const LinePass *pass, GpuTraits gpu) {
     axes_by_stride(pass->from.box.count, pass->from.stride, from);
     axes_by_stride(pass->to.box.count, pass->to.stride, to);
     int64_t points = pass->first.points, tile_bytes = gpu.shared_bytes * 3 / 4;
-    return pass->is_large && gpu.can_compile && pass->first.kind == PENCIL_BASIS_FOURIER &&
+    return pass->is_large && !pass->is_frugal && gpu.can_compile &&
+           pass->first.kind == PENCIL_BASIS_FOURIER &&
            pass->step == (pass->second.kind ? MODES_DIVIDED : MODES_KEPT) &&
            from[0] != pass->axis && from[0] == to[0] && points * SECTOR > tile_bytes &&
            volume(pass->from.box.count) >= FEWEST_LINES * points;

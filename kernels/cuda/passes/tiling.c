@@ -157,7 +157,9 @@ static void plan_totals(const LinePass *pass, Tiling *tiling) {
     task->warp_copies = task->is_kept[0]              ? 1
                         : tiling->block.shares_shells ? warps
                                                       : (int)min64(program->shape.lines, warps);
-    int64_t bytes = max64(COPIES_BYTES, line_count(tiling) * tile_bytes(&program->shape, 2) / 8);
+    int64_t line_bytes =
+        volume(tiling->box.count) * pass->from.dtype.lanes * cell_bytes(&program->shape) / 2;
+    int64_t bytes = max64(COPIES_BYTES, pass->is_frugal ? 0 : line_bytes / 4);
     int64_t blocks = bytes / (task->copy_size * (int64_t)sizeof(double) * task->warp_copies);
     blocks = min64(min64(blocks, tiling->most_blocks), line_count(tiling));
     tiling->most_copies =

@@ -173,6 +173,14 @@ def test_long_lines_across_memory_in_any_layout(api, rng, shape):
 
 
 @pytest.mark.ranks(1)
+def test_long_lines_need_no_room_for_strands(connect, rng, ranks):
+    api, u = connect(ranks, "--memory-limit", "20M"), noise(rng, [64, 8192, 1], "c128")  # 8 MiB
+    api.upload("u", u)
+    api.run("fft", field="u", out="v", axes=[1])
+    assert_close(api.download("v"), forward(u, [1]))
+
+
+@pytest.mark.ranks(1)
 @pytest.mark.parametrize("halo", [0, [1, 0, 0], [2, 1, 0]])
 @pytest.mark.parametrize("dtype", ["f32", "c128"])
 def test_lines_too_long_for_a_tile_between_halos(api, rng, dtype, halo):

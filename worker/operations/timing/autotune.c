@@ -95,7 +95,7 @@ static bool forward_progress(void *user, int64_t done, int64_t total) {
 }
 
 /* A library that loads may still fail to start on this cluster, and NCCL reaches a peer only with
-   its first message. Such a library is not asked twice. `auto` turns to another by itself. */
+   its first message. Such a library is not asked twice. `auto` takes another the second time. */
 static pencil_status time_candidate(Tuner *tuner, const pencil_workload *candidate,
                                     Patience patience, pencil_case *timed, Verdict *verdict,
                                     bool *has_started) {
@@ -112,6 +112,8 @@ static pencil_status time_candidate(Tuner *tuner, const pencil_workload *candida
     *has_started = status == PENCIL_OK;
     pencil_observer forwarder = {.user = tuner, .on_progress = forward_progress};
     if (*has_started)
+        status = time_workload(context, candidate, &forwarder, patience, timed, verdict);
+    if (backend.automatic && status == PENCIL_NCCL_ERROR)
         status = time_workload(context, candidate, &forwarder, patience, timed, verdict);
     *has_started &= status != PENCIL_NCCL_ERROR;
     if (is_named && !*has_started)

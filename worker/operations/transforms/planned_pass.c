@@ -52,6 +52,7 @@ static LinePass pass_between(const Script *script, LinePass line, const LineStep
     line.from = read_cells(step);
     line.to = field_cells(to, to->layout.owned);
     line.is_large = volume(from->grid.gdims) >= FEWEST_COMPILED_POINTS;
+    line.is_frugal = script->is_frugal;
     line.is_steady = script->context->team.nodes == 1 && fields_share_splits(from, to) &&
                      (script_is_apart(script, from, to) || script_is_same(script, from, to)) &&
                      script_is_regular(script, from) && script_is_regular(script, to);
@@ -77,6 +78,11 @@ pencil_status plan_line_steps(Script *script, const Pass *passes, LineStep *step
     LinePlan *plans[MOST_PASSES] = {0};
     pencil_status status =
         context->device->fourier->plan_passes(context->device, lines, with_lines, plans);
+    int64_t held = 0;
+    for (int i = 0; i < with_lines && plans[i]; i++)
+        held += plans[i]->held_bytes;
+    if (status == PENCIL_OK && held > bytes)
+        status = pool_check_room(&context->pool, BUFFER_DEVICE, held, "the FFT's plan");
     for (int i = 0; i < with_lines && plans[i]; i++) {
         planned[i]->plan = plans[i];
         planned[i]->charged = plans[i]->held_bytes;
