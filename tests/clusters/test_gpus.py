@@ -198,7 +198,7 @@ def test_an_autotune_of_auto_turns_from_a_failing_nccl_to_mpi(on_stand_ins):
     api = on_stand_ins(2, needs="NCCL", PENCIL_MEASURE_LINKS="off", **fault).client()
     assert "nccl" in api.service.cluster["auto_backend"].lower()
     result = api.run("autotune", **QUICK, pdims=[2, 1], autotune_transpose_backend=False)
-    assert (result["pdims"], result["skipped"]) == ([2, 1], [])
+    assert (result["best"]["pdims"], result["skipped"]) == ([2, 1], [])
 
 
 def test_an_nvshmem_that_hides_its_failure_is_not_used(on_stand_ins, rng):
