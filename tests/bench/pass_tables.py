@@ -100,16 +100,20 @@ class Field:
             faces[2] = np.tanh(2 * np.linspace(-1, 1, self.gdims[2] + 1))
             body |= {"boundary": [*rules[:2], "neumann"], "faces": {"z": faces[2].tolist()}}
             rules[2] = "symmetric"
-        passes = self.timed("poisson", field="u", out="w", **body)
+        passes, heaviest = self.timed("poisson", field="u", out="w", **body), 0
         for dim, axis in enumerate("xyz"):
             widths = np.diff(faces[dim])
             for side in (-1, 1):
-                name = f"{axis}{side + 1}"
+                factor = f"{axis}{side + 1}"
                 weights = 2 / (widths + np.roll(widths, -side)) / widths
-                let[name] = {"axis": axis, "values": weights.tolist()}
-                terms.append(f"{name} * (w{[side * (d == dim) for d in range(3)]} - w)")
+                heaviest = max(heaviest, weights.max())
+                if rules[dim] == "periodic":  # even, and a plane's lists would outgrow a request
+                    factor = float(weights.mean())
+                else:
+                    let[factor] = {"axis": axis, "values": weights.tolist()}
+                terms.append(f"{factor} * (w{[side * (d == dim) for d in range(3)]} - w)")
         mean = np.prod([np.average(v, weights=np.diff(f)) for v, f in zip(self.vectors, faces)])
-        size = self.largest("w") * max(max(entry["values"]) for entry in let.values())
+        size = self.largest("w") * heaviest
         residual = self.largest(f"{' + '.join(terms)} - u + {mean}", let=let, boundary=rules)
         assert residual <= 10 * self.tolerance * size
         return [passes]
