@@ -62,6 +62,7 @@ def test_the_real_nccl_is_aborted_when_a_rank_never_joins_it(launch, machine, ra
         environment={"PENCIL_START_TIMEOUT": 4},
         rank_environment=lambda rank: {
             "PENCIL_NODE_ID": rank // 2,
+            "PENCIL_MEASURE_LINKS": "on",  # which starts NCCL; --several-gpus would turn it off
             **(absent if rank == 3 else {}),
         },
     )

@@ -45,6 +45,8 @@ def assert_masked_as(loaded, expected, context=None):
 
 f4, f8, i1, i2 = np.float32, np.float64, np.int8, np.int16
 DEFAULT = netCDF4.default_fillvals["f4"]
+# Under NumPy 2, netCDF4 cannot mask unsigned bytes that have no fill value of their own.
+UNSIGNED_FILL = {"_Unsigned": "true", "_FillValue": -1}
 # The stored type, the values and attributes, how many values are missing, and the field's type.
 CONVENTIONS = {
     "missing": ("f4", [6, -100, 7], {"missing_value": f4(-100)}, 1, "f4"),
@@ -61,8 +63,8 @@ CONVENTIONS = {
     "plain_int": ("i4", [2**30 + 1, -9], {}, 0, "i4"),
     "byte": ("i1", [1, -127, 3], {"missing_value": i1(3)}, 2, "f4"),
     "unsigned": ("i1", [7, -56], {"_Unsigned": "true"}, 0, "u1"),
-    "unsigned_fill": ("i1", [7, -56, -1], {"_Unsigned": "true", "_FillValue": -1}, 1, "f4"),
-    "unsigned_range": ("i1", [7, -56, -2], {"_Unsigned": "true", "valid_max": i1(-6)}, 1, "f4"),
+    "unsigned_fill": ("i1", [7, -56, -1], UNSIGNED_FILL, 1, "f4"),
+    "unsigned_range": ("i1", [7, -56, -2], {**UNSIGNED_FILL, "valid_max": i1(-6)}, 1, "f4"),
     "unsigned_packed": ("i2", [7, -56], {"_Unsigned": "true", "scale_factor": f4(0.1)}, 0, "f4"),
     "packed": ("i2", [7, -32767], {"scale_factor": f4(0.01), "add_offset": f4(275)}, 1, "f4"),
     "packed_double": ("i2", [7, 9], {"scale_factor": 0.01, "_FillValue": 9}, 1, "f8"),
