@@ -5,7 +5,9 @@ Data is random and every case is verified. A figure that misses its target is in
 
 import argparse
 import contextlib
+import multiprocessing
 import os
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import analysis_tables
@@ -85,8 +87,12 @@ def main():
     for name in options.tables or [name for name in TABLES if has_gpu or name.startswith("cpu")]:
         module, device = TABLES[name]
         machine = Machine(options.build_dir.resolve(), device, [], 600)
-        with side_by_side() if device == "cuda" else contextlib.nullcontext():
-            module.print_tables(machine, not options.no_baselines)
+        # MPS does not quit before its clients end, and a process that uses PyTorch is one of them.
+        with (
+            side_by_side() if device == "cuda" else contextlib.nullcontext(),
+            ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child,
+        ):
+            child.submit(module.print_tables, machine, not options.no_baselines).result()
 
 
 if __name__ == "__main__":
