@@ -1,6 +1,7 @@
 """Holds replies, and the requests that were accepted, against api/openapi.yaml."""
 
 import functools
+import hashlib
 import json
 import re
 import threading
@@ -17,6 +18,7 @@ STREAMS = ("application/x-ndjson", "text/event-stream")
 
 # A validator keeps state while it follows references.
 validating = threading.Lock()
+known_to_fit = set()
 
 
 @functools.cache
@@ -31,19 +33,31 @@ def resolve(node):
 
 
 def one_of_by_tag(validator, variants, value, schema):
-    """oneOf, without the cost and the noise of variants that a constant member rules out."""
+    """oneOf, without the cost and the noise of variants that a `const` or an `enum` rules out."""
 
     def may_fit(variant):
         return not isinstance(value, dict) or all(
-            value[key] == member["const"]
+            value[key] in member.get("enum", [member.get("const")])
             for key, member in variant.get("properties", {}).items()
-            if key in value and "const" in member
+            if key in value and member.keys() & {"const", "enum"}
         )
 
     left = list(filter(may_fit, variants))
     if len(left) == 1:
         return validator.descend(value, left[0])
     return KEYWORDS["oneOf"](validator, variants, value, schema)
+
+
+def ref_unless_known(validator, reference, value, schema):
+    """$ref, but not twice for a value that fits: replies repeat most of their parts."""
+    digest = hashlib.sha1(json.dumps(value).encode()).digest()
+    key = type(validator), reference, digest
+    if key in known_to_fit:
+        return []
+    errors = list(KEYWORDS["$ref"](validator, reference, value, schema))
+    if not errors:
+        known_to_fit.add(key)
+    return errors
 
 
 def in_any_case(keyword):
@@ -55,7 +69,7 @@ def in_any_case(keyword):
 
 
 ReplyValidator = jsonschema.validators.extend(
-    jsonschema.Draft202012Validator, {"oneOf": one_of_by_tag}
+    jsonschema.Draft202012Validator, {"oneOf": one_of_by_tag, "$ref": ref_unless_known}
 )
 
 # The specification states two rules once for all requests: this one, and that of without_nulls().

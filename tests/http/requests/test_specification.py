@@ -1,4 +1,4 @@
-"""The specification has the keys that the service knows, and the harness holds requests to it."""
+"""The specification has the keys that the service knows, and the harness holds both sides to it."""
 
 import re
 
@@ -86,3 +86,26 @@ def test_the_steps_of_a_pipeline_are_the_other_operations(api):
 def test_the_harness_would_notice_a_request_that_breaks_it(method, path, body):
     with pytest.raises(AssertionError, match="breaks the specification"):
         specification.check_request(method, path, body)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"op": "transpose"},
+        {"op": "compute"},
+        {"op": "unheard_of"},
+        {"result": {"value": 0, "surplus": 1}},
+        {"timing": {"queue_ms": 0, "run_ms": True}},
+    ],
+    ids=str,
+)
+def test_the_harness_would_notice_a_reply_that_breaks_it(api, change):
+    """Also after one that fits and is nearly the same, and also the second time."""
+    api.create_grid("g", gdims=4)
+    api.create_field("u", grid="g")
+    reply = api.post("reduce", field="u", op="sum")
+    assert reply.status == 200, reply
+    reply.json.update(change)
+    for _ in range(2):
+        with pytest.raises(AssertionError, match="breaks the specification"):
+            specification.check_reply("POST", "/v1/reduce", reply)
