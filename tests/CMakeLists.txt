@@ -34,7 +34,7 @@ endif()
 
 # Sanitizers slow the ranks several times over, and most of all their start. One rank count and a
 # few cases of each test reach the same code, and tests that start a service wait for --all.
-set(chosen -m "not heavy")
+set(chosen -m "not heavy and not extra")
 if(PENCIL_SANITIZE)
   set(fewer_cases --ranks=4 --backends=direct,mpi_p2p_pl,mpi_a2a,mpi --sample=2)
   set(chosen -m "not heavy and not own_service" ${fewer_cases})
