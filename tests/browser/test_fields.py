@@ -123,6 +123,19 @@ def test_every_kind_of_element_is_read(api, page, rng):
     assert_colours(pixels(page, "z = 0"), 4 - levels[..., 0])
 
 
+def test_the_first_field_does_not_replace_an_address_just_chosen(api, page):
+    page.sign_in(api.service, "Fields")
+    page.see("main", "No fields yet")
+    # A browser changes the address first, and tells the page a moment later.
+    page.script("history.pushState(null, '', '#/fields/b')")
+    for name in "ab":
+        api.upload(name, np.zeros((2, 2, 2)))
+    page.find("[data-key=b]")
+    page.script("dispatchEvent(new Event('hashchange'))")
+    assert page.script("return location.hash") == "#/fields/b"
+    page.find("[aria-label$=' of b']")
+
+
 def test_what_is_not_finite_is_left_out_of_the_scale(api, page):
     api.upload("u", 101325 + np.array([[0, np.nan, 4], [np.inf, 1, -np.inf]]) / 16)
     page.sign_in(api.service, "Fields")

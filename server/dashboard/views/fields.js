@@ -15,6 +15,7 @@ import { button, keepFresh, reporting, statusLine } from "../widgets/actions.js"
 import { tabbed } from "../widgets/choice.js";
 import { card, empty, fill, h, note, row, stack } from "../widgets/dom.js";
 import { durationText, figure, sizesText } from "../widgets/format.js";
+import { refineAddress } from "../widgets/place.js";
 /** @import {Errand, Field, Grid, View} from "../service/types.js" */
 
 const LOOK_MS = 1500;
@@ -159,7 +160,7 @@ export async function showFields(root, { path, cluster, signal }) {
     if (!name && catalog.fields.length > 0) {
       // Or a new field that sorts earlier would take its place.
       name = catalog.fields[0].name;
-      history.replaceState(null, "", `#/fields/${name}`);
+      refineAddress("fields", `#/fields/${name}`);
     }
     const field = catalog.field(name);
     const kind = field ? `${field.gdims} ${field.dtype}` : "";
