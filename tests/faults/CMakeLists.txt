@@ -11,7 +11,8 @@ if(NOT PENCIL_SANITIZE OR PENCIL_SANITIZE MATCHES "address|leak")
   target_link_libraries(pencild_faulty PRIVATE sanitized_mpi)
 endif()
 
-add_pytest(faults faults faults)
+add_pytest(faults faults faults -m "not extra")
+add_pytest(faults_extra faults extra -m extra)
 set_tests_properties(faults PROPERTIES COST 1000)
 
 if(PENCIL_HAS_CUDA AND NCCL_INCLUDE_DIR)

@@ -177,7 +177,7 @@ REQUESTS = [
     *("resample linear", "resample spectral"),
     *("sample", "box", "counts"),
     *("save", "load"),
-    *("links", "autotune"),
+    *("links", pytest.param("autotune", marks=pytest.mark.extra)),
 ]
 
 

@@ -105,6 +105,7 @@ def test_a_few_clients(api):
 
 
 @pytest.mark.heavy
+@pytest.mark.extra
 def test_32_clients_leave_memory_and_descriptors_flat(launch, ranks):
     service = launch(ranks)
     crowd = Crowd(service.client(), 32)
