@@ -63,8 +63,10 @@ static char *source_of(Case *known) {
 
 static void assert_compiles(Case *known) {
     char *source = source_of(known), *image;
-    assert_ok(compiler_run(source, (int)PICK(((int[]){80, 90})), &image));
-    assert_memory_equal(image, "\177ELF", 4);
+    int architecture = (int)PICK(((int[]){80, 90, 100}));
+    assert_ok(compiler_run(source, architecture, &image));
+    if (architecture < 100) /* an NVRTC before 12.8 gives PTX for 100 */
+        assert_memory_equal(image, "\177ELF", 4);
     free(image);
     free(source);
 }
@@ -192,7 +194,7 @@ TEST(line_passes_compile) {
                     .dtype = pass.from.dtype};
         Tiling tiling;
         assert_ok(tiling_choose(&pass, (Strands){0}, H100_TRAITS, &tiling));
-        compile_and_free(&tiling, i % 2 ? 75 : 90);
+        compile_and_free(&tiling, (int[]){100, 75, 90}[i % 3]);
     }
 }
 
