@@ -65,7 +65,8 @@ static void assert_compiles(Case *known) {
     char *source = source_of(known), *image;
     int architecture = (int)PICK(((int[]){80, 90, 100}));
     assert_ok(compiler_run(source, architecture, &image));
-    if (architecture < 100) /* an NVRTC before 12.8 gives PTX for 100 */
+    /* An NVRTC before 12.8 gives PTX for 100. */
+    if (architecture < 100 || !strstr(image, ".entry "))
         assert_memory_equal(image, "\177ELF", 4);
     free(image);
     free(source);
